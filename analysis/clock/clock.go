@@ -1,0 +1,18 @@
+// Package clock gives every process of a run the same time, and alarms that
+// ring on time.
+package clock
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Now reads the monotonic clock that all processes of a machine share. Go's
+// own monotonic reading is private to a process.
+func Now() time.Duration {
+	var ts unix.Timespec
+	// It fails only for a clock that does not exist.
+	_ = unix.ClockGettime(monotonic, &ts)
+	return time.Duration(ts.Nano())
+}

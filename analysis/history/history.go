@@ -1,0 +1,86 @@
+// Package history holds what a run records, and its file format: JSON Lines,
+// a header and then events. It knows no protocol and no check.
+package history
+
+import "time"
+
+// Version is the history format that this package writes.
+const Version = 1
+
+// Limits on a history. A longer one is refused, never cut.
+const (
+	MaxNodes  = 100_000
+	MaxEdges  = 2_000_000
+	MaxEvents = 50_000_000
+)
+
+// Node is a node's place in [Header.Nodes]. It is also the dining paper's id.
+type Node int32
+
+// Nobody stands where an event has no node or no peer.
+const Nobody Node = -1
+
+// Edge joins two nodes that must not eat together.
+type Edge [2]Node
+
+// Exclusion is the safety promise of a system.
+type Exclusion string
+
+// Strict allows no overlap; Eventual allows those that a mistake or a fault explains.
+const (
+	Strict   Exclusion = "strict"
+	Eventual Exclusion = "eventual"
+)
+
+// Header is everything besides the events that a verdict depends on.
+type Header struct {
+	Nodes      []string
+	Edges      []Edge
+	Exclusion  Exclusion
+	Suspicions bool // nodes report their detector's output
+	Patience   time.Duration
+	Global     bool          // one node's mistake can make two others overlap
+	Nemesis    []string      // the faults asked for
+	Checks     []string      // judge the run in place of the default checks
+	Skip       []string      // checks left out
+	ExpectFail []string      // checks that must fail for the exit code to be 0
+	MaxWait    time.Duration // above zero, adds the check "latency"
+	Programs   []Program     // the servers that the run started
+}
+
+// Program names a server's software.
+type Program struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// Note is the text of an event, kept apart so that events hold no pointers.
+type Note struct {
+	Kind      string      // of a fault
+	Nodes     []string    // the nodes or servers that a fault hit
+	Links     [][2]string // the directions that a fault hit: from, to
+	Component string      // of an install
+	Cause     string      // of an unplanned crash or a stall
+}
+
+// History is a run's record. Events are in order of time.
+type History struct {
+	Header
+	Events []Event
+	Notes  []Note
+}
+
+// Annotate returns e with note attached.
+func (h *History) Annotate(e Event, note Note) Event {
+	h.Notes = append(h.Notes, note)
+	e.Note = int32(len(h.Notes))
+	return e
+}
+
+// NoteOf returns the text of e, which is empty for most events.
+func (h *History) NoteOf(e Event) Note {
+	if e.Note == 0 {
+		return Note{}
+	}
+	return h.Notes[e.Note-1]
+}

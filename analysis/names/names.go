@@ -1,0 +1,101 @@
+// Package names reads what users type to pick one of several things: a name
+// with an optional parameter, such as "decrement:10".
+package names
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Entry is one thing that a user can pick, as `chaos list` shows it.
+type Entry struct {
+	Name  string
+	Param string // how help spells the parameter; empty if there is none
+	About string
+}
+
+// Describe lets a type that embeds Entry stand in a list for [Pick].
+func (e Entry) Describe() Entry { return e }
+
+// Described is anything that embeds an [Entry].
+type Described interface{ Describe() Entry }
+
+// Entries returns the descriptions of a list.
+func Entries[T Described](list []T) []Entry {
+	entries := make([]Entry, len(list))
+	for i, item := range list {
+		entries[i] = item.Describe()
+	}
+	return entries
+}
+
+// Pick finds "name" or "name:param" in list, whatever its case. The noun, such
+// as "topology", goes into errors.
+func Pick[T Described](noun, text string, list []T) (item T, param string, err error) {
+	name, param, hasParam := strings.Cut(text, ":")
+	name, param = strings.TrimSpace(name), strings.TrimSpace(param)
+	valid := make([]string, len(list))
+	for i, candidate := range list {
+		entry := candidate.Describe()
+		valid[i] = entry.Name
+		switch {
+		case !strings.EqualFold(entry.Name, name):
+		case hasParam && entry.Param == "":
+			return item, "", fmt.Errorf("%s %s takes no parameter, but got %q", noun, entry.Name, text)
+		case hasParam && param == "":
+			return item, "", fmt.Errorf("%s %q needs %s after the colon", noun, text, entry.Param)
+		default:
+			return candidate, param, nil
+		}
+	}
+	return item, "", Unknown(noun, name, valid)
+}
+
+// Unknown is the error for a name that is not among valid. It gives the valid
+// names and the nearest.
+func Unknown(noun, name string, valid []string) error {
+	const longestName, mostListed = 64, 40
+	if len(valid) == 0 {
+		return fmt.Errorf("unknown %s %.64q: there is none to choose from", noun, name)
+	}
+	typed := strings.ToLower(name[:min(len(name), longestName)])
+	nearest := slices.MinFunc(valid, func(a, b string) int {
+		return distance(typed, a) - distance(typed, b)
+	})
+	list := strings.Join(valid[:min(len(valid), mostListed)], ", ")
+	if len(valid) > mostListed {
+		list += ", ..."
+	}
+	return fmt.Errorf("unknown %s %.64q; did you mean %q? Valid: %s", noun, name, nearest, list)
+}
+
+func distance(typed, name string) int {
+	name = strings.ToLower(name)
+	if typed != "" && strings.HasPrefix(name, typed) {
+		return 0
+	}
+	return levenshtein.ComputeDistance(typed, name)
+}
+
+// Int reads a decimal whole number from least to most.
+func Int(text string, least, most int) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || n < least || n > most {
+		return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+	}
+	return n, nil
+}
+
+// Float reads a number from least to most.
+func Float(text string, least, most float64) (float64, error) {
+	x, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || math.IsNaN(x) || x < least || x > most {
+		return 0, fmt.Errorf("%q is not a number from %g to %g", text, least, most)
+	}
+	return x, nil
+}
