@@ -1,0 +1,89 @@
+package guarded
+
+// Port joins a client to a lock. The client asks and releases; the lock's
+// guards see that, and its statements answer. Neither ever blocks.
+type Port struct {
+	// Client hears the lock's answers.
+	Client Client
+	// Height is set by a lock that ranks its clients. Such a lock answers a
+	// release at once, after it has lowered the height and before it lets go.
+	Height func() int64
+	phase  phase
+}
+
+// Client is the side of a [Port] that wants the lock.
+type Client interface {
+	Granted(Grant)
+	// Failed ends a request without the lock. The client may ask again.
+	Failed()
+	// Released answers a release or a withdrawal.
+	Released()
+}
+
+// Grant comes with the lock.
+type Grant struct {
+	Fence  int64 // rises with each holder, if Fenced
+	Fenced bool
+}
+
+type phase uint8
+
+const (
+	idle phase = iota
+	asked
+	held
+	releasing
+	withdrawing
+)
+
+// Acquire asks for the lock. The port must be idle.
+func (p *Port) Acquire() { p.move(idle, asked) }
+
+// Release gives back a granted lock.
+func (p *Port) Release() { p.move(held, releasing) }
+
+// Withdraw gives up a request that has had no answer.
+func (p *Port) Withdraw() { p.move(asked, withdrawing) }
+
+// Idle holds when no request is open and the lock is not held.
+func (p *Port) Idle() bool { return p.phase == idle }
+
+// Asked holds from Acquire until Grant, Fail or Withdraw.
+func (p *Port) Asked() bool { return p.phase == asked }
+
+// Held holds from Grant until Release.
+func (p *Port) Held() bool { return p.phase == held }
+
+// Releasing holds from Release until Done.
+func (p *Port) Releasing() bool { return p.phase == releasing }
+
+// Withdrawing holds from Withdraw until Done.
+func (p *Port) Withdrawing() bool { return p.phase == withdrawing }
+
+// Grant hands the client the lock that it asked for.
+func (p *Port) Grant(g Grant) {
+	p.move(asked, held)
+	p.Client.Granted(g)
+}
+
+// Fail refuses the open request.
+func (p *Port) Fail() {
+	p.move(asked, idle)
+	p.Client.Failed()
+}
+
+// Done answers a release or a withdrawal.
+func (p *Port) Done() {
+	if p.phase == withdrawing {
+		p.phase = releasing
+	}
+	p.move(releasing, idle)
+	p.Client.Released()
+}
+
+func (p *Port) move(from, to phase) {
+	if p.phase != from {
+		panic("guarded: a port was used out of turn")
+	}
+	p.phase = to
+}

@@ -1,0 +1,167 @@
+// Package host runs guarded programs. A [Node] joins a program to its links
+// and does no I/O. A [Loop] drives a Node over TCP; the simulator drives the
+// same Node in virtual time.
+package host
+
+import (
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/link"
+)
+
+// First is the incarnation of nodes that all start together at time 0. They
+// know each other without a hello.
+const First guarded.Incarnation = 1
+
+// IncarnationAt is the incarnation of a node that starts at time t.
+func IncarnationAt(t time.Duration) guarded.Incarnation { return First + guarded.Incarnation(t) }
+
+// Config says which node this is.
+type Config struct {
+	Self        guarded.Peer
+	Incarnation guarded.Incarnation
+	Seed        uint64
+	// Record, if set, receives the events of the node's components.
+	Record func(history.Event)
+}
+
+// Wire carries a node's bytes: one ordered stream to each peer.
+type Wire interface {
+	// Ready reports whether the stream to a peer can take more. If it cannot,
+	// the runtime calls [Node.Flush] again when it can.
+	Ready(to guarded.Peer) bool
+	// Write takes whole frames, and must not keep the slice.
+	Write(to guarded.Peer, frames []byte)
+}
+
+// Node is one incarnation of a node. It is not safe for concurrent use.
+type Node struct {
+	config    Config
+	program   *guarded.Program
+	instances instances
+	peers     map[guarded.Peer]*peer
+	dirty     []*peer // links that may have something to write
+	scratch   []byte
+	now       time.Duration
+	sent      int64
+	err       error
+}
+
+type peer struct {
+	*link.Link
+	id    guarded.Peer
+	dirty bool
+}
+
+// NewNode returns a node with an empty program.
+func NewNode(config Config) *Node {
+	n := &Node{config: config, peers: map[guarded.Peer]*peer{}}
+	n.instances.node = n
+	n.program = guarded.NewProgram(&n.instances)
+	return n
+}
+
+// Program is the node's program. Change it only inside [Node.Step] or an action.
+func (n *Node) Program() *guarded.Program { return n.program }
+
+// Sent counts the messages that the program has sent, beats aside.
+func (n *Node) Sent() int64 { return n.sent }
+
+// Err is why the node has stopped, or nil.
+func (n *Node) Err() error { return n.err }
+
+// Step moves the time to now, runs command, if any, between actions, and lets
+// the program react.
+func (n *Node) Step(now time.Duration, command func()) {
+	n.advance(now)
+	if command != nil && n.err == nil {
+		command()
+	}
+	n.settle()
+}
+
+// Receive hands the node the next bytes from a peer, and returns how many it
+// used; the rest are the start of a frame. An error means that they are junk.
+func (n *Node) Receive(now time.Duration, from guarded.Peer, bytes []byte) (used int, err error) {
+	n.advance(now)
+	var f link.Frame
+	for n.err == nil {
+		size, err := f.Decode(bytes[used:])
+		if size == 0 {
+			return used, err
+		}
+		used += size
+		p := n.peer(from)
+		hello, deliver := p.Receive(&f)
+		if hello {
+			n.instances.greet(from, guarded.Incarnation(p.Peer()))
+		}
+		if deliver {
+			n.instances.deliver(from, &f)
+		}
+		n.settle()
+	}
+	return len(bytes), nil
+}
+
+// Broken tells the node that its stream to a peer lost what was on it.
+func (n *Node) Broken(to guarded.Peer) {
+	if n.peers[to] != nil {
+		n.peer(to).Broken()
+	}
+}
+
+// Flush writes what the links have to say. Store the recorded events first.
+func (n *Node) Flush(wire Wire) {
+	waiting := n.dirty[:0]
+	for _, p := range n.dirty {
+		for p.dirty = p.Pending(); p.dirty && wire.Ready(p.id); p.dirty = p.Pending() {
+			n.scratch = p.Flush(n.scratch[:0])
+			wire.Write(p.id, n.scratch)
+		}
+		if p.dirty {
+			waiting = append(waiting, p)
+		}
+	}
+	n.dirty = waiting
+}
+
+func (n *Node) advance(now time.Duration) {
+	n.now = now
+	n.program.Expire(now)
+}
+
+func (n *Node) settle() {
+	for n.err == nil {
+		n.fail(n.program.Settle())
+		if !n.instances.deliverEarly() {
+			return
+		}
+	}
+}
+
+func (n *Node) fail(err error) {
+	if n.err == nil {
+		n.err = err
+	}
+}
+
+// peer opens the link if need be, and marks it for the next Flush.
+func (n *Node) peer(id guarded.Peer) *peer {
+	p := n.peers[id]
+	if p == nil {
+		var known guarded.Incarnation
+		if n.config.Incarnation == First {
+			known = First
+		}
+		p = &peer{Link: link.New(uint64(n.config.Incarnation), uint64(known)), id: id}
+		n.peers[id] = p
+	}
+	if !p.dirty {
+		p.dirty = true
+		n.dirty = append(n.dirty, p)
+	}
+	return p
+}

@@ -1,0 +1,103 @@
+package host
+
+import (
+	"context"
+	"net"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// Redialling must be quick beside a detector's timeout, or a reset would look like a crash.
+const (
+	shortestBackoff = time.Millisecond
+	longestBackoff  = 50 * time.Millisecond
+)
+
+// streams is the loop's Wire. It is used under the loop's lock.
+type streams struct {
+	loop *Loop
+	to   map[guarded.Peer]*stream
+}
+
+type stream struct {
+	conn net.Conn        // nil while dialling
+	raw  syscall.RawConn // nil if conn is no plain socket
+	busy net.Conn        // the conn on which a goroutine is finishing a write
+}
+
+func (s *streams) Ready(to guarded.Peer) bool {
+	st := s.to[to]
+	if st == nil {
+		st = &stream{}
+		s.to[to] = st
+		s.loop.workers.Go(func() { s.loop.keepConnected(to, st) })
+	}
+	return st.conn != nil && st.busy != st.conn
+}
+
+// Write never blocks the program: what the socket will not take at once goes
+// to a goroutine, and the link keeps the rest until that is done.
+func (s *streams) Write(to guarded.Peer, frames []byte) {
+	st := s.to[to]
+	if st.raw != nil {
+		_ = st.raw.Write(func(fd uintptr) bool {
+			n, _ := syscall.Write(int(fd), frames)
+			frames = frames[max(n, 0):]
+			return true
+		})
+	}
+	if len(frames) == 0 {
+		return
+	}
+	conn, rest := st.conn, slices.Clone(frames)
+	st.busy = conn
+	s.loop.workers.Go(func() {
+		if _, err := conn.Write(rest); err != nil {
+			_ = conn.Close()
+			return
+		}
+		_ = s.loop.Do(func() {
+			if st.busy == conn {
+				st.busy = nil
+			}
+		})
+	})
+}
+
+func (l *Loop) keepConnected(to guarded.Peer, st *stream) {
+	for backoff := shortestBackoff; ; backoff = min(2*backoff, longestBackoff) {
+		if conn, err := l.network.Dial(l.ctx, to); err == nil {
+			opened := time.Now()
+			l.carry(to, st, conn)
+			if time.Since(opened) > longestBackoff {
+				backoff = shortestBackoff
+			}
+		}
+		if !l.sleep(backoff) {
+			return
+		}
+	}
+}
+
+// carry lends conn to the link until it breaks. Only the link hears of that:
+// a detector must learn from silence alone.
+func (l *Loop) carry(to guarded.Peer, st *stream, conn net.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(l.ctx, func() { _ = conn.Close() })()
+	if _, err := conn.Write(preamble(l.network.Group, l.node.config.Self)); err != nil {
+		return
+	}
+	var raw syscall.RawConn
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		raw, _ = tcp.SyscallConn()
+	}
+	_ = l.Do(func() { st.conn, st.raw = conn, raw })
+	_, _ = conn.Read(make([]byte, 1)) // peers never write back
+	_ = l.Do(func() {
+		st.conn, st.raw = nil, nil
+		l.node.Broken(to)
+	})
+}

@@ -1,0 +1,126 @@
+// Package detector is the heartbeat failure detector. It watches neighbours
+// only, and learns from silence alone: a closed socket tells it nothing.
+//
+// Its actions carry their labels from Donley's thesis. An [Estimator] says how
+// long a silence is too long.
+package detector
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// The labels of the actions.
+const (
+	SendAlive = "FD1 send alive"
+	Suspect   = "FD2 suspect"
+	Trust     = "FD3 trust"
+	Hear      = "hear"
+)
+
+// Detector is one node's module of the oracle.
+type Detector struct {
+	*guarded.Component
+	config  Config
+	watched []*watch // by peer
+	beat    *guarded.Timer
+	check   *guarded.Timer // never later than the first timeout
+}
+
+type watch struct {
+	peer        guarded.Peer
+	estimator   Estimator
+	lastMessage time.Duration
+	beating     bool // this incarnation has sent a beat, so a gap means something
+	suspected   bool
+}
+
+func (w *watch) deadline() time.Duration { return w.lastMessage + w.estimator.Timeout() }
+
+// New makes c a detector that watches neighbours, and at first trusts them.
+func New(c *guarded.Component, config Config, neighbours []guarded.Peer) *Detector {
+	d := &Detector{Component: c, config: config, beat: c.Timer(), check: c.Timer()}
+	d.beat.After(0)
+	for _, j := range neighbours {
+		d.Watch(j)
+	}
+	c.Async(SendAlive, d.beat.Due, d.sendAlive)
+	c.Async(Suspect, d.check.Due, d.suspect)
+	c.Sync(Hear, func(m guarded.Message) bool { return d.find(m.From) != nil }, d.hear)
+	c.Sync(Trust, func(m guarded.Message) bool { return d.Suspects(m.From) }, d.trust)
+	return d
+}
+
+// Watch adds a neighbour, whose silence counts from now.
+func (d *Detector) Watch(j guarded.Peer) {
+	if i, known := d.place(j); !known {
+		w := &watch{peer: j, estimator: d.config.estimator(), lastMessage: d.Now()}
+		d.watched = slices.Insert(d.watched, i, w)
+		d.checkBy(w.deadline())
+	}
+}
+
+// Suspects is the detector's witness for j.
+func (d *Detector) Suspects(j guarded.Peer) bool {
+	w := d.find(j)
+	return w != nil && w.suspected
+}
+
+func (d *Detector) sendAlive() {
+	for _, w := range d.watched {
+		d.Beat(w.peer, nil)
+	}
+	d.beat.After(d.config.heartbeat)
+}
+
+func (d *Detector) suspect() {
+	d.check.Stop()
+	for _, w := range d.watched {
+		switch {
+		case w.suspected:
+		case w.deadline() <= d.Now():
+			d.Record(history.Event{Kind: history.Suspect, Peer: w.peer})
+			w.suspected = true
+		default:
+			d.checkBy(w.deadline())
+		}
+	}
+}
+
+func (d *Detector) hear(m guarded.Message) {
+	w := d.find(m.From)
+	switch {
+	case m.Hello != 0:
+		// The silence was real, so it teaches nothing about the network.
+		w.estimator = d.config.estimator()
+	case w.beating || w.suspected:
+		w.estimator.Heard(d.Now()-w.lastMessage, w.suspected)
+	}
+	w.lastMessage, w.beating = d.Now(), m.Hello == 0
+	d.checkBy(w.deadline())
+}
+
+func (d *Detector) trust(m guarded.Message) {
+	d.Record(history.Event{Kind: history.Trust, Peer: m.From})
+	d.find(m.From).suspected = false
+}
+
+func (d *Detector) checkBy(t time.Duration) {
+	if t < d.check.At() {
+		d.check.Set(t)
+	}
+}
+
+func (d *Detector) place(j guarded.Peer) (int, bool) {
+	return slices.BinarySearchFunc(d.watched, j, func(w *watch, j guarded.Peer) int { return int(w.peer) - int(j) })
+}
+
+func (d *Detector) find(j guarded.Peer) *watch {
+	if i, ok := d.place(j); ok {
+		return d.watched[i]
+	}
+	return nil
+}

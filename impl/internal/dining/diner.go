@@ -1,0 +1,78 @@
+package dining
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/lower"
+)
+
+type state uint8
+
+const (
+	thinking state = iota
+	hungry
+	eating
+)
+
+// Diner is one process of the algorithm.
+type Diner struct {
+	*guarded.Component
+	state  state
+	height int64
+	edges  []*edge // by peer
+
+	port     *guarded.Port
+	suspects func(guarded.Peer) bool
+	strategy lower.Strategy
+	trace    bool
+	began    time.Duration // the present meal
+	rand     *rand.Rand
+	seen     []lower.Neighbour // reused by view
+	body     []byte            // reused by the senders
+}
+
+// Config sets up a diner.
+type Config struct {
+	Neighbours []guarded.Peer
+	Lower      lower.Strategy
+	// Trace records each move of a fork or a token, for the checks that look inside.
+	Trace bool
+}
+
+// New makes c a hygienic diner that serves port.
+func New(c *guarded.Component, port *guarded.Port, config Config) *Diner {
+	d := &Diner{Component: c, port: port, strategy: config.Lower, trace: config.Trace, rand: c.Rand("lower")}
+	d.suspects = func(guarded.Peer) bool { return false }
+	port.Height = func() int64 { return d.height }
+	d.addActions()
+	d.addRejoin()
+	d.addWithdraw()
+	for _, j := range config.Neighbours {
+		d.AddNeighbour(j)
+	}
+	return d
+}
+
+func (d *Diner) priority() priority { return priority{d.height, d.Self()} }
+
+func (d *Diner) some(holds func(*edge) bool) bool { return slices.ContainsFunc(d.edges, holds) }
+
+// think answers the client before any fork leaves, so that the meal it records
+// lies inside the true one.
+func (d *Diner) think() {
+	d.state = thinking
+	d.port.Done()
+}
+
+func (d *Diner) view() lower.View {
+	d.seen = d.seen[:0]
+	for _, e := range d.edges {
+		if e.heard {
+			d.seen = append(d.seen, lower.Neighbour{Height: e.height, Waiting: e.token && e.fork})
+		}
+	}
+	return lower.View{Height: d.height, Neighbours: d.seen, Meal: d.Now() - d.began, Rand: d.rand}
+}

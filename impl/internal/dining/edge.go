@@ -1,0 +1,77 @@
+package dining
+
+import (
+	"encoding/binary"
+	"hash/fnv"
+	"slices"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// edge is a diner's end of the edge to one neighbour.
+type edge struct {
+	peer        guarded.Peer
+	fork, token bool
+	height      int64 // in the neighbour's last request, if heard
+	heard       bool
+}
+
+func (e *edge) lacksFork() bool    { return !e.fork }
+func (e *edge) canRequest() bool   { return e.token && !e.fork }
+func (e *edge) priority() priority { return priority{e.height, e.peer} }
+
+func (d *Diner) place(j guarded.Peer) (int, bool) {
+	return slices.BinarySearchFunc(d.edges, j, func(e *edge, j guarded.Peer) int { return int(e.peer) - int(j) })
+}
+
+func (d *Diner) edge(j guarded.Peer) *edge {
+	if i, ok := d.place(j); ok {
+		return d.edges[i]
+	}
+	return nil
+}
+
+// AddNeighbour adds the edge to j. Until j is heard from, this end has neither
+// fork nor token.
+func (d *Diner) AddNeighbour(j guarded.Peer) {
+	i, known := d.place(j)
+	if known {
+		return
+	}
+	e := &edge{peer: j}
+	d.edges = slices.Insert(d.edges, i, e)
+	if theirs := d.Meet(j); theirs != 0 {
+		d.join(e, theirs)
+	}
+}
+
+func (d *Diner) addRejoin() {
+	d.Sync("rejoin",
+		func(m guarded.Message) bool { return m.Hello != 0 && d.edge(m.From) != nil },
+		func(m guarded.Message) { d.join(d.edge(m.From), m.Hello) })
+}
+
+// join sets up an edge from the two incarnations alone, so both ends agree
+// however many restarts they missed. The older takes the fork, since it may be
+// eating with it. Between equals it is the paper's rule: fork = (i > j).
+func (d *Diner) join(e *edge, theirs guarded.Incarnation) {
+	mine := d.Incarnation()
+	older := mine < theirs || (mine == theirs && d.Self() > e.peer)
+	*e = edge{peer: e.peer, fork: older, token: !older}
+	if d.trace {
+		d.record(history.Event{Kind: history.Join}.WithValue(d.session(mine, theirs)).WithAux(d.height), e)
+	}
+}
+
+// session is a number that both ends of an edge work out alike. It fits a JSON
+// reader's double.
+func (d *Diner) session(a, b guarded.Incarnation) int64 {
+	key := []byte(d.Name())
+	for _, part := range []uint64{d.Epoch(), uint64(min(a, b)), uint64(max(a, b))} {
+		key = binary.LittleEndian.AppendUint64(key, part)
+	}
+	h := fnv.New64a()
+	h.Write(key)
+	return int64(h.Sum64() % (1 << 53))
+}

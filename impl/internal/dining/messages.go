@@ -1,0 +1,54 @@
+package dining
+
+import (
+	"encoding/binary"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+const (
+	requestMessage byte = iota + 1 // then the sender's height, as a varint
+	forkMessage
+)
+
+func (d *Diner) sendRequest(e *edge) {
+	d.record(history.Event{Kind: history.SendRequest}.WithValue(d.height), e)
+	d.body = binary.AppendVarint(append(d.body[:0], requestMessage), d.height)
+	d.Send(e.peer, d.body)
+}
+
+func (d *Diner) receiveRequest(m guarded.Message) *edge {
+	e := d.edge(m.From)
+	e.height, _ = binary.Varint(m.Body[1:])
+	e.heard = true
+	d.record(history.Event{Kind: history.RecvRequest}.WithValue(e.height), e)
+	return e
+}
+
+func (d *Diner) sendFork(e *edge) {
+	d.record(history.Event{Kind: history.SendFork}, e)
+	d.body = append(d.body[:0], forkMessage)
+	d.Send(e.peer, d.body)
+}
+
+func (d *Diner) receiveFork(m guarded.Message) *edge {
+	e := d.edge(m.From)
+	d.record(history.Event{Kind: history.RecvFork}, e)
+	return e
+}
+
+// record shows what this end really holds, for a check to compare with what it should.
+func (d *Diner) record(event history.Event, e *edge) {
+	if !d.trace {
+		return
+	}
+	event.Peer = e.peer
+	if e.fork {
+		event.Flags |= history.Fork
+	}
+	if e.token {
+		event.Flags |= history.Token
+	}
+	d.Record(event)
+}

@@ -1,0 +1,93 @@
+// Package protocols installs the built-in protocols into a guarded program, by
+// the names that users give them.
+package protocols
+
+import (
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/detector"
+	"github.com/dining-chaos/chaos/impl/internal/dining"
+	"github.com/dining-chaos/chaos/impl/lower"
+)
+
+// Defaults for [Config].
+const (
+	DefaultDetector  = detector.Default
+	DefaultHeartbeat = detector.DefaultHeartbeat
+)
+
+// Config sets up one node's protocols.
+type Config struct {
+	Neighbours []guarded.Peer
+	Lower      string // as in "decrement:10"
+	Detector   string // as in "fixed:100ms"
+	Heartbeat  time.Duration
+	// Trace records each move of a fork or a token.
+	Trace bool
+}
+
+// Detectors describes the failure detectors.
+func Detectors() []names.Entry { return detector.List() }
+
+// FirstTimeout checks a detector's name, and returns the silence after which
+// it first suspects a peer.
+func FirstTimeout(spec string, heartbeat time.Duration) (time.Duration, error) {
+	config, err := detector.Parse(spec, heartbeat)
+	if err != nil {
+		return 0, err
+	}
+	return config.FirstTimeout(), nil
+}
+
+// Dining is a diner, and its detector once it has one.
+type Dining struct {
+	config   Config
+	diner    *dining.Diner
+	detector *detector.Detector
+}
+
+// Hygienic installs a diner that serves port and has no oracle.
+func Hygienic(p *guarded.Program, port *guarded.Port, config Config) (*Dining, error) {
+	strategy, err := lower.New(config.Lower)
+	if err != nil {
+		return nil, err
+	}
+	c, err := p.Add("dining", 0)
+	if err != nil {
+		return nil, err
+	}
+	diner := dining.New(c, port, dining.Config{Neighbours: config.Neighbours, Lower: strategy, Trace: config.Trace})
+	return &Dining{config: config, diner: diner}, nil
+}
+
+// WaitFree installs a diner that serves port, and its detector.
+func WaitFree(p *guarded.Program, port *guarded.Port, config Config) (*Dining, error) {
+	d, err := Hygienic(p, port, config)
+	if err != nil {
+		return nil, err
+	}
+	return d, d.AddDetector()
+}
+
+// AddDetector makes a running hygienic diner wait-free: it installs a detector,
+// and weakens the guard of Action 5 with its witness.
+func (d *Dining) AddDetector() (err error) {
+	if d.detector, err = addDetector(d.diner.Program(), d.config); err == nil {
+		d.diner.Consult(d.detector.Suspects)
+	}
+	return err
+}
+
+func addDetector(p *guarded.Program, config Config) (*detector.Detector, error) {
+	kind, err := detector.Parse(config.Detector, config.Heartbeat)
+	if err != nil {
+		return nil, err
+	}
+	c, err := p.Add("detector", 0)
+	if err != nil {
+		return nil, err
+	}
+	return detector.New(c, kind, config.Neighbours), nil
+}
