@@ -1,0 +1,104 @@
+package topology
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/graph/formats/dot"
+	"gonum.org/v1/gonum/graph/formats/dot/ast"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+const deepestSubgraph = 32
+
+// parseDOT reads nodes and edges. Direction, ports and attributes say nothing about conflicts.
+func parseDOT(text string) (Graph, error) {
+	file, err := dot.ParseString(text + "\n")
+	if err != nil {
+		return Graph{}, fmt.Errorf("not valid DOT: %w", err)
+	}
+	if len(file.Graphs) != 1 {
+		return Graph{}, fmt.Errorf("%d graphs in one file: keep one", len(file.Graphs))
+	}
+	w := dotWalker{builder: newBuilder()}
+	if _, err := w.statements(file.Graphs[0].Stmts, 0); err != nil {
+		return Graph{}, err
+	}
+	return w.finish()
+}
+
+// dotWalker's methods return the nodes that a piece of syntax names, since an
+// edge to a subgraph is an edge to each of its nodes.
+type dotWalker struct {
+	*builder
+	joined int // edges, repeats included
+}
+
+func (w *dotWalker) statements(list []ast.Stmt, depth int) (all []history.Node, _ error) {
+	if depth > deepestSubgraph {
+		return nil, fmt.Errorf("subgraphs nest deeper than the limit of %d", deepestSubgraph)
+	}
+	for _, statement := range list {
+		var nodes []history.Node
+		var err error
+		switch s := statement.(type) {
+		case *ast.NodeStmt:
+			nodes, err = w.vertex(s.Node, depth)
+		case *ast.Subgraph:
+			nodes, err = w.vertex(s, depth)
+		case *ast.EdgeStmt:
+			nodes, err = w.chain(s, depth)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, nodes...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), nil
+}
+
+func (w *dotWalker) vertex(v ast.Vertex, depth int) ([]history.Node, error) {
+	if subgraph, ok := v.(*ast.Subgraph); ok {
+		return w.statements(subgraph.Stmts, depth+1)
+	}
+	node, err := w.node(unquoteDOT(v.(*ast.Node).ID))
+	return []history.Node{node}, err
+}
+
+func (w *dotWalker) chain(s *ast.EdgeStmt, depth int) ([]history.Node, error) {
+	tails, err := w.vertex(s.From, depth)
+	all := slices.Clone(tails)
+	for link := s.To; link != nil && err == nil; link = link.To {
+		var heads []history.Node
+		if heads, err = w.vertex(link.Vertex, depth); err == nil {
+			err = w.join(tails, heads)
+		}
+		all, tails = append(all, heads...), heads
+	}
+	return all, err
+}
+
+func (w *dotWalker) join(tails, heads []history.Node) error {
+	if w.joined += len(tails) * len(heads); w.joined > 2*history.MaxEdges {
+		return fmt.Errorf("more than the limit of %d edges", history.MaxEdges)
+	}
+	for _, tail := range tails {
+		for _, head := range heads {
+			if err := w.edge(tail, head); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// unquoteDOT gives a, "a" and <a> one name, as Graphviz does.
+func unquoteDOT(id string) string {
+	if len(id) < 2 || id[0] != '"' && id[0] != '<' {
+		return id
+	}
+	return strings.ReplaceAll(id[1:len(id)-1], `\"`, `"`)
+}
