@@ -71,4 +71,8 @@ const (
 	RecvRequest
 	SendFork
 	RecvFork
+
+	// Interrupted stands in place of End when the run was stopped early. No
+	// event follows it, but it is no evidence that the run lasted long enough.
+	Interrupted
 )

@@ -11,8 +11,14 @@ const Version = 1
 const (
 	MaxNodes  = 100_000
 	MaxEdges  = 2_000_000
-	MaxEvents = 50_000_000
+	MaxEvents = 50_000_000 // counted as lines after the header
+
+	// MaxLine, in bytes, admits the header of the largest graph with names of 60 bytes.
+	MaxLine = 256 << 20
 )
+
+// maxTime, 73 years, keeps every sum of a time and a patience from overflowing.
+const maxTime = 1 << 61
 
 // Node is a node's place in [Header.Nodes]. It is also the dining paper's id.
 type Node int32
@@ -56,11 +62,15 @@ type Program struct {
 
 // Note is the text of an event, kept apart so that events hold no pointers.
 type Note struct {
-	Kind      string      // of a fault
-	Nodes     []string    // the nodes or servers that a fault hit
-	Links     [][2]string // the directions that a fault hit: from, to
-	Component string      // of an install
-	Cause     string      // of an unplanned crash or a stall
+	Kind      string      `json:"kind,omitempty"`      // of a fault
+	Nodes     []string    `json:"nodes,omitempty"`     // the nodes or servers that a fault hit
+	Links     [][2]string `json:"links,omitempty"`     // the directions that a fault hit: from, to
+	Component string      `json:"component,omitempty"` // of an install
+	Cause     string      `json:"cause,omitempty"`     // of an unplanned crash or a stall
+}
+
+func (n Note) empty() bool {
+	return len(n.Kind)+len(n.Nodes)+len(n.Links)+len(n.Component)+len(n.Cause) == 0
 }
 
 // History is a run's record. Events are in order of time.

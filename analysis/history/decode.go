@@ -1,0 +1,156 @@
+package history
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// decoder turns lines into the events of one history.
+type decoder struct {
+	h      *History
+	index  places
+	f      fields
+	passed passedOver
+}
+
+// event reports false for an event that is passed over.
+func (d *decoder) event(line []byte) (e Event, ok bool, err error) {
+	if err := d.f.split(line); err != nil {
+		return e, false, err
+	}
+	if e.Kind, err = d.kind(); e.Kind == 0 {
+		return e, false, err
+	}
+	if !d.h.Suspicions && (e.Kind == Suspect || e.Kind == Trust) {
+		d.passed.suspicions++
+		return e, false, nil
+	}
+	t, err := d.f.nanoseconds(keyT)
+	if err != nil {
+		return e, false, err
+	}
+	e.T = time.Duration(t)
+	s := &shapes[e.Kind]
+	if err = d.nodes(&e, s); err == nil {
+		err = d.values(&e, s)
+	}
+	if s.note {
+		e = d.annotate(e, line)
+	}
+	return e, err == nil, err
+}
+
+func (d *decoder) kind() (Kind, error) {
+	if k := kindOf(d.f.unquoted(keyEv)); k != 0 {
+		return k, nil
+	}
+	name, err := d.f.text(keyEv)
+	if err != nil {
+		return 0, err
+	}
+	k := kindOf([]byte(fold(name)))
+	if k == 0 {
+		d.passed.addUnknown(name)
+	}
+	return k, nil
+}
+
+func (d *decoder) nodes(e *Event, s *shape) (err error) {
+	e.Node, e.Peer = Nobody, Nobody
+	if s.node {
+		e.Node, err = d.node(keyNode)
+	}
+	if s.peer && err == nil {
+		if e.Peer, err = d.node(keyPeer); err == nil && e.Peer == e.Node {
+			err = fmt.Errorf("%.64q is its own peer", d.h.Nodes[e.Node])
+		}
+	}
+	return err
+}
+
+func (d *decoder) node(k key) (Node, error) {
+	written := d.f.unquoted(k)
+	if n, known := d.index[string(written)]; known && bytes.IndexByte(written, '\\') < 0 {
+		return n, nil
+	}
+	name, err := d.f.text(k)
+	if err != nil {
+		return Nobody, err
+	}
+	n, known := d.index[name]
+	if !known {
+		return Nobody, fmt.Errorf(`unknown node %.64q: it is not among the header's "nodes"`, name)
+	}
+	return n, nil
+}
+
+func (d *decoder) values(e *Event, s *shape) (err error) {
+	if s.needsValue || s.value != noKey && d.f[s.value] != nil {
+		if e.Value, err = d.value(s.value); err != nil {
+			return err
+		}
+		e.Flags |= HasValue
+	}
+	if s.aux != noKey && d.f[s.aux] != nil {
+		if e.Aux, err = d.value(s.aux); err != nil {
+			return err
+		}
+		e.Flags |= HasAux
+	}
+	for _, f := range flagKeys {
+		if s.flags&f.flag == 0 {
+			continue
+		}
+		set, err := d.f.flag(f.key)
+		if err != nil {
+			return err
+		}
+		if set {
+			e.Flags |= f.flag
+		}
+	}
+	return nil
+}
+
+func (d *decoder) value(k key) (int64, error) {
+	if k == keyDue || k == keyNS {
+		return d.f.nanoseconds(k)
+	}
+	return d.f.number(k)
+}
+
+// annotate keeps the parts of a note that have the expected types. No verdict
+// depends on a note, and other recorders describe their faults in other ways.
+func (d *decoder) annotate(e Event, line []byte) Event {
+	var note Note
+	_ = json.Unmarshal(line, &note)
+	if note.empty() {
+		return e
+	}
+	return d.h.Annotate(e, note)
+}
+
+// passedOver counts the events that were left out, since a misspelt one can change a verdict.
+type passedOver struct {
+	unknown    int
+	example    string
+	suspicions int
+}
+
+func (p *passedOver) addUnknown(name string) {
+	if p.unknown++; p.unknown == 1 {
+		p.example = name
+	}
+}
+
+func (p *passedOver) warnings() (list []string) {
+	if p.unknown > 0 {
+		list = append(list, fmt.Sprintf("passed over events of unknown kinds, such as %.40q: %d in all", p.example, p.unknown))
+	}
+	if p.suspicions > 0 {
+		list = append(list, fmt.Sprintf(`passed over suspect and trust events, as the header lacks "suspicions":true: %d in all`, p.suspicions))
+	}
+	return list
+}

@@ -1,0 +1,165 @@
+package history
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+)
+
+// fields holds the JSON text of each known key of a line, or nil. Types are
+// looked at only once the kind is known, since the same key may mean something
+// else in an event that this version passes over.
+type fields [keyCount][]byte
+
+var errNotJSON = errors.New("not JSON")
+
+func notJSON(cause error) error { return fmt.Errorf("%w: %w", errNotJSON, cause) }
+
+func (f *fields) split(line []byte) error {
+	if f.splitFlat(line) {
+		return nil
+	}
+	return f.splitAny(line)
+}
+
+func (f *fields) splitAny(line []byte) error {
+	var object map[string]json.RawMessage
+	if err := json.Unmarshal(line, &object); err != nil {
+		if json.Valid(line) {
+			return errors.New("an event is one JSON object")
+		}
+		return notJSON(err)
+	}
+	for k := keyT; k < keyCount; k++ {
+		if f[k] = object[keyNames[k]]; string(f[k]) == "null" {
+			f[k] = nil
+		}
+	}
+	return nil
+}
+
+// splitFlat splits the lines that nearly all of a history consists of, some
+// twenty times faster than splitAny: an object of whole numbers, booleans and
+// strings without escapes. It reports false for anything else, valid or not.
+func (f *fields) splitFlat(line []byte) bool {
+	*f = fields{}
+	last := len(line) - 1
+	if last < 1 || line[0] != '{' || line[last] != '}' {
+		return false
+	}
+	for i := 1; ; i++ {
+		i = skipSpaces(line, i)
+		colon := endOfString(line, i)
+		if colon == i || line[colon] != ':' {
+			return false
+		}
+		start := skipSpaces(line, colon+1)
+		end := endOfScalar(line, start)
+		if end == start {
+			return false
+		}
+		f[keyOf(line[i+1:colon-1])] = line[start:end]
+		if i = end; line[i] != ',' {
+			return i == last
+		}
+	}
+}
+
+// The three scanners below rely on the closing brace to stop them. The last
+// two return i if what starts there is not theirs.
+
+func skipSpaces(line []byte, i int) int {
+	for line[i] == ' ' {
+		i++
+	}
+	return i
+}
+
+func endOfString(line []byte, i int) int {
+	if line[i] != '"' {
+		return i
+	}
+	for j := i + 1; j < len(line) && line[j] >= ' ' && line[j] != '\\'; j++ {
+		if line[j] == '"' {
+			return j + 1
+		}
+	}
+	return i
+}
+
+func endOfScalar(line []byte, i int) int {
+	first := i
+	switch rest := line[i:]; {
+	case rest[0] == '"':
+		return endOfString(line, i)
+	case len(rest) > 4 && string(rest[:4]) == "true":
+		return i + 4
+	case len(rest) > 5 && string(rest[:5]) == "false":
+		return i + 5
+	case rest[0] == '-':
+		first++
+	}
+	end := first
+	for line[end]-'0' <= 9 {
+		end++
+	}
+	if end == first || line[first] == '0' && end > first+1 {
+		return i
+	}
+	return end
+}
+
+// unquoted returns the inside of a string as it is written, escapes and all.
+func (f *fields) unquoted(k key) []byte {
+	if text := f[k]; len(text) > 0 && text[0] == '"' {
+		return text[1 : len(text)-1]
+	}
+	return nil
+}
+
+func (f *fields) text(k key) (string, error) {
+	var s string
+	if json.Unmarshal(f[k], &s) != nil {
+		return "", f.wrong(k, "a string")
+	}
+	return s, nil
+}
+
+// number also takes 1e6 and 5.0, as many languages write them, while they are exact.
+func (f *fields) number(k key) (int64, error) {
+	if n, err := strconv.ParseInt(string(f[k]), 10, 64); err == nil {
+		return n, nil
+	}
+	x, err := strconv.ParseFloat(string(f[k]), 64)
+	if err != nil || x != math.Trunc(x) || math.Abs(x) >= 1<<53 {
+		return 0, f.wrong(k, "a whole number of 64 bits")
+	}
+	return int64(x), nil
+}
+
+func (f *fields) nanoseconds(k key) (int64, error) {
+	n, err := f.number(k)
+	if err != nil || n < 0 || n > maxTime {
+		return 0, f.wrong(k, "a whole number of nanoseconds, from 0 to 73 years")
+	}
+	return n, nil
+}
+
+func (f *fields) flag(k key) (bool, error) {
+	switch string(f[k]) {
+	case "true":
+		return true, nil
+	case "false", "":
+		return false, nil
+	}
+	return false, f.wrong(k, "true or false")
+}
+
+func (f *fields) wrong(k key, want string) error {
+	if f[k] == nil {
+		return fmt.Errorf("%q is missing: it must be %s", keyNames[k], want)
+	}
+	return fmt.Errorf("%q must be %s, not %.40q", keyNames[k], want, f[k])
+}

@@ -1,0 +1,147 @@
+package history
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// headerLine is a header as a file holds it.
+type headerLine struct {
+	Version     int             `json:"chaos_history"`
+	Nodes       json.RawMessage `json:"nodes"`
+	Edges       json.RawMessage `json:"edges"`
+	Exclusion   Exclusion       `json:"exclusion"`
+	Suspicions  bool            `json:"suspicions"`
+	Patience    time.Duration   `json:"patience_ns"`
+	Attribution string          `json:"attribution,omitempty"`
+	Nemesis     []string        `json:"nemesis,omitempty"`
+	Checks      []string        `json:"checks,omitempty"`
+	Skip        []string        `json:"skip,omitempty"`
+	ExpectFail  []string        `json:"expect_fail,omitempty"`
+	MaxWait     time.Duration   `json:"max_wait_ns,omitempty"`
+	Programs    []Program       `json:"programs,omitempty"`
+}
+
+const global = "global"
+
+// places finds a node by its name.
+type places map[string]Node
+
+func parseHeader(text []byte) (Header, places, error) {
+	line, err := decodeHeader(text)
+	if err != nil {
+		return Header{}, nil, err
+	}
+	h := Header{
+		Exclusion: Exclusion(fold(string(line.Exclusion))), Suspicions: line.Suspicions, Patience: line.Patience,
+		Global: fold(line.Attribution) == global, Nemesis: line.Nemesis, MaxWait: line.MaxWait, Programs: line.Programs,
+		Checks: foldAll(line.Checks), Skip: foldAll(line.Skip), ExpectFail: foldAll(line.ExpectFail),
+	}
+	switch {
+	case h.Exclusion != Strict && h.Exclusion != Eventual:
+		return h, nil, fmt.Errorf(`"exclusion" must be "strict" or "eventual", not %.40q`, line.Exclusion)
+	case h.Patience <= 0 || h.Patience > maxTime:
+		return h, nil, errors.New(`"patience_ns" must be a number of nanoseconds above 0 and under 73 years`)
+	case h.MaxWait < 0:
+		return h, nil, errors.New(`"max_wait_ns" must not be negative`)
+	case !h.Global && line.Attribution != "":
+		return h, nil, fmt.Errorf(`"attribution" must be "global" or left out, not %.40q`, line.Attribution)
+	}
+	index, err := h.parseNodes(line.Nodes)
+	if err != nil {
+		return h, nil, err
+	}
+	return h, index, h.parseEdges(line.Edges, index)
+}
+
+// decodeHeader looks at the version before any other field, whose type a newer version may have changed.
+func decodeHeader(text []byte) (line headerLine, err error) {
+	err = json.Unmarshal(text, &line)
+	var wrongType *json.UnmarshalTypeError
+	switch {
+	case err != nil && !errors.As(err, &wrongType):
+		return line, notJSON(err)
+	case line.Version > Version:
+		return line, fmt.Errorf("the history has version %d, but this chaos reads up to version %d: upgrade chaos", line.Version, Version)
+	case line.Version != Version:
+		return line, fmt.Errorf(`a history begins with a header such as {"chaos_history":%d,"nodes":[...],...}`, Version)
+	case err != nil:
+		return line, fmt.Errorf("the header's %q cannot be %.40s", wrongType.Field, wrongType.Value)
+	}
+	return line, nil
+}
+
+func (h *Header) parseNodes(list json.RawMessage) (places, error) {
+	index := places{}
+	err := eachItem(list, "nodes", `["a","b"]`, MaxNodes, func(name string) error {
+		if name == "" {
+			return errors.New("a node has an empty name")
+		}
+		if _, taken := index[name]; taken {
+			return fmt.Errorf("two nodes have the name %.64q", name)
+		}
+		index[name] = Node(len(h.Nodes))
+		h.Nodes = append(h.Nodes, name)
+		return nil
+	})
+	if err == nil && len(h.Nodes) == 0 {
+		err = errors.New(`"nodes" is empty`)
+	}
+	return index, err
+}
+
+func (h *Header) parseEdges(list json.RawMessage, index places) error {
+	return eachItem(list, "edges", `[["a","b"]]`, MaxEdges, func(ends [3]*string) error {
+		if ends[0] == nil || ends[1] == nil || ends[2] != nil {
+			return fmt.Errorf("edge %d does not have two ends", len(h.Edges)+1)
+		}
+		var edge Edge
+		for i := range edge {
+			var known bool
+			if edge[i], known = index[*ends[i]]; !known {
+				return fmt.Errorf(`an edge ends at %.64q, which is not among "nodes"`, *ends[i])
+			}
+		}
+		if edge[0] == edge[1] {
+			return fmt.Errorf("an edge joins %.64q to itself", *ends[0])
+		}
+		h.Edges = append(h.Edges, edge)
+		return nil
+	})
+}
+
+// eachItem decodes a list an item at a time, so that one past the limit is refused before it fills memory.
+func eachItem[T any](list json.RawMessage, field, example string, limit int, use func(T) error) error {
+	malformed := fmt.Errorf("the header needs %q, a list such as %s", field, example)
+	dec := json.NewDecoder(bytes.NewReader(list))
+	if open, err := dec.Token(); err != nil || open != json.Delim('[') {
+		return malformed
+	}
+	for n := 0; dec.More(); n++ {
+		if n == limit {
+			return fmt.Errorf("more than the limit of %d %s", limit, field)
+		}
+		var item T
+		if dec.Decode(&item) != nil {
+			return malformed
+		}
+		if err := use(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fold lets the format's own words be typed in any case. Names of nodes stay as they are.
+func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
+
+func foldAll(words []string) []string {
+	for i, word := range words {
+		words[i] = fold(word)
+	}
+	return words
+}

@@ -1,0 +1,108 @@
+package history
+
+import "strconv"
+
+// key is a field of an event's line.
+type key uint8
+
+const (
+	noKey key = iota
+	keyT
+	keyNode
+	keyEv
+	keyPeer
+	keyHeight
+	keyFork
+	keyToken
+	keySent
+	keyDue
+	keyFence
+	keyID
+	keyNS
+	keySession
+	keyUnplanned
+	keyPending
+	keyCount
+)
+
+var keyNames = [keyCount]string{
+	keyT: "t", keyNode: "node", keyEv: "ev", keyPeer: "peer", keyHeight: "height", keyFork: "fork",
+	keyToken: "token", keySent: "sent", keyDue: "due", keyFence: "fence", keyID: "id", keyNS: "ns",
+	keySession: "session", keyUnplanned: "unplanned", keyPending: "pending",
+}
+
+var flagKeys = [...]struct {
+	flag Flags
+	key  key
+}{{Unplanned, keyUnplanned}, {Pending, keyPending}, {Fork, keyFork}, {Token, keyToken}}
+
+// shape says which fields a kind of event has, for reading and writing alike.
+type shape struct {
+	name       string
+	node, peer bool
+	value, aux key
+	needsValue bool
+	flags      Flags
+	note       bool
+}
+
+var shapes = [...]shape{
+	Hungry:      {name: "hungry", node: true, value: keyHeight, aux: keyDue},
+	Eat:         {name: "eat", node: true, value: keyFence},
+	Exit:        {name: "exit", node: true, value: keyHeight, aux: keySent, flags: Pending},
+	Released:    {name: "released", node: true},
+	Suspect:     {name: "suspect", node: true, peer: true},
+	Trust:       {name: "trust", node: true, peer: true},
+	Crash:       {name: "crash", node: true, flags: Unplanned, note: true},
+	Restart:     {name: "restart", node: true},
+	Fault:       {name: "fault", value: keyID, needsValue: true, note: true},
+	Heal:        {name: "heal", value: keyID, needsValue: true},
+	Install:     {name: "install", note: true},
+	Stall:       {name: "stall", value: keyNS, needsValue: true, note: true},
+	End:         {name: "end"},
+	Join:        {name: "join", node: true, peer: true, value: keySession, needsValue: true, aux: keyHeight, flags: Fork | Token},
+	SendRequest: {name: "send_request", node: true, peer: true, value: keyHeight, flags: Fork | Token},
+	RecvRequest: {name: "recv_request", node: true, peer: true, value: keyHeight, flags: Fork | Token},
+	SendFork:    {name: "send_fork", node: true, peer: true, flags: Fork | Token},
+	RecvFork:    {name: "recv_fork", node: true, peer: true, flags: Fork | Token},
+	Interrupted: {name: "interrupted"},
+}
+
+func (k Kind) known() bool { return k > 0 && int(k) < len(shapes) }
+
+// String returns the kind's name in a file.
+func (k Kind) String() string {
+	if !k.known() {
+		return "kind " + strconv.Itoa(int(k))
+	}
+	return shapes[k].name
+}
+
+// HasNode reports whether events of this kind happen at a node.
+func (k Kind) HasNode() bool { return k.known() && shapes[k].node }
+
+// HasPeer reports whether events of this kind name a second node.
+func (k Kind) HasPeer() bool { return k.known() && shapes[k].peer }
+
+// final reports whether nothing may follow an event of this kind.
+func (k Kind) final() bool { return k == End || k == Interrupted }
+
+// kindOf returns 0 for a name that this version does not know.
+func kindOf(name []byte) Kind {
+	for k := Hungry; k.known(); k++ {
+		if shapes[k].name == string(name) {
+			return k
+		}
+	}
+	return 0
+}
+
+// keyOf returns noKey for a name that this version does not know.
+func keyOf(name []byte) key {
+	for k := keyT; k < keyCount; k++ {
+		if known := keyNames[k]; len(known) == len(name) && known[0] == name[0] && known == string(name) {
+			return k
+		}
+	}
+	return noKey
+}

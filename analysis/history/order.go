@@ -1,0 +1,95 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"sort"
+)
+
+// finish sorts the events and checks that they could have happened in that order.
+func (in *reader) finish() (*History, error) {
+	if order := (byTime{in.h.Events, in.lines}); !sort.IsSorted(order) {
+		sort.Sort(order)
+	}
+	run := rules{nodes: in.h.Nodes, phases: make([]phase, len(in.h.Nodes)), faults: map[int64]bool{}}
+	for i, e := range in.h.Events {
+		if err := run.step(e); err != nil {
+			return nil, in.at(in.lines[i], err)
+		}
+	}
+	return in.h, nil
+}
+
+type byTime struct {
+	events []Event
+	lines  []position
+}
+
+func (s byTime) Len() int { return len(s.events) }
+
+func (s byTime) Less(i, j int) bool {
+	a, b := s.events[i].T, s.events[j].T
+	return a < b || a == b && s.lines[i] < s.lines[j]
+}
+
+func (s byTime) Swap(i, j int) {
+	s.events[i], s.events[j] = s.events[j], s.events[i]
+	s.lines[i], s.lines[j] = s.lines[j], s.lines[i]
+}
+
+type phase uint8
+
+const (
+	thinking phase = iota
+	hungry
+	eating
+	down
+)
+
+var (
+	phaseNames = [...]string{"thinking", "hungry", "eating", "down"}
+	// nextKind is the event that moves a node on from each phase.
+	nextKind  = [...]Kind{Hungry, Eat, Exit, Restart}
+	nextPhase = [...]phase{hungry, eating, thinking, thinking}
+)
+
+// rules follows a run, to refuse an event that cannot come next.
+type rules struct {
+	nodes  []string
+	phases []phase
+	faults map[int64]bool // in force
+	final  Kind
+}
+
+func (r *rules) step(e Event) error {
+	switch {
+	case r.final != 0:
+		return fmt.Errorf("%q comes after %q, which must be the last event", e.Kind, r.final)
+	case e.Kind.HasNode():
+		return r.stepNode(e)
+	case e.Kind.final():
+		r.final = e.Kind
+	case e.Kind == Fault && r.faults[e.Value]:
+		return fmt.Errorf("fault %d begins again before it is healed", e.Value)
+	case e.Kind == Heal && !r.faults[e.Value]:
+		return fmt.Errorf("fault %d is healed, but is not in force", e.Value)
+	case e.Kind == Fault || e.Kind == Heal:
+		r.faults[e.Value] = e.Kind == Fault
+	}
+	return nil
+}
+
+var errCycle = errors.New("a node cycles hungry, eat, exit, and is silent from its crash to its restart")
+
+func (r *rules) stepNode(e Event) error {
+	now := &r.phases[e.Node]
+	switch {
+	case e.Kind == nextKind[*now]:
+		*now = nextPhase[*now]
+	case *now == down, e.Kind == Hungry, e.Kind == Eat, e.Kind == Exit, e.Kind == Restart:
+		return fmt.Errorf("%q at %.64q, which is %s: %w", e.Kind, r.nodes[e.Node], phaseNames[*now], errCycle)
+	case e.Kind == Crash:
+		*now = down
+	}
+	return nil
+}

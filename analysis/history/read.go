@@ -1,0 +1,147 @@
+package history
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Read reads a history and sorts its events by time, keeping the order of
+// lines for ties. Fields and events that it does not know are passed over, and
+// a cut-off last line is dropped with a warning. Anything else that is wrong
+// is an error that names the line.
+func Read(r io.Reader) (h *History, warnings []string, err error) {
+	var in reader
+	if err := in.readPart(r, ""); err != nil {
+		return nil, nil, err
+	}
+	if h, err = in.finish(); err != nil {
+		return nil, nil, err
+	}
+	return h, append(in.warnings, in.passed.warnings()...), nil
+}
+
+// reader gathers one history from one or more parts.
+type reader struct {
+	decoder
+	lines    []position // of each event
+	count    position   // lines so far, over all parts
+	parts    []part
+	warnings []string
+}
+
+// position counts lines through all the parts, from 1. It breaks ties in time.
+type position uint32
+
+// late marks the position of an event that goes after the others of its time.
+const late position = 1 << 31
+
+type part struct {
+	label  string
+	before position
+}
+
+var errTooManyEvents = fmt.Errorf("more than the limit of %d events", MaxEvents)
+
+const bufferSize = 64 << 10
+
+func (in *reader) readPart(r io.Reader, label string) error {
+	in.parts = append(in.parts, part{label, in.count})
+	lines := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, MaxLine)
+	lines.Split(scanLine)
+	for lines.Scan() {
+		if in.count++; in.count > MaxEvents+1 {
+			return in.at(in.count, errTooManyEvents)
+		}
+		if err := in.readLine(lines.Bytes(), r); err != nil {
+			// A failed read cuts a line short too, and is the real cause.
+			if lines.Err() != nil {
+				err = lines.Err()
+			}
+			return in.at(in.count, err)
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return in.at(in.count+1, fmt.Errorf("longer than the limit of %d MiB", MaxLine>>20))
+	case err != nil:
+		return in.at(in.count+1, err)
+	case in.h == nil:
+		return in.at(in.count+1, errors.New("the history is empty: it has no header"))
+	}
+	return nil
+}
+
+// scanLine keeps the newline, whose absence marks a line that may be cut off.
+func scanLine(data []byte, atEOF bool) (int, []byte, error) {
+	if i := bytes.IndexByte(data, '\n'); i >= 0 {
+		return i + 1, data[:i+1], nil
+	}
+	if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+func (in *reader) readLine(raw []byte, source io.Reader) error {
+	line := bytes.TrimSpace(raw)
+	if len(line) == 0 {
+		return nil
+	}
+	if in.h == nil {
+		header, index, err := parseHeader(line)
+		if err != nil {
+			return err
+		}
+		in.h, in.index = &History{Header: header}, index
+		return in.reserve(source)
+	}
+	e, ok, err := in.event(line)
+	if ok {
+		in.h.Events, in.lines = append(in.h.Events, e), append(in.lines, in.count)
+	}
+	if err != nil && errors.Is(err, errNotJSON) && line[0] == '{' && raw[len(raw)-1] != '\n' {
+		in.warnings = append(in.warnings, in.at(in.count, errors.New("the last line is cut off, and was dropped")).Error())
+		return nil
+	}
+	return err
+}
+
+// reserve counts the lines of a source that can be read twice, because a
+// slice that grows by copying takes over twice the memory.
+func (in *reader) reserve(source io.Reader) error {
+	file, ok := source.(io.ReaderAt)
+	if !ok {
+		return nil
+	}
+	buf, lines := make([]byte, bufferSize), 0
+	for offset := int64(0); ; offset += bufferSize {
+		n, err := file.ReadAt(buf, offset)
+		if lines += bytes.Count(buf[:n], []byte{'\n'}); lines > MaxEvents+1 {
+			return errTooManyEvents
+		}
+		// Lines this long on average leave few events to make room for.
+		if err != nil || offset > int64(lines)*bufferSize+MaxLine {
+			break
+		}
+	}
+	in.h.Events, in.lines = slices.Grow(in.h.Events, lines), slices.Grow(in.lines, lines)
+	return nil
+}
+
+// at says where err was found.
+func (in *reader) at(p position, err error) error {
+	p &^= late
+	i := len(in.parts) - 1
+	for in.parts[i].before >= p {
+		i--
+	}
+	return fmt.Errorf("%sline %d: %w", in.parts[i].label, p-in.parts[i].before, err)
+}

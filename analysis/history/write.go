@@ -1,0 +1,107 @@
+package history
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"strconv"
+)
+
+// Write writes h as JSON Lines. Equal histories give equal bytes.
+func Write(w io.Writer, h *History) error {
+	out, enc := bufio.NewWriterSize(w, 64<<10), NewEncoder(h.Nodes)
+	line := enc.AppendHeader(nil, h.Header)
+	for _, e := range h.Events {
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
+		line = enc.Append(line[:0], e, h.NoteOf(e))
+	}
+	if _, err := out.Write(line); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// Encoder makes the lines of a history one at a time. It is safe for concurrent use.
+type Encoder struct {
+	quoted []json.RawMessage
+}
+
+// NewEncoder returns an encoder for a run whose [Header.Nodes] are nodes.
+func NewEncoder(nodes []string) *Encoder {
+	enc := &Encoder{quoted: make([]json.RawMessage, len(nodes))}
+	for i, name := range nodes {
+		enc.quoted[i] = marshal(name)
+	}
+	return enc
+}
+
+// AppendHeader appends the first line of a history, with its newline.
+func (enc *Encoder) AppendHeader(buf []byte, h Header) []byte {
+	edges := []byte{'['}
+	for i, edge := range h.Edges {
+		if i > 0 {
+			edges = append(edges, ',')
+		}
+		edges = append(append(edges, '['), enc.quoted[edge[0]]...)
+		edges = append(append(append(edges, ','), enc.quoted[edge[1]]...), ']')
+	}
+	line := headerLine{
+		Version: Version, Nodes: marshal(h.Nodes), Edges: append(edges, ']'),
+		Exclusion: h.Exclusion, Suspicions: h.Suspicions, Patience: h.Patience,
+		Nemesis: h.Nemesis, Checks: h.Checks, Skip: h.Skip, ExpectFail: h.ExpectFail,
+		MaxWait: h.MaxWait, Programs: h.Programs,
+	}
+	if h.Global {
+		line.Attribution = global
+	}
+	return append(append(buf, marshal(line)...), '\n')
+}
+
+// Append appends the line of one event, with its newline. Fields that the
+// event's kind does not have are left out. Without a note it allocates nothing.
+func (enc *Encoder) Append(buf []byte, e Event, note Note) []byte {
+	s := &shapes[e.Kind]
+	buf = strconv.AppendInt(append(buf, `{"t":`...), int64(e.T), 10)
+	if s.node {
+		buf = append(appendKey(buf, keyNode), enc.quoted[e.Node]...)
+	}
+	buf = append(append(append(buf, `,"ev":"`...), s.name...), '"')
+	if s.peer {
+		buf = append(appendKey(buf, keyPeer), enc.quoted[e.Peer]...)
+	}
+	if s.needsValue || s.value != noKey && e.Has(HasValue) {
+		buf = strconv.AppendInt(appendKey(buf, s.value), e.Value, 10)
+	}
+	if s.aux != noKey && e.Has(HasAux) {
+		buf = strconv.AppendInt(appendKey(buf, s.aux), e.Aux, 10)
+	}
+	for _, f := range flagKeys {
+		if s.flags&e.Flags&f.flag != 0 {
+			buf = append(appendKey(buf, f.key), "true"...)
+		}
+	}
+	if s.note && !note.empty() {
+		buf = appendNote(buf, note)
+	}
+	return append(buf, "}\n"...)
+}
+
+func appendKey(buf []byte, k key) []byte {
+	return append(append(append(buf, `,"`...), keyNames[k]...), `":`...)
+}
+
+func appendNote(buf []byte, note Note) []byte {
+	object := marshal(note)
+	return append(append(buf, ','), object[1:len(object)-1]...)
+}
+
+// marshal encodes the types of this package, none of which can fail.
+func marshal[T string | []string | Note | headerLine](v T) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
