@@ -1,0 +1,211 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/clock"
+)
+
+const (
+	mostHeld  = 1 << 20 // bytes; a pipe that holds so many stops reading
+	chunkCost = 64      // counted against mostHeld, to bound a stream of tiny writes too
+)
+
+// chunk is what one read brought: bytes, or the end of the stream.
+type chunk struct {
+	data    []byte
+	end     ending
+	arrived time.Duration
+	luck    float64 // its share of the jitter
+}
+
+// pipe is one direction of one connection. Its reader forwards bytes itself
+// while nothing holds them up. Otherwise it queues them, and a writer runs for
+// as long as the head of the queue is due.
+type pipe struct {
+	conn      *conn
+	back      *pipe
+	direction *direction
+	src, dst  socket
+	timer     timer
+
+	mu        sync.Mutex
+	room      sync.Cond
+	queue     []chunk // the head stays until it is written
+	held      int
+	writing   bool
+	ended     bool // src has no more to say
+	srcGone   bool // src does not listen either
+	discarded bool // nothing can reach dst any more
+}
+
+func (p *pipe) init(c *conn, back *pipe) {
+	p.conn, p.back, p.room.L, p.timer.ring = c, back, &p.mu, p.wake
+}
+
+func (p *pipe) read() {
+	for {
+		switch err := p.src.receive(p.forward); {
+		case errors.Is(err, io.EOF):
+			p.end(halfClose)
+			return
+		case err != nil:
+			p.conn.proxy.blame(err)
+			p.end(abort)
+			return
+		}
+		p.awaitRoom()
+	}
+}
+
+func (p *pipe) forward(data []byte) {
+	if p.clear() {
+		data = p.send(data)
+	}
+	if len(data) > 0 {
+		arrived := clock.Now()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.hold(chunk{data: bytes.Clone(data), arrived: arrived})
+	}
+}
+
+func (p *pipe) clear() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.queue) == 0 && !p.discarded && p.conn.proxy.latency == 0 && *p.direction.state.Load() == State{}
+}
+
+func (p *pipe) awaitRoom() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.held >= mostHeld {
+		p.room.Wait()
+	}
+}
+
+// send returns what a stall kept it from sending.
+func (p *pipe) send(data []byte) []byte {
+	rest, err := p.dst.send(data, p.direction)
+	if err == nil {
+		return rest
+	}
+	// To close src now would tell it of dst's death through a stall. The news takes the way back.
+	p.conn.proxy.blame(err)
+	p.discard()
+	p.back.loseSource()
+	return nil
+}
+
+func (p *pipe) end(how ending) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.srcGone && how == halfClose {
+		how = hangUp
+	}
+	p.ended = true
+	p.hold(chunk{end: how, arrived: clock.Now()})
+}
+
+// loseSource ends the whole connection, once all that src sent has been passed on.
+func (p *pipe) loseSource() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.srcGone = true
+	if p.ended {
+		p.hold(chunk{end: hangUp, arrived: clock.Now()})
+	}
+}
+
+// hold needs p.mu.
+func (p *pipe) hold(c chunk) {
+	if p.discarded {
+		return
+	}
+	c.luck = p.direction.draw()
+	p.queue = append(p.queue, c)
+	p.held += len(c.data) + chunkCost
+	if len(p.queue) == 1 {
+		p.startWriter()
+	}
+}
+
+func (p *pipe) discard() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.discarded, p.queue, p.held = true, nil, 0
+	p.conn.proxy.timers.stop(&p.timer)
+	p.room.Signal()
+}
+
+// wake looks at the queue again, since the time or the fault has changed.
+func (p *pipe) wake() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.startWriter()
+}
+
+// startWriter needs p.mu.
+func (p *pipe) startWriter() {
+	if !p.writing && p.headDue() {
+		p.writing = true
+		p.conn.proxy.running.Go(p.write)
+	}
+}
+
+// headDue sets the timer if only time stands in the way. It needs p.mu.
+func (p *pipe) headDue() bool {
+	if len(p.queue) == 0 {
+		return false
+	}
+	head, state := p.queue[0], p.direction.state.Load()
+	if state.Stalled {
+		return false
+	}
+	// In floats, so that a delay meant as "for ever" cannot overflow.
+	now := clock.Now()
+	due := float64(p.conn.proxy.latency) + float64(state.Delay) + head.luck*float64(state.Jitter)
+	if wait := due - float64(now-head.arrived); wait > 0 {
+		p.conn.proxy.timers.set(&p.timer, now+time.Duration(min(wait, float64(time.Hour))))
+		return false
+	}
+	return true
+}
+
+func (p *pipe) write() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.headDue() {
+		head := p.queue[0]
+		p.mu.Unlock()
+		rest := p.deliver(head)
+		p.mu.Lock()
+		if !p.discarded {
+			p.advance(rest)
+		}
+	}
+	p.writing = false
+}
+
+func (p *pipe) deliver(c chunk) (rest []byte) {
+	if c.end != notEnded {
+		p.conn.pass(c.end, p.dst)
+		return nil
+	}
+	return p.send(c.data)
+}
+
+// advance leaves only rest of the head. It needs p.mu.
+func (p *pipe) advance(rest []byte) {
+	p.held -= len(p.queue[0].data) - len(rest)
+	p.queue[0].data = rest
+	if len(rest) == 0 {
+		p.queue[0], p.queue = chunk{}, p.queue[1:]
+		p.held -= chunkCost
+	}
+	p.room.Signal()
+}

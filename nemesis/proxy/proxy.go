@@ -1,0 +1,153 @@
+// Package proxy is a TCP proxy on loopback that stalls, delays and cuts the
+// traffic between numbered endpoints.
+//
+// It shows only faults that TCP can show: bytes arrive late or the connection
+// ends, but none goes missing from the middle of a stream. A fault applies to
+// the direction in which bytes flow, whichever end dialled. The news that an
+// end has closed, died or refused travels like a byte, so a partition hides it.
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+// State is the fault on one direction. The zero State is no fault.
+type State struct {
+	Stalled bool          // nothing is delivered
+	Delay   time.Duration // on top of the steady latency
+	Jitter  time.Duration // the most that is drawn, uniformly, on top of Delay
+}
+
+// Proxy carries any number of routes. Its methods are safe for concurrent use.
+type Proxy struct {
+	latency time.Duration
+	seed    uint64
+	timers  *timers
+
+	ctx     context.Context // done once closed
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu         sync.Mutex
+	directions map[[2]history.Node]*direction
+	listeners  []*net.TCPListener
+	err        error
+}
+
+// direction is all that flows from one endpoint to another.
+type direction struct {
+	state atomic.Pointer[State]
+	pipes map[*pipe]bool // guarded by Proxy.mu
+
+	mu     sync.Mutex
+	jitter *rand.Rand
+}
+
+func (d *direction) draw() float64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.jitter.Float64()
+}
+
+// New returns a proxy that holds every byte for latency, and draws jitter from seed.
+func New(latency time.Duration, seed uint64) *Proxy {
+	p := &Proxy{latency: latency, seed: seed, directions: map[[2]history.Node]*direction{}}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	var err error
+	if p.timers, err = newTimers(); err != nil {
+		p.fail(err)
+		p.cancel()
+		return p
+	}
+	p.running.Go(p.timers.run)
+	return p
+}
+
+// Set puts s in force on the bytes that flow from one endpoint to the other,
+// on present and later connections. Bytes that are held now are due as if s had
+// been in force when they arrived. Set never waits for a connection.
+func (p *Proxy) Set(from, to history.Node, s State) {
+	p.mu.Lock()
+	p.direction(from, to).state.Store(&s)
+	p.mu.Unlock()
+	for _, pipe := range p.pipes(from, to) {
+		pipe.wake()
+	}
+}
+
+// Reset cuts every connection between a and b with an RST to both ends, stalled
+// or not, and discards what is held. It returns how many it cut.
+func (p *Proxy) Reset(a, b history.Node) (cut int) {
+	for _, pipe := range p.pipes(a, b) { // a connection has a pipe in each direction
+		if pipe.conn.close(abort) {
+			cut++
+		}
+	}
+	return cut
+}
+
+// Err returns the first failure of the proxy itself, such as running out of
+// file descriptors. After one, the endpoints have met a fault that nobody planned.
+func (p *Proxy) Err() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.err
+}
+
+// Close cuts every connection, and returns when no socket or goroutine is left.
+// It is safe to call twice.
+func (p *Proxy) Close() {
+	p.mu.Lock()
+	p.cancel()
+	listeners := p.listeners
+	var pipes []*pipe
+	for _, d := range p.directions {
+		pipes = slices.AppendSeq(pipes, maps.Keys(d.pipes))
+	}
+	p.mu.Unlock()
+	for _, listener := range listeners {
+		_ = listener.Close()
+	}
+	for _, pipe := range pipes {
+		pipe.conn.close(abort)
+	}
+	if p.timers != nil {
+		p.timers.alarm.Close()
+	}
+	p.running.Wait()
+}
+
+func (p *Proxy) fail(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.err == nil {
+		p.err = fmt.Errorf("the proxy failed: %w", err)
+	}
+}
+
+func (p *Proxy) pipes(from, to history.Node) []*pipe {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Keys(p.direction(from, to).pipes))
+}
+
+// direction needs p.mu.
+func (p *Proxy) direction(from, to history.Node) *direction {
+	key := [2]history.Node{from, to}
+	if p.directions[key] == nil {
+		d := &direction{pipes: map[*pipe]bool{}, jitter: rand.New(rand.NewPCG(p.seed, uint64(from)<<32|uint64(uint32(to))))}
+		d.state.Store(&State{})
+		p.directions[key] = d
+	}
+	return p.directions[key]
+}
