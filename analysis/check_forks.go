@@ -1,0 +1,180 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+// checkForks follows each edge's fork and token, and compares with what the
+// diners say that they hold: Lemmas 1, 2.1 and 2.2 of the dining paper.
+func checkForks(t *trial) Check {
+	model := forkModel{Timeline: t.Timeline, sides: make([]*side, len(t.graph.peer)), sessions: map[sessionKey]*[2]side{}}
+	for i := range t.History.Events {
+		e := &t.History.Events[i]
+		if wrong, earlier := model.step(e); wrong != "" {
+			c := fail("at %s, on its edge to %s, %s %s", instant(e.T), t.name(e.Peer), t.name(e.Node), wrong)
+			if earlier == nil {
+				return t.place(c, Span{e.T, e.T}, *e)
+			}
+			return t.place(c, Span{earlier.T, e.T}, *earlier, *e)
+		}
+	}
+	switch e := model.unjoined; {
+	case e != nil:
+		return t.place(unknown("%s used its edge to %s at %s with no join recorded", t.name(e.Node), t.name(e.Peer), instant(e.T)), Span{e.T, e.T}, *e)
+	case model.received == 0:
+		return unknown("no fork or request was recorded as received")
+	}
+	return pass("one fork and one token on each edge, through %s", count(model.received, "message"))
+}
+
+type forkModel struct {
+	*Timeline
+	sides    []*side // by end: its part in the session that it joined last
+	sessions map[sessionKey]*[2]side
+	received int
+	unjoined *history.Event // the first that belongs to no session
+}
+
+type sessionKey struct {
+	edge    int // the lower of its two ends
+	session int64
+}
+
+// side is one end of an edge within one session. A restart leaves the old
+// session behind whole, so its messages can still arrive.
+type side struct {
+	peer   *side
+	joined *history.Event
+	last   *history.Event
+	holds  history.Flags     // Fork and Token, as they should be
+	outbox [2]*history.Event // sent and not yet received, oldest first
+}
+
+const forkAndToken = history.Fork | history.Token
+
+// step says what is wrong with e, if anything, and which earlier event shows it.
+func (m *forkModel) step(e *history.Event) (wrong string, earlier *history.Event) {
+	switch e.Kind {
+	case history.Crash:
+		from, to := m.graph.ends(e.Node)
+		clear(m.sides[from:to])
+	case history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork:
+		if end, ok := m.graph.end(e.Node, e.Peer); ok {
+			return m.stepEnd(end, e)
+		}
+	}
+	return "", nil
+}
+
+func (m *forkModel) stepEnd(end int, e *history.Event) (wrong string, earlier *history.Event) {
+	if e.Kind == history.Join {
+		m.sides[end] = m.sideOf(end, e.Value)
+	}
+	s := m.sides[end]
+	switch {
+	case s == nil:
+		m.unjoined = cmp.Or(m.unjoined, e)
+		return "", nil
+	case s.joined == nil:
+		return s.join(e), s.peer.joined
+	}
+	earlier, s.last = s.last, e
+	if wrong = s.compare(e); wrong != "" || e.Kind == history.Join {
+		return wrong, earlier
+	}
+	if e.Kind == history.SendRequest || e.Kind == history.SendFork {
+		return s.send(e), earlier
+	}
+	m.received++
+	earlier = cmp.Or(s.peer.outbox[0], earlier)
+	return s.receive(e), earlier
+}
+
+func (m *forkModel) sideOf(end int, session int64) *side {
+	other := int(m.graph.other[end])
+	key := sessionKey{min(end, other), session}
+	pair := m.sessions[key]
+	if pair == nil {
+		pair = new([2]side)
+		pair[0].peer, pair[1].peer, m.sessions[key] = &pair[1], &pair[0], pair
+	}
+	if end < other {
+		return &pair[0]
+	}
+	return &pair[1]
+}
+
+// things are the two that an edge has one of, with the lemma that says so.
+var things = [...]struct {
+	flag        history.Flags
+	name, lemma string
+}{{history.Fork, "fork", "Lemma 2.1"}, {history.Token, "token", "Lemma 1"}}
+
+func (s *side) join(e *history.Event) string {
+	s.joined, s.last, s.holds = e, e, e.Flags&forkAndToken
+	for _, thing := range things {
+		switch mine := e.Has(thing.flag); {
+		case s.peer.joined == nil || mine != s.peer.joined.Has(thing.flag):
+		case mine:
+			return fmt.Sprintf("joined with a second %s (%s)", thing.name, thing.lemma)
+		default:
+			return fmt.Sprintf("joined without the %s, as did its neighbour (%s)", thing.name, thing.lemma)
+		}
+	}
+	return ""
+}
+
+func (s *side) compare(e *history.Event) string {
+	for _, thing := range things {
+		switch {
+		case (e.Flags^s.holds)&thing.flag == 0:
+		case e.Has(thing.flag):
+			return fmt.Sprintf("held a %s that it had sent away or never been given (%s)", thing.name, thing.lemma)
+		default:
+			return fmt.Sprintf("had lost the %s without sending it (%s)", thing.name, thing.lemma)
+		}
+	}
+	return ""
+}
+
+// moved is the place in things of what an event sends or receives.
+func moved(e *history.Event) int {
+	if e.Kind == history.SendFork || e.Kind == history.RecvFork {
+		return 0
+	}
+	return 1
+}
+
+func (s *side) send(e *history.Event) string {
+	switch thing := things[moved(e)]; {
+	case s.outbox[1] != nil:
+		return "put a third message into a channel that holds two at most"
+	case s.holds&thing.flag == 0:
+		return fmt.Sprintf("sent a %s that it did not hold (%s)", thing.name, thing.lemma)
+	case s.outbox[0] == nil:
+		s.outbox[0], s.holds = e, s.holds&^thing.flag
+	default:
+		s.outbox[1], s.holds = e, s.holds&^thing.flag
+	}
+	return ""
+}
+
+func (s *side) receive(e *history.Event) string {
+	thing, channel := things[moved(e)], s.peer.outbox
+	is := func(sent *history.Event) bool { return sent != nil && moved(sent) == moved(e) }
+	switch {
+	case is(channel[1]):
+		return fmt.Sprintf("received the %s ahead of the %s sent before it: the channel lost or reordered a message", thing.name, things[moved(channel[0])].name)
+	case !is(channel[0]):
+		return fmt.Sprintf("received a %s that was not on its way (%s)", thing.name, thing.lemma)
+	case e.Kind == history.RecvRequest && e.Has(history.HasValue) && channel[0].Has(history.HasValue) && e.Value != channel[0].Value:
+		return fmt.Sprintf("received a request with height %d, but it was sent with %d", e.Value, channel[0].Value)
+	case e.Kind == history.RecvRequest && s.holds&history.Fork == 0:
+		return "was asked for a fork that it did not hold (Lemma 2.2)"
+	}
+	s.peer.outbox, s.holds = [2]*history.Event{channel[1]}, s.holds|thing.flag
+	return ""
+}

@@ -1,0 +1,160 @@
+package analysis
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+// ResultsVersion is the format of results.json that this package writes.
+const ResultsVersion = 1
+
+// Results is the verdict on a run, and its figures. It marshals to results.json.
+type Results struct {
+	Version    int              `json:"chaos_results"`
+	Verdict    Status           `json:"verdict"`
+	Checks     map[string]Check `json:"checks"`
+	Skipped    []string         `json:"skipped,omitempty"`
+	ExpectFail []string         `json:"expect_fail,omitempty"`
+
+	Nodes     int           `json:"nodes"`
+	Events    int           `json:"events"`
+	Patience  time.Duration `json:"patience_ns"`
+	End       time.Duration `json:"end_ns"`
+	Calm      time.Duration `json:"calm_ns"`
+	Converged time.Duration `json:"converged_ns"`
+	// TimeToConverge runs from Calm to Converged, and is never negative.
+	TimeToConverge time.Duration `json:"time_to_converge_ns"`
+
+	Meals          int     `json:"meals"`
+	MealsPerSecond float64 `json:"meals_per_second"`
+	// MessagesPerMeal is nil if no exit reported its node's messages.
+	MessagesPerMeal *float64 `json:"messages_per_meal,omitempty"`
+	MaxOvertakes    int      `json:"max_overtakes"`
+	Fairness        float64  `json:"fairness"`
+
+	Overlaps OverlapCounts `json:"overlaps"`
+
+	Starved        []string `json:"starved"`
+	StarvedOmitted int      `json:"starved_omitted,omitempty"`
+	// StarvationHops is the farthest that a starved node lies from its nearest crash; 0 if none is connected to one.
+	StarvationHops int `json:"starvation_hops"`
+	// CatchingUp says that starvation is unknown only because diners are catching up.
+	CatchingUp bool `json:"catching_up,omitempty"`
+
+	Mistakes MistakeSummary `json:"mistakes"`
+	// Detector is nil without suspicions.
+	Detector *DetectorQuality `json:"detector,omitempty"`
+	// Recovery runs from the crash of an eating node to the next meal of any neighbour.
+	Recovery Delays `json:"recovery"`
+
+	Wait             Waits           `json:"wait_ns"`
+	WaitDuringFaults Waits           `json:"wait_during_faults_ns"`
+	WaitCalm         Waits           `json:"wait_calm_ns"`
+	PerNode          List[NodeWaits] `json:"per_node"`
+	Histogram        Histogram       `json:"wait_histogram"`
+
+	Stalls   StallSummary      `json:"stalls"`
+	Programs []history.Program `json:"programs,omitempty"`
+	Coverage Coverage          `json:"coverage"`
+}
+
+// Check is the answer of one check.
+type Check struct {
+	Status Status `json:"status"`
+	Reason string `json:"reason"`
+	// Span, Nodes and Events place the case that Reason tells of. Every failure has them.
+	Span   *Span    `json:"span,omitempty"`
+	Nodes  []string `json:"nodes,omitempty"`
+	Events []Event  `json:"events,omitempty"`
+}
+
+// Event points to a line of the history.
+type Event struct {
+	T    time.Duration `json:"t"`
+	Node string        `json:"node,omitempty"`
+	Ev   string        `json:"ev"`
+	Peer string        `json:"peer,omitempty"`
+}
+
+// List holds at most a hundred items, so that results stay small, and counts the rest.
+type List[T any] struct {
+	Items   []T `json:"items"`
+	Omitted int `json:"omitted"`
+}
+
+const longestList = 100
+
+// listOf describes the first items of all.
+func listOf[S, T any](all []S, describe func(S) T) List[T] {
+	items := make([]T, min(len(all), longestList))
+	for i := range items {
+		items[i] = describe(all[i])
+	}
+	return List[T]{items, len(all) - len(items)}
+}
+
+// Delays sums up how long something took each time that it was due.
+type Delays struct {
+	Count int           `json:"count"`
+	Never int           `json:"never"` // times that it did not happen; not in Count
+	Mean  time.Duration `json:"mean_ns"`
+	Max   time.Duration `json:"max_ns"`
+}
+
+func delaysOf(took []time.Duration, due int) Delays {
+	d, sum := Delays{Count: len(took), Never: due - len(took)}, 0.0
+	for _, t := range took {
+		sum += float64(t)
+		d.Max = max(d.Max, t)
+	}
+	d.Mean = time.Duration(ratio(sum, float64(d.Count)))
+	return d
+}
+
+// ratio is 0 where there is nothing to divide by, as JSON has no NaN.
+func ratio(a, b float64) float64 {
+	if b == 0 {
+		return 0
+	}
+	return a / b
+}
+
+const largestResults = 16 << 20
+
+// ReadResults reads a results.json.
+func ReadResults(r io.Reader) (*Results, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), largestResults+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > largestResults {
+		return nil, fmt.Errorf("not a results file: larger than the limit of %d MiB", largestResults>>20)
+	}
+	var head struct {
+		Version int `json:"chaos_results"`
+	}
+	switch err := json.Unmarshal(data, &head); {
+	case err != nil:
+		return nil, fmt.Errorf("not a results file: %w", err)
+	case head.Version > ResultsVersion:
+		return nil, fmt.Errorf("the results have version %d, but this chaos reads up to version %d: upgrade chaos", head.Version, ResultsVersion)
+	case head.Version != ResultsVersion:
+		return nil, errors.New(`not a results file: it has no "chaos_results" version`)
+	}
+	var results Results
+	if err := json.Unmarshal(data, &results); err != nil {
+		return nil, fmt.Errorf("damaged results: %w", err)
+	}
+	if worst := results.worstCheck(); results.Verdict != worst {
+		return nil, fmt.Errorf("damaged results: the verdict is %.20q, but the checks give %q", results.Verdict, worst)
+	}
+	return &results, nil
+}

@@ -1,0 +1,66 @@
+package analysis
+
+import "slices"
+
+// Status is the answer of a check, or of a whole run.
+type Status string
+
+// Unknown means that the run holds too little evidence either way.
+const (
+	Pass    Status = "pass"
+	Unknown Status = "unknown"
+	Fail    Status = "fail"
+)
+
+// Worst returns Fail before Unknown before Pass. Anything else counts as Unknown.
+func Worst(a, b Status) Status {
+	switch {
+	case a == Fail || b == Fail:
+		return Fail
+	case a == Pass && b == Pass:
+		return Pass
+	}
+	return Unknown
+}
+
+func (r *Results) worstCheck() Status {
+	if len(r.Checks) == 0 {
+		return Unknown
+	}
+	worst := Pass
+	for _, c := range r.Checks {
+		worst = Worst(worst, c.Status)
+	}
+	return worst
+}
+
+// restates pairs the checks that report one violation in two ways.
+var restates = map[string]string{"linearizable": "exclusion", "exclusion": "linearizable"}
+
+// Outcome is what an exit code follows: the verdict, unless failures were expected.
+//
+// Then it is Pass if each expected check failed and no other did, Fail if one
+// of them passed or another failed, and otherwise Unknown. Expecting exclusion
+// or linearizable to fail lets the other fail too. A failure often leaves other
+// checks unknown, which is accepted, except of health: that run was cut short,
+// or met no fault.
+func (r *Results) Outcome() Status {
+	if len(r.ExpectFail) == 0 {
+		return r.Verdict
+	}
+	outcome := Pass
+	for _, name := range r.ExpectFail {
+		if status := r.Checks[name].Status; status == Pass {
+			return Fail
+		} else if status != Fail {
+			outcome = Unknown
+		}
+	}
+	for name, c := range r.Checks {
+		expected := slices.Contains(r.ExpectFail, name) || restates[name] != "" && slices.Contains(r.ExpectFail, restates[name])
+		if !expected && (c.Status == Fail || name == "health") {
+			outcome = Worst(outcome, c.Status)
+		}
+	}
+	return outcome
+}
