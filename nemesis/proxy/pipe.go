@@ -62,12 +62,13 @@ func (p *pipe) read() {
 	}
 }
 
-func (p *pipe) forward(data []byte) {
+func (p *pipe) forward(b *buffer) {
+	data := b.data
 	if p.clear() {
 		data = p.send(data)
 	}
 	if len(data) > 0 {
-		arrived := clock.Now()
+		arrived := b.arrived()
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.hold(chunk{data: bytes.Clone(data), arrived: arrived})

@@ -85,7 +85,7 @@ func hearNothing(t *testing.T, c net.Conn) {
 	_ = c.SetReadDeadline(time.Now().Add(patience))
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -295,7 +295,7 @@ func TestFullBufferPushesBackAndLosesNothing(t *testing.T) {
 		_ = client.SetWriteDeadline(time.Now().Add(glance))
 		n, err := client.Write(block)
 		sent, blocked = sent+n, err != nil
-		if held(p, 0, 1) > mostHeld+len(buffer{})+chunkCost || (blocked && !errors.Is(err, os.ErrDeadlineExceeded)) {
+		if held(p, 0, 1) > mostHeld+largestRead+chunkCost || (blocked && !errors.Is(err, os.ErrDeadlineExceeded)) {
 			t.Fatalf("the proxy holds %d bytes; %v", held(p, 0, 1), err)
 		}
 	}

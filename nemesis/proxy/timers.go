@@ -39,8 +39,18 @@ func (ts *timers) set(t *timer, at time.Duration) {
 		heap.Fix(&ts.pending, t.place-1)
 	}
 	if ts.pending[0] == t {
-		ts.alarm.Set(at)
+		ts.arm(at)
 	}
+}
+
+// arm splits a long sleep in two. A processor that has idled for milliseconds
+// is slow to wake, and the early ring absorbs that without spinning.
+func (ts *timers) arm(at time.Duration) {
+	const longSleep, early = 2 * time.Millisecond, 250 * time.Microsecond
+	if at-clock.Now() > longSleep {
+		at -= early
+	}
+	ts.alarm.Set(at)
 }
 
 func (ts *timers) stop(t *timer) {
@@ -67,7 +77,7 @@ func (ts *timers) takeDue() *timer {
 		return nil
 	}
 	if next := ts.pending[0].at; next > clock.Now() {
-		ts.alarm.Set(next)
+		ts.arm(next)
 		return nil
 	}
 	return heap.Pop(&ts.pending).(*timer)
