@@ -23,7 +23,7 @@ type env struct {
 func (e *env) Self() guarded.Peer               { return e.node.config.Self }
 func (e *env) Incarnation() guarded.Incarnation { return e.node.config.Incarnation }
 func (e *env) Now() time.Duration               { return e.node.now }
-func (e *env) Fail(err error)                   { e.node.fail(err) }
+func (e *env) Fail(err error)                   { e.node.Fail(err) }
 
 func (e *env) Meet(peer guarded.Peer) guarded.Incarnation {
 	return guarded.Incarnation(e.node.peer(peer).Peer())

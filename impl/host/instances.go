@@ -97,7 +97,7 @@ func (s *instances) deliver(from guarded.Peer, f *link.Frame) {
 	m := earlyMessage{f.Address, from, slices.Clone(f.Body)}
 	s.early, s.earlySize = append(s.early, m), s.earlySize+m.size()
 	if s.earlySize > maxEarly {
-		s.node.fail(fmt.Errorf("over %d MB of messages wait for components that are not installed", maxEarly>>20))
+		s.node.Fail(fmt.Errorf("over %d MB of messages wait for components that are not installed", maxEarly>>20))
 	}
 }
 

@@ -60,7 +60,7 @@ func Start(node *Node, network Network, setup func(*Loop) error) (*Loop, error) 
 		alarm.Close()
 		_ = network.Listener.Close()
 	})
-	if err := l.Do(func() { node.fail(setup(l)) }); err != nil {
+	if err := l.Do(func() { node.Fail(setup(l)) }); err != nil {
 		l.Close()
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (l *Loop) input(apply func(now time.Duration)) error {
 	}
 	apply(clock.Now() - l.network.Origin)
 	if l.network.Commit != nil {
-		l.node.fail(l.network.Commit())
+		l.node.Fail(l.network.Commit())
 	}
 	if err := l.node.Err(); err != nil {
 		l.stop(err)

@@ -135,14 +135,15 @@ func (n *Node) advance(now time.Duration) {
 
 func (n *Node) settle() {
 	for n.err == nil {
-		n.fail(n.program.Settle())
+		n.Fail(n.program.Settle())
 		if !n.instances.deliverEarly() {
 			return
 		}
 	}
 }
 
-func (n *Node) fail(err error) {
+// Fail stops the node for good, unless err is nil.
+func (n *Node) Fail(err error) {
 	if n.err == nil {
 		n.err = err
 	}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/harness"
+)
+
+func init() { commands = append(commands, checkCommand) }
+
+type checkFlags struct {
+	json    bool
+	timeout time.Duration
+}
+
+func checkCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check PATH",
+		Short: "Judge a run folder or a history file again",
+		Example: `  chaos check results/runs/latest
+  chaos check --json history.jsonl`,
+	}
+	var flags checkFlags
+	cmd.Flags().BoolVar(&flags.json, "json", false, "print the results alone, as JSON")
+	cmd.Flags().DurationVar(&flags.timeout, "timeout", 2*time.Minute, "the `TIME` after which Porcupine's search is unknown")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if flags.timeout <= 0 {
+			return badInput("--timeout: it must be above zero")
+		}
+		if len(args) != 1 {
+			return badInput("check takes one run folder or history file, such as results/runs/latest")
+		}
+		o, err := harness.Check(args[0], analysis.Options{Timeout: flags.timeout})
+		if err != nil {
+			return err
+		}
+		return a.show(cmd.Context(), o, flags.json)
+	}
+	return cmd
+}

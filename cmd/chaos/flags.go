@@ -1,0 +1,112 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/plan"
+)
+
+// planFlags are --plan and a flag for each of a plan's settings.
+type planFlags struct {
+	file  string
+	given []*settingFlag // in the order in which they were typed
+}
+
+// settingFlag keeps its text for the plan to read, after the file that it overrides.
+type settingFlag struct {
+	plan.Setting
+	text  string
+	typed bool
+	flags *planFlags
+}
+
+func (f *settingFlag) String() string { return f.text }
+
+func (f *settingFlag) Type() string {
+	if f.Arg == "" {
+		return "bool"
+	}
+	return f.Arg
+}
+
+func (f *settingFlag) Set(text string) error {
+	switch {
+	case !f.typed:
+		f.flags.given = append(f.flags.given, f)
+	case f.List:
+		text = f.text + "+" + text
+	}
+	f.text, f.typed = text, true
+	return nil
+}
+
+func addPlanFlags(cmd *cobra.Command) *planFlags {
+	flags := &planFlags{}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&flags.file, "plan", "", "a plan `FILE` in YAML, or a run folder; flags override it")
+	for _, s := range plan.Settings() {
+		flag := cmd.Flags().VarPF(&settingFlag{Setting: s, flags: flags}, s.Name, "", s.About)
+		if s.Arg == "" {
+			flag.NoOptDefVal = "true"
+		}
+		_ = cmd.RegisterFlagCompletionFunc(s.Name, func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return completions(s)
+		})
+	}
+	return flags
+}
+
+func completions(s plan.Setting) (list []cobra.Completion, _ cobra.ShellCompDirective) {
+	for _, choices := range harness.List() {
+		if choices.Setting == s.Name || (s.Arg == "CHECK" && choices.Setting == "skip-check") {
+			for _, e := range choices.Entries {
+				list = append(list, cobra.CompletionWithDesc(e.Name, e.About))
+			}
+		}
+	}
+	if strings.Contains(s.Arg, "FILE") {
+		return list, cobra.ShellCompDirectiveDefault
+	}
+	return list, cobra.ShellCompDirectiveNoFileComp
+}
+
+// base is the plan before its flags: the file, if any.
+func (f *planFlags) base(_ *cobra.Command, args []string) (plan.Plan, error) {
+	if len(args) > 0 {
+		return plan.Plan{}, badInput("unexpected argument %q", args[0])
+	}
+	if f.file == "" {
+		return plan.Plan{}, nil
+	}
+	return harness.LoadPlan(f.file)
+}
+
+// plan is the file with the flags laid over it.
+func (f *planFlags) plan(cmd *cobra.Command, args []string) (plan.Plan, error) {
+	p, err := f.base(cmd, args)
+	if err != nil {
+		return p, err
+	}
+	for _, flag := range f.given {
+		if err := p.Set(flag.Name, flag.text); err != nil {
+			return p, badInput("--%s: %w", flag.Name, err)
+		}
+	}
+	return p, nil
+}
+
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
+		return err
+	}
+	var valid []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { valid = append(valid, "--"+f.Name) })
+	return names.Unknown("flag", "--"+unknown.GetSpecifiedName(), valid)
+}

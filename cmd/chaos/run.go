@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/plan"
+)
+
+func init() { commands = append(commands, runCommand) }
+
+type runFlags struct {
+	out  string
+	json bool
+}
+
+func runCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run one experiment: launch, inject, record, judge",
+		Example: `  chaos run --nemesis crash
+  chaos run --nemesis partition:halves+delay --topology clique --nodes 7
+  chaos run --system hygienic --nemesis crash --install detector@5s
+  chaos run --sim --nemesis all --seed 7
+  chaos run --plan results/runs/latest/plan.yaml`,
+	}
+	settings := addPlanFlags(cmd)
+	var flags runFlags
+	cmd.Flags().StringVar(&flags.out, "out", "", "a new or empty `DIR` for the run's files (default a new one in results/runs)")
+	cmd.Flags().BoolVar(&flags.json, "json", false, "print results.json alone")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		p, err := settings.plan(cmd, args)
+		if err != nil {
+			return err
+		}
+		return a.run(cmd.Context(), p, flags)
+	}
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, p plan.Plan, flags runFlags) error {
+	p, err := harness.Resolve(p)
+	if err != nil {
+		return err
+	}
+	dir, err := harness.NewDir(flags.out)
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	fmt.Fprintln(a.errOut, printable(describe(p)))
+	bar := a.progressBar(p.Length().Milliseconds())
+	bar.Describe("starting")
+	o, err := harness.Run(ctx, p, harness.Options{Dir: dir, Progress: func(now harness.Progress) {
+		bar.Describe(a.fitBar(describeProgress(now)))
+		_ = bar.Set64(min(now.Elapsed.Milliseconds(), bar.GetMax64()-1))
+	}})
+	_ = bar.Finish()
+	if err != nil {
+		return err
+	}
+	if err := a.show(ctx, o, flags.json); err != nil || flags.json {
+		return err
+	}
+	a.showRepeat(dir)
+	return nil
+}
+
+// show prints an outcome, and sets the exit code.
+func (a *app) show(ctx context.Context, o *harness.Outcome, asJSON bool) error {
+	a.warn(o.Warnings...)
+	verdict := o.Results.Outcome()
+	if ctx.Err() != nil && o.Results.Verdict != verdict {
+		verdict = o.Results.Verdict // a failure that was expected may have been yet to come
+	}
+	a.conclude(ctx, verdict)
+	if asJSON {
+		return harness.WriteResults(a.out, o.Results)
+	}
+	return a.summarize(o.Results)
+}
+
+func (a *app) showRepeat(dir string) {
+	a.printf("Files:   %s\nRepeat:  %s\n", printable(dir), printable(commandLine("run", "--plan", filepath.Join(dir, harness.PlanFile))))
+}
+
+// describe says in a line what a resolved plan does.
+func describe(p plan.Plan) string {
+	system, where := p.System, "on real processes"
+	if p.Mutant != "" {
+		system += " with " + p.Mutant
+	}
+	if p.Sim {
+		where = "simulated"
+	}
+	return fmt.Sprintf("%s, %s of %d, %s load, nemesis %s, seed %d: %v %s",
+		system, p.Topology, p.Nodes, p.Workload, p.Nemesis, *p.Seed, p.Length(), where)
+}
+
+func describeProgress(p harness.Progress) string {
+	text := fmt.Sprintf("%s, %d meals", p.Phase, p.Meals)
+	if len(p.Faults) > 0 {
+		text += ": " + strings.Join(p.Faults, ", ")
+	}
+	return text
+}
+
+// fitBar cuts a description, since a bar that wraps cannot be drawn over.
+func (a *app) fitBar(text string) string {
+	const barWidth = 36
+	return fmt.Sprintf("%.*s", max(terminalWidth(a.errOut)-barWidth, 0), printable(text))
+}

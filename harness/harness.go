@@ -1,0 +1,104 @@
+// Package harness runs a plan, on real processes or in the simulator, and
+// judges what happened.
+//
+// Data goes one way: plan, history, results, report. Each is a file in the run
+// folder, and each needs only those before it.
+package harness
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/live"
+	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/harness/internal/sim"
+	"github.com/dining-chaos/chaos/harness/internal/systems"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
+)
+
+// ErrInput matches the errors that are the user's to mend, such as a bad plan
+// or a missing program. Any other error is a failure of the harness.
+var ErrInput = trial.ErrInput
+
+// Main must come first in main, or in TestMain, of a program that makes live
+// runs. Nodes are the same executable in another role, and in them Main does
+// not return.
+func Main() {
+	roles := []proc.Role{live.Role()}
+	for _, s := range systems.All() {
+		roles = append(roles, s.Roles...)
+	}
+	proc.Dispatch(roles...)
+}
+
+// Progress is how far a run has come.
+type Progress = trial.Progress
+
+// Options say how to run a plan. They never change its history.
+type Options struct {
+	// Dir is the run folder, from [NewDir]. If it is empty, nothing is kept.
+	Dir string
+	// Progress, if set, is called a few times a second.
+	Progress func(Progress)
+	Judge    analysis.Options
+}
+
+// Outcome is a run that has been judged.
+type Outcome struct {
+	Plan    plan.Plan // with every setting; zero if a history was judged alone
+	History *history.History
+	Results *analysis.Results
+	// Warnings tell of what went wrong without bearing on the verdict.
+	Warnings []string
+}
+
+// Resolve checks a plan, and returns it with every setting, its seed and its
+// fault schedule.
+func Resolve(p plan.Plan) (plan.Plan, error) {
+	t, err := systems.Resolve(p)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	return t.Plan, nil
+}
+
+// Run launches, injects, records and judges. If ctx ends first, it stops
+// everything and judges what was recorded. A system that fails is no error.
+func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
+		}
+	}()
+	t, err := systems.Resolve(p)
+	if err != nil {
+		return nil, err
+	}
+	dir := folder(opts.Dir)
+	if err := dir.savePlan(t.Plan); err != nil {
+		return nil, err
+	}
+	h, err := runtimeOf(t)(ctx, t, trial.Workspace{Logs: dir.logs(), Progress: opts.Progress})
+	if err != nil {
+		return nil, err
+	}
+	if err := dir.saveHistory(h); err != nil {
+		return nil, err
+	}
+	o := &Outcome{Plan: t.Plan, History: h, Results: analysis.Judge(h, opts.Judge)}
+	return o, dir.saveResults(o)
+}
+
+func runtimeOf(t *trial.Trial) trial.Runtime {
+	switch {
+	case t.Plan.Sim:
+		return sim.Run
+	case t.System.Run != nil:
+		return t.System.Run
+	}
+	return live.Run
+}

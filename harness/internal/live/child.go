@@ -1,0 +1,106 @@
+package live
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// mostOrders is how many may wait for a paused node: more than a plan can hold.
+const mostOrders = 1 << 12
+
+// child is one incarnation of a node, as the harness sees it.
+type child struct {
+	*proc.Child
+	orders chan *order
+	ready  bool
+}
+
+// launch starts a node's process. Its news and its death reach the run as calls.
+func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
+	cmd, err := proc.Self(nodeRole, r.trial.Graph.Names[id])
+	if err != nil {
+		return err
+	}
+	log, logErr := os.OpenFile(r.logPath(id), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	events, eventsErr := openEvents(nodeEvents(r.logs, id))
+	theirOrders, orders, ordersErr := os.Pipe()
+	news, theirNews, newsErr := os.Pipe()
+	defer closeAll(log, events, theirOrders, theirNews)
+	// One processor a node: the program is serial, and idle threads spin.
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.ExtraFiles = []*os.File{theirOrders, theirNews, r.network.listeners[id], events}
+	c := &child{orders: make(chan *order, mostOrders)}
+	if err = cmp.Or(logErr, eventsErr, ordersErr, newsErr); err == nil {
+		c.Child, err = r.reaper.Start(cmd)
+	}
+	if err != nil {
+		closeAll(orders, news)
+		return fmt.Errorf("start node %s: %w", r.trial.Graph.Names[id], err)
+	}
+	r.nodes[id] = c
+	c.tell(order{Setup: &setup{r.trial.Plan, id, incarnation, r.network.group, r.network.peers[id]}})
+	r.workers.Go(func() { c.sendOrders(orders) })
+	r.workers.Go(func() { r.readNews(id, c, news) })
+	return nil
+}
+
+func (c *child) tell(o order) {
+	select {
+	case c.orders <- &o:
+	default: // it has stopped reading, and the checks will show that
+	}
+}
+
+func (c *child) sendOrders(pipe *os.File) {
+	defer pipe.Close()
+	for out := json.NewEncoder(pipe); ; {
+		select {
+		case o := <-c.orders:
+			_ = out.Encode(o)
+		case <-c.Done():
+			return
+		}
+	}
+}
+
+func (r *run) readNews(id history.Node, c *child, pipe *os.File) {
+	defer pipe.Close()
+	var last news
+	for in := json.NewDecoder(pipe); last.Failed == "" && last.Broke == ""; {
+		var n news
+		if in.Decode(&n) != nil {
+			last.Failed = "its process ended: " + c.Exit()
+		} else if last = n; n.Failed == "" && n.Broke == "" {
+			r.post(func() { r.hear(id, c, n) })
+		}
+	}
+	<-c.Done() // so that its log is whole
+	r.post(func() { r.hear(id, c, last) })
+}
+
+func (r *run) hear(id history.Node, c *child, n news) {
+	switch {
+	case n.Broke != "":
+		r.fail(fmt.Errorf("node %s: %s", r.trial.Graph.Names[id], n.Broke))
+	case r.nodes[id] != c: // killed on purpose since
+	case n.Failed != "":
+		r.died(id, n.Failed)
+	case n.Ready:
+		c.ready = true
+	default:
+		r.director.Hear(id, n.Report)
+	}
+}
+
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		_ = f.Close() // a nil file only returns an error
+	}
+}

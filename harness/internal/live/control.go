@@ -1,0 +1,49 @@
+package live
+
+import (
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// The harness and a node speak JSON over two pipes that no fault touches. The
+// harness sends a setup; the node says ready; the harness sends a start, and
+// from then on commands.
+
+// The files that a node inherits, after stdin, stdout and stderr.
+const (
+	ordersFD = 3 + iota
+	newsFD
+	listenerFD
+	eventsFD
+)
+
+type setup struct {
+	Plan        plan.Plan
+	Self        history.Node
+	Incarnation guarded.Incarnation
+	Group       uint64
+	Peers       map[history.Node]string // where to dial: the peer, or the proxy before it
+}
+
+type start struct {
+	Origin time.Duration // the reading of clock.Now that is time 0
+}
+
+// news has one of its fields set.
+type news struct {
+	Ready  bool         `json:",omitzero"`
+	Report trial.Report `json:",omitzero"`
+	Failed string       `json:",omitzero"` // the system stopped the node, and why
+	Broke  string       `json:",omitzero"` // the harness's own part of the node failed
+}
+
+// order has one of its fields set.
+type order struct {
+	Setup   *setup        `json:",omitzero"`
+	Start   *start        `json:",omitzero"`
+	Command trial.Command `json:",omitzero"`
+}

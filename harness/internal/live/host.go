@@ -1,0 +1,43 @@
+package live
+
+import (
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/clock"
+)
+
+const (
+	probeEvery = 20 * time.Millisecond
+	// A stall this long is a good part of a detector's timeout.
+	longStall = 100 * time.Millisecond
+	// The host is out of CPU if it is this busy over a whole window.
+	busyWindow = time.Second
+	busyShare  = 0.97
+)
+
+// watchHost reports the spans, each ending now, in which the machine and not
+// the system was slow.
+func watchHost(done <-chan struct{}, report func(span time.Duration, cause string)) {
+	ticker := time.NewTicker(probeEvery)
+	defer ticker.Stop()
+	last := clock.Now()
+	windowStart, before := last, readCPU()
+	for {
+		select {
+		case <-done:
+			return
+		case <-ticker.C:
+		}
+		now := clock.Now()
+		if late := now - last - probeEvery; late > longStall {
+			report(late, "the harness was not scheduled")
+		}
+		if last = now; now-windowStart >= busyWindow {
+			after := readCPU()
+			if total := after.total - before.total; total > 0 && float64(after.busy-before.busy) >= busyShare*float64(total) {
+				report(now-windowStart, "every processor was busy")
+			}
+			windowStart, before = now, after
+		}
+	}
+}

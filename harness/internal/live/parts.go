@@ -1,0 +1,93 @@
+package live
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+// Each process appends its events to a part of its own: SIGKILL would tear the
+// lines of a shared file, and a pipe would die with the harness. Files go by a
+// node's place, since its name may be any text.
+
+const partSuffix = ".events"
+
+func harnessEvents(logs string) string { return filepath.Join(logs, "harness"+partSuffix) }
+
+func nodeEvents(logs string, id history.Node) string {
+	return filepath.Join(logs, fmt.Sprint("node-", id, partSuffix))
+}
+
+func (r *run) logPath(id history.Node) string {
+	return filepath.Join(r.logs, fmt.Sprint("node-", id, ".log"))
+}
+
+// openEvents opens a part to append to, without the line that a crash tore.
+func openEvents(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	size, err := file.Seek(0, io.SeekEnd)
+	tail := make([]byte, min(size, 64<<10))
+	if err == nil && size > 0 {
+		if _, err = file.ReadAt(tail, size-int64(len(tail))); err == nil {
+			err = file.Truncate(size - int64(len(tail)-1-bytes.LastIndexByte(tail, '\n')))
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// openOwnEvents opens the harness's part, locked for as long as the run goes on.
+func openOwnEvents(logs string, flag int) (*os.File, error) {
+	file, err := os.OpenFile(harnessEvents(logs), flag, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, errors.Join(errors.New("the run is still going on"), file.Close())
+	}
+	return file, nil
+}
+
+// Salvage merges the parts that a killed harness left in logs.
+func Salvage(logs string) (*history.History, error) {
+	own, err := openOwnEvents(logs, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer own.Close()
+	return merge(own, logs)
+}
+
+func merge(own io.Reader, logs string) (*history.History, error) {
+	var parts []io.Reader
+	for id := history.Node(0); ; id++ {
+		part, err := os.Open(nodeEvents(logs, id))
+		if errors.Is(err, fs.ErrNotExist) {
+			return history.Merge(own, parts)
+		} else if err != nil {
+			return nil, err
+		}
+		defer part.Close()
+		parts = append(parts, part)
+	}
+}
+
+// RemoveParts removes the parts in logs, once their history is safely stored.
+func RemoveParts(logs string) {
+	_ = os.Remove(harnessEvents(logs))
+	for id := history.Node(0); os.Remove(nodeEvents(logs, id)) == nil; {
+		id++
+	}
+}

@@ -1,0 +1,167 @@
+// Package live runs a trial on real processes, which talk over loopback TCP.
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/clock"
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/impl/host"
+)
+
+// run is the harness's side of a live run, and a trial.Stage. One goroutine
+// does all its work; the others post calls to it.
+type run struct {
+	trial    *trial.Trial
+	director *trial.Director // nil until all nodes are ready
+	logs     string
+	reaper   *proc.Reaper
+	network  network
+	nodes    []*child // nil while down
+	events   *os.File
+	encoder  *history.Encoder
+
+	origin  time.Duration
+	timers  []timer // in order
+	calls   chan func()
+	done    chan struct{}
+	workers sync.WaitGroup
+	over    bool
+	err     error
+}
+
+// Run is a trial.Runtime.
+func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (_ *history.History, err error) {
+	r := &run{
+		trial: t, logs: space.Logs, nodes: make([]*child, t.Plan.Nodes), encoder: history.NewEncoder(t.Graph.Names),
+		calls: make(chan func(), 64), done: make(chan struct{}),
+	}
+	if r.reaper, err = proc.StartReaper(); err != nil {
+		return nil, err
+	}
+	defer r.reaper.Close()
+	if r.logs == "" {
+		if r.logs, err = r.reaper.TempDir(); err != nil {
+			return nil, err
+		}
+	}
+	if r.events, err = openOwnEvents(r.logs, os.O_RDWR|os.O_APPEND|os.O_CREATE|os.O_EXCL); err != nil {
+		return nil, err
+	}
+	defer r.events.Close()
+	if r.play(ctx, space.Progress); r.err != nil {
+		return nil, r.err
+	}
+	if _, err := r.events.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	return merge(r.events, r.logs)
+}
+
+func (r *run) play(ctx context.Context, progress func(trial.Progress)) {
+	defer r.tearDown()
+	r.origin = clock.Now()
+	r.fail(r.network.open(r.trial))
+	r.write(r.encoder.AppendHeader(nil, r.trial.Header))
+	for id := 0; id < len(r.nodes) && !r.over; id++ {
+		r.fail(r.launch(history.Node(id), host.First))
+	}
+	r.At(r.Now()+r.trial.Plan.StartTimeout, func() { r.blameUnready(r.trial.Plan.StartTimeout) })
+	r.serve(ctx, func() bool { return !slices.ContainsFunc(r.nodes, func(c *child) bool { return !c.ready }) })
+	if r.over {
+		return
+	}
+	r.begin(progress)
+	r.serve(ctx, func() bool { return false })
+}
+
+// begin starts the run's clock a little ahead, so that every node hears of it in time.
+func (r *run) begin(progress func(trial.Progress)) {
+	r.origin, r.timers = clock.Now()+2*time.Millisecond+time.Duration(len(r.nodes))*100*time.Microsecond, nil
+	for _, c := range r.nodes {
+		c.tell(order{Start: &start{r.origin}})
+	}
+	r.director = r.trial.Direct(r)
+	r.At(r.trial.Plan.Length(), func() {
+		r.blameUnready(r.trial.Plan.Patience)
+		r.stop(history.End)
+	})
+	r.every(trial.ProgressEvery, func() {
+		if r.fail(r.network.proxy.Err()); progress != nil {
+			progress(r.director.Progress())
+		}
+	})
+	r.workers.Go(func() {
+		watchHost(r.done, func(span time.Duration, cause string) {
+			r.post(func() {
+				r.Record(history.Event{T: r.Now(), Kind: history.Stall}.WithValue(int64(span)), history.Note{Cause: cause})
+			})
+		})
+	})
+}
+
+// blameUnready keeps a node that never came up from passing as one that is never hungry.
+func (r *run) blameUnready(waited time.Duration) {
+	for id, c := range r.nodes {
+		if c != nil && !c.ready && !r.over {
+			r.died(history.Node(id), fmt.Sprintf("it was not ready after %v", waited))
+		}
+	}
+}
+
+func (r *run) died(id history.Node, cause string) {
+	r.Kill(id)
+	if tail := proc.Tail(r.logPath(id)); tail != "" && tail != cause {
+		cause += "; its last lines of stderr:\n" + tail
+	}
+	if r.director != nil {
+		r.director.Died(id, cause)
+		// With no node left there is nothing to wait for.
+		r.over = r.over || !slices.ContainsFunc(r.nodes, func(c *child) bool { return c != nil })
+		return
+	}
+	r.Record(history.Event{Kind: history.Crash, Node: id, Flags: history.Unplanned}, history.Note{Cause: cause})
+	r.over = true
+}
+
+func (r *run) stop(kind history.Kind) {
+	e := history.Event{Kind: kind}
+	if r.director != nil {
+		e.T = r.Now()
+	}
+	r.Record(e, history.Note{})
+	r.over = true
+}
+
+func (r *run) fail(err error) {
+	if err != nil {
+		r.err, r.over = cmp.Or(r.err, err), true
+	}
+}
+
+func (r *run) write(line []byte) {
+	_, err := r.events.Write(line)
+	r.fail(err)
+}
+
+func (r *run) tearDown() {
+	close(r.done)
+	for _, c := range r.nodes {
+		if c != nil {
+			c.Signal(syscall.SIGKILL)
+		}
+	}
+	r.workers.Wait()
+	r.fail(r.network.proxy.Err())
+	r.network.close()
+}

@@ -1,0 +1,81 @@
+package live
+
+import (
+	"context"
+	"slices"
+	"sort"
+	"syscall"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/clock"
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/impl/host"
+	"github.com/dining-chaos/chaos/nemesis/proxy"
+)
+
+type timer struct {
+	at   time.Duration
+	fire func()
+}
+
+// serve runs timers and posted calls until done holds or the run is over.
+func (r *run) serve(ctx context.Context, done func() bool) {
+	for !r.over && !done() {
+		select {
+		case <-ctx.Done():
+			r.stop(history.Interrupted)
+		case call := <-r.calls:
+			call()
+		case <-time.After(r.origin + r.timers[0].at - clock.Now()):
+			first := r.timers[0]
+			r.timers = r.timers[1:]
+			first.fire()
+		}
+	}
+}
+
+func (r *run) post(call func()) {
+	select {
+	case r.calls <- call:
+	case <-r.done:
+	}
+}
+
+func (r *run) every(period time.Duration, f func()) {
+	r.At(r.Now()+period, func() {
+		f()
+		r.every(period, f)
+	})
+}
+
+func (r *run) Now() time.Duration { return max(clock.Now()-r.origin, 0) }
+
+func (r *run) At(t time.Duration, f func()) {
+	i := sort.Search(len(r.timers), func(i int) bool { return r.timers[i].at > t })
+	r.timers = slices.Insert(r.timers, i, timer{t, f})
+}
+
+func (r *run) Record(e history.Event, note history.Note) { r.write(r.encoder.Append(nil, e, note)) }
+
+func (r *run) Kill(n history.Node) {
+	r.nodes[n].Kill()
+	r.nodes[n] = nil
+}
+
+func (r *run) Start(n history.Node, _ bool) {
+	if r.fail(r.launch(n, host.IncarnationAt(r.Now()))); r.nodes[n] != nil {
+		r.nodes[n].tell(order{Start: &start{r.origin}})
+	}
+}
+
+func (r *run) Pause(n history.Node)  { r.nodes[n].Signal(syscall.SIGSTOP) }
+func (r *run) Resume(n history.Node) { r.nodes[n].Signal(syscall.SIGCONT) }
+func (r *run) Tell(n history.Node, c trial.Command) {
+	if r.nodes[n] != nil { // its restart may have failed
+		r.nodes[n].tell(order{Command: c})
+	}
+}
+
+func (r *run) Shape(from, to history.Node, s proxy.State) { r.network.proxy.Set(from, to, s) }
+func (r *run) Reset(a, b history.Node)                    { r.network.proxy.Reset(a, b) }

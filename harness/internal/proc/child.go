@@ -1,0 +1,94 @@
+package proc
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// Child is a process with a process group of its own. Signals go to the group.
+type Child struct {
+	pid  int
+	done chan struct{}
+	exit string
+
+	mu     sync.Mutex
+	reaped bool // so its id may be another's by now
+}
+
+// Start starts cmd under the reaper's watch. When the process ends, the rest of
+// its group is killed.
+func (r *Reaper) Start(cmd *exec.Cmd) (*Child, error) {
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setpgid = true
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	c := &Child{pid: cmd.Process.Pid, done: make(chan struct{})}
+	err := r.tell(duty{Watch: c.pid})
+	go func() {
+		_ = cmd.Wait()
+		c.mu.Lock()
+		_ = syscall.Kill(-c.pid, syscall.SIGKILL)
+		c.reaped, c.exit = true, cmd.ProcessState.String()
+		c.mu.Unlock()
+		_ = r.tell(duty{Forget: c.pid})
+		close(c.done)
+	}()
+	if err != nil {
+		c.Kill()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Pid is the id of the process, and of its group.
+func (c *Child) Pid() int { return c.pid }
+
+// Signal signals the group, if the process has not ended.
+func (c *Child) Signal(sig syscall.Signal) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.reaped {
+		_ = syscall.Kill(-c.pid, sig)
+	}
+}
+
+// Kill sends SIGKILL, and waits for the process to end.
+func (c *Child) Kill() {
+	c.Signal(syscall.SIGKILL)
+	<-c.done
+}
+
+// Done is closed when the process has ended.
+func (c *Child) Done() <-chan struct{} { return c.done }
+
+// Exit waits for the end of the process and says how it came, as in "exit status 1".
+func (c *Child) Exit() string {
+	<-c.done
+	return c.exit
+}
+
+// Tail returns the last few lines of a log, or "" if it has none to show.
+func Tail(path string) string {
+	const mostBytes, mostLines = 2000, 8
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	size, _ := file.Seek(0, io.SeekEnd)
+	buf := make([]byte, mostBytes)
+	n, err := file.ReadAt(buf, max(size-mostBytes, 0))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return ""
+	}
+	lines := strings.Split(strings.TrimSpace(strings.ToValidUTF8(string(buf[:n]), "?")), "\n")
+	return strings.Join(lines[max(len(lines)-mostLines, 0):], "\n")
+}

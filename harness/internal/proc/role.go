@@ -1,0 +1,58 @@
+// Package proc starts child processes, and sees to it that none outlives the
+// harness, however that ends.
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+)
+
+const rolePrefix = "--chaos-role="
+
+var dispatched bool
+
+// Role is the main function of a child that is this same executable.
+type Role struct {
+	Name string
+	Main func() error
+}
+
+// Dispatch returns at once in a process that was not started in a role.
+// Otherwise it runs the role and exits.
+func Dispatch(roles ...Role) {
+	dispatched = true
+	if len(os.Args) < 2 || !strings.HasPrefix(os.Args[1], rolePrefix) {
+		return
+	}
+	name := strings.TrimPrefix(os.Args[1], rolePrefix)
+	err := fmt.Errorf("there is no role %q", name)
+	for _, role := range append(roles, Role{reaperRole, reap}) {
+		if role.Name == name {
+			err = role.Main()
+		}
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// Self returns the command that runs this executable in a role. The role finds
+// args from os.Args[2] on.
+func Self(role string, args ...string) (*exec.Cmd, error) {
+	if !dispatched {
+		// Otherwise a test binary would run its tests again in each child, for ever.
+		return nil, errors.New("call harness.Main first thing in main or TestMain: nodes are this executable in another role")
+	}
+	path, err := os.Executable()
+	cmd := exec.Command(path, append([]string{rolePrefix + role}, args...)...)
+	if runtime.GOOS == "linux" {
+		cmd.Path = "/proc/self/exe" // still this program if it is rebuilt during the run
+	}
+	return cmd, err
+}

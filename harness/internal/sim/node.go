@@ -1,0 +1,160 @@
+package sim
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/host"
+)
+
+// node stands for a process and its sockets. It is a host.Wire, and the task
+// that fires its timers.
+type node struct {
+	world   *world
+	id      history.Node
+	member  *trial.Member // nil while down
+	started bool
+	paused  bool
+	wake    time.Duration // the earliest time for which it is on the agenda
+	inbox   []trial.Command
+	out     map[history.Node]*pipe
+	in      []*pipe
+	rand    *rand.Rand
+}
+
+func (n *node) start() {
+	w := n.world
+	incarnation := host.First
+	if w.director != nil {
+		// A life that begins at time 0 must still be newer than the first.
+		incarnation = host.IncarnationAt(max(w.now, 1))
+	}
+	var m *trial.Member
+	m = w.trial.NewMember(n.id, incarnation, w.record, func(r trial.Report) {
+		w.At(w.now, func() {
+			if n.member == m {
+				w.director.Hear(n.id, r)
+			}
+		})
+	})
+	n.member, n.started, n.wake = m, false, guarded.Never
+	n.poke()
+	for _, p := range n.in {
+		p.from.broken(n.id)
+	}
+}
+
+func (n *node) kill() { n.member, n.paused, n.inbox = nil, false, nil }
+
+func (n *node) die(cause string) {
+	n.world.acting = nil
+	n.kill()
+	n.world.director.Died(n.id, cause)
+}
+
+// resume wakes timers and sockets in a drawn order, as SIGCONT would.
+func (n *node) resume() {
+	n.paused, n.wake = false, guarded.Never
+	if n.rand == nil {
+		n.rand = guarded.Stream(*n.world.trial.Plan.Seed, "resume", n.id)
+	}
+	for _, i := range n.rand.Perm(len(n.in) + 1) {
+		if i == len(n.in) {
+			n.poke()
+		} else {
+			n.in[i].schedule()
+		}
+	}
+}
+
+func (n *node) tell(c trial.Command) {
+	if c.Kind == trial.Count { // at once, so that watching a run cannot change it
+		_ = n.member.Obey(c)
+		return
+	}
+	n.inbox = append(n.inbox, c)
+	n.poke()
+}
+
+// broken says that the node's connection to a peer was cut.
+func (n *node) broken(to history.Node) {
+	if n.member != nil {
+		n.member.Node.Broken(to)
+		n.poke()
+	}
+}
+
+func (n *node) poke() { n.wakeBy(n.world.now) }
+
+func (n *node) wakeBy(t time.Duration) {
+	if t = max(t, n.world.now); t < n.wake {
+		n.wake = t
+		n.world.agenda.add(t, n)
+	}
+}
+
+func (n *node) run() {
+	if n.member == nil || n.paused || n.wake != n.world.now {
+		return
+	}
+	n.wake = guarded.Never
+	if !n.started {
+		n.started = true
+		n.step(n.member.Start)
+	}
+	for len(n.inbox) > 0 {
+		c := n.inbox[0]
+		n.inbox = n.inbox[1:]
+		n.step(func() error { return n.member.Obey(c) })
+	}
+	if n.member != nil {
+		n.world.acting = n
+		n.member.Node.Step(n.world.now, nil)
+		n.finish()
+	}
+}
+
+func (n *node) step(command func() error) {
+	n.world.acting = n
+	n.member.Node.Step(n.world.now, func() { n.member.Node.Fail(command()) })
+	n.finish()
+}
+
+func (n *node) receive(from history.Node, bytes []byte) {
+	if n.member != nil && !n.started {
+		n.wake = n.world.now
+		n.run()
+	}
+	if n.member != nil {
+		n.world.acting = n
+		_, err := n.member.Node.Receive(n.world.now, from, bytes)
+		n.member.Node.Fail(err)
+		n.finish()
+	}
+}
+
+// finish does what host.Loop does after an input.
+func (n *node) finish() {
+	n.world.acting = nil
+	if err := n.member.Node.Err(); err != nil {
+		n.die(err.Error())
+		return
+	}
+	n.member.Node.Flush(n)
+	n.wakeBy(n.member.Node.Program().Deadline())
+}
+
+func (n *node) Ready(to history.Node) bool          { return n.pipe(to).ready() }
+func (n *node) Write(to history.Node, bytes []byte) { n.pipe(to).write(bytes) }
+
+func (n *node) pipe(to history.Node) *pipe {
+	p := n.out[to]
+	if p == nil {
+		p = &pipe{from: n, to: n.world.nodes[to], wake: guarded.Never}
+		n.out[to], p.to.in = p, append(p.to.in, p)
+	}
+	return p
+}

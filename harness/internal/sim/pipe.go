@@ -1,0 +1,104 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/nemesis/proxy"
+)
+
+const (
+	// Even at latency 0 a hop takes time, or a token could circle for ever at one instant.
+	shortestHop = time.Microsecond
+	// pipeSize stands for the buffers of the sockets and the proxy.
+	pipeSize = 1 << 20
+)
+
+// pipe is the bytes on their way from one node to another. It delivers them as
+// the proxy does: in order, each at its arrival plus the delay.
+type pipe struct {
+	from, to *node
+	state    proxy.State
+	bytes    []byte // from read on, not yet delivered
+	read     int
+	chunks   []chunk // from head on, not yet delivered
+	head     int
+	wake     time.Duration
+	rand     *rand.Rand
+}
+
+type chunk struct {
+	arrived, due time.Duration
+	size         int
+}
+
+func (p *pipe) ready() bool { return len(p.bytes)-p.read < pipeSize }
+
+func (p *pipe) write(bytes []byte) {
+	if p.read > len(p.bytes)/2 {
+		p.bytes, p.read = p.bytes[:copy(p.bytes, p.bytes[p.read:])], 0
+		p.chunks, p.head = p.chunks[:copy(p.chunks, p.chunks[p.head:])], 0
+	}
+	now := p.from.world.now
+	p.bytes = append(p.bytes, bytes...)
+	p.chunks = append(p.chunks, chunk{now, now + p.delay(), len(bytes)})
+	p.schedule()
+}
+
+func (p *pipe) delay() time.Duration {
+	plan := &p.from.world.trial.Plan
+	d := max(*plan.Latency, shortestHop) + p.state.Delay
+	if p.state.Jitter > 0 {
+		if p.rand == nil {
+			p.rand = guarded.Stream(*plan.Seed, fmt.Sprint("jitter to ", p.to.id), p.from.id)
+		}
+		d += time.Duration(p.rand.Int64N(int64(p.state.Jitter)))
+	}
+	return d
+}
+
+// shape frees at once the bytes that a lifted fault was holding.
+func (p *pipe) shape(s proxy.State) {
+	p.state = s
+	longest := max(*p.from.world.trial.Plan.Latency, shortestHop) + s.Delay + s.Jitter
+	for i := p.head; i < len(p.chunks); i++ {
+		p.chunks[i].due = min(p.chunks[i].due, p.chunks[i].arrived+longest)
+	}
+	p.schedule()
+}
+
+func (p *pipe) cut() {
+	p.bytes, p.read, p.chunks, p.head = p.bytes[:0], 0, p.chunks[:0], 0
+	p.from.broken(p.to.id)
+}
+
+func (p *pipe) flowing() bool { return p.head < len(p.chunks) && !p.state.Stalled && !p.to.paused }
+
+func (p *pipe) schedule() {
+	if !p.flowing() {
+		return
+	}
+	if due := max(p.chunks[p.head].due, p.from.world.now); due < p.wake {
+		p.wake = due
+		p.from.world.agenda.add(due, p)
+	}
+}
+
+func (p *pipe) run() {
+	now := p.from.world.now
+	if p.wake != now {
+		return
+	}
+	p.wake = guarded.Never
+	defer p.schedule() // even if the receiver panics
+	if !p.ready() {
+		p.from.poke()
+	}
+	for p.flowing() && p.chunks[p.head].due <= now {
+		size := p.chunks[p.head].size
+		p.head, p.read = p.head+1, p.read+size
+		p.to.receive(p.from.id, p.bytes[p.read-size:p.read])
+	}
+}

@@ -1,0 +1,97 @@
+// Package sim runs a trial in virtual time, on one goroutine. Nodes, links and
+// faults are the code of a live run; only the clock and the sockets are not.
+// One seed gives one history, so nothing here may iterate over a map.
+package sim
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/clock"
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/nemesis/proxy"
+)
+
+// stepsBetweenLooks is how often the simulation looks at the real world.
+const stepsBetweenLooks = 1 << 13
+
+// world is a trial.Stage.
+type world struct {
+	trial    *trial.Trial
+	director *trial.Director
+	history  *history.History
+	agenda   agenda
+	now      time.Duration
+	nodes    []*node
+	acting   *node // whose code is running
+	over     bool
+}
+
+// Run is a trial.Runtime.
+func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.History, error) {
+	w := &world{trial: t, history: &history.History{Header: t.Header}}
+	for id := range history.Node(t.Plan.Nodes) {
+		w.nodes = append(w.nodes, &node{world: w, id: id, out: map[history.Node]*pipe{}})
+		w.Start(id, false)
+	}
+	w.director = t.Direct(w)
+	w.At(t.Plan.Length(), func() { w.stop(history.End) })
+	shown := clock.Now()
+	for !w.over {
+		w.advance()
+		switch {
+		case w.over:
+		case len(w.history.Events) > history.MaxEvents:
+			return nil, t.TooManyEvents()
+		case ctx.Err() != nil:
+			w.stop(history.Interrupted)
+		case space.Progress != nil && clock.Now()-shown > trial.ProgressEvery:
+			space.Progress(w.director.Progress())
+			shown = clock.Now()
+		}
+	}
+	return w.history, nil
+}
+
+func (w *world) advance() {
+	defer func() {
+		// A node's panic is its crash, as it would be live.
+		if n := w.acting; n != nil {
+			n.die(fmt.Sprint("panic: ", recover()))
+		}
+	}()
+	for i := 0; i < stepsBetweenLooks && !w.over; i++ {
+		e := w.agenda.next()
+		w.now = e.at
+		e.task.run()
+	}
+}
+
+func (w *world) stop(kind history.Kind) {
+	w.record(history.Event{T: w.now, Kind: kind})
+	w.over = true
+}
+
+func (w *world) record(e history.Event) { w.history.Events = append(w.history.Events, e) }
+
+func (w *world) Now() time.Duration           { return w.now }
+func (w *world) At(t time.Duration, f func()) { w.agenda.add(max(t, w.now), call(f)) }
+
+func (w *world) Record(e history.Event, note history.Note) {
+	w.record(w.history.Annotate(e, note))
+}
+
+func (w *world) Kill(n history.Node)                  { w.nodes[n].kill() }
+func (w *world) Start(n history.Node, _ bool)         { w.nodes[n].start() }
+func (w *world) Pause(n history.Node)                 { w.nodes[n].paused = true }
+func (w *world) Resume(n history.Node)                { w.nodes[n].resume() }
+func (w *world) Tell(n history.Node, c trial.Command) { w.nodes[n].tell(c) }
+
+func (w *world) Shape(from, to history.Node, s proxy.State) { w.nodes[from].pipe(to).shape(s) }
+
+func (w *world) Reset(a, b history.Node) {
+	w.nodes[a].pipe(b).cut()
+	w.nodes[b].pipe(a).cut()
+}

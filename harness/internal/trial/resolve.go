@@ -1,0 +1,245 @@
+package trial
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/impl/lower"
+	"github.com/dining-chaos/chaos/impl/protocols"
+	"github.com/dining-chaos/chaos/nemesis"
+	"github.com/dining-chaos/chaos/workloads"
+	"github.com/dining-chaos/chaos/workloads/topology"
+)
+
+// New checks a plan for a system and fills in what it leaves out. Doing so
+// again changes nothing. Every error matches [ErrInput].
+func New(p plan.Plan, system System) (*Trial, error) {
+	if system.For != nil {
+		system = system.For(system, p)
+	}
+	t := &Trial{Plan: p, System: system}
+	for _, step := range []func() error{
+		t.checkRanges, t.fillDefaults, t.checkProtocol, t.makeGraph, t.makeLoad,
+		t.checkChanges, t.makeCast, t.makeSchedule, t.fillPatience, t.makeHeader, t.checkSize,
+	} {
+		if err := step(); err != nil {
+			return nil, Input(err)
+		}
+	}
+	if system.Adjust != nil {
+		if err := system.Adjust(t); err != nil {
+			return nil, Input(err)
+		}
+	}
+	return t, Input(t.checkChecks())
+}
+
+// checkRanges holds a plan that was built in Go to the limits of one that was typed.
+func (t *Trial) checkRanges() error {
+	var scratch plan.Plan
+	for _, s := range plan.Settings() {
+		if text := t.Plan.Get(s.Name); text != "" {
+			if err := scratch.Set(s.Name, text); err != nil {
+				return t.Plan.Blame(s.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Trial) fillDefaults() error {
+	p := &t.Plan
+	p.System = t.System.Name
+	p.Lower = cmp.Or(p.Lower, lower.Default)
+	p.Detector = cmp.Or(p.Detector, protocols.DefaultDetector)
+	p.Heartbeat = cmp.Or(p.Heartbeat, protocols.DefaultHeartbeat)
+	p.Workload = cmp.Or(p.Workload, "uniform")
+	p.Eat = cmp.Or(p.Eat, new(5*time.Millisecond))
+	p.Think = cmp.Or(p.Think, new(time.Millisecond))
+	p.Lease = cmp.Or(p.Lease, t.System.Lease)
+	p.Duration = cmp.Or(p.Duration, max(6*time.Second, 3*p.Lease))
+	p.StartTimeout = cmp.Or(p.StartTimeout, 20*time.Second)
+	p.Seed = cmp.Or(p.Seed, new(uint64(rand.Uint32())))
+	if p.Sim {
+		p.Latency = cmp.Or(p.Latency, new(time.Millisecond))
+	}
+	p.Latency = cmp.Or(p.Latency, new(time.Duration))
+	if p.Exclusion == "" {
+		p.Exclusion = t.System.Exclusion
+		t.derived("exclusion")
+	}
+	if p.Sim && !t.System.Simulated {
+		return p.Blame("sim", fmt.Errorf("%s runs on real processes only", p.System))
+	}
+	return nil
+}
+
+func (t *Trial) derived(name string) {
+	if !slices.Contains(t.Plan.Derived, name) {
+		t.Plan.Derived = append(slices.Clip(t.Plan.Derived), name)
+	}
+}
+
+func (t *Trial) checkProtocol() error {
+	p := &t.Plan
+	if _, err := lower.New(p.Lower); err != nil {
+		return p.Blame("lower", err)
+	}
+	if _, err := protocols.FirstTimeout(p.Detector, p.Heartbeat); err != nil {
+		return p.Blame("detector", err)
+	}
+	if p.Mutant == "" {
+		return nil
+	}
+	mutant, _, err := names.Pick("mutant of "+p.System, p.Mutant, t.System.Mutants)
+	p.Mutant = mutant.Name
+	return p.Blame("mutant", err)
+}
+
+func (t *Trial) makeGraph() (err error) {
+	p := &t.Plan
+	p.Topology = cmp.Or(p.Topology, t.System.Topology)
+	switch {
+	case p.Edges != nil:
+		t.Graph, err = topology.FromPairs(p.Edges)
+		err = p.Blame("edges", err)
+	case topology.Named(p.Topology):
+		p.Nodes = cmp.Or(p.Nodes, 5)
+		t.Graph, err = topology.Generate(p.Topology, p.Nodes, *p.Seed)
+		err = p.Blame("topology", err)
+	default:
+		t.Graph, err = topology.Load(p.Topology)
+		if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(p.Topology, "./") {
+			_, _, err = names.Pick("topology", p.Topology, topology.List())
+			err = fmt.Errorf("%w, or a file", err)
+		}
+		p.Edges, err = t.Graph.Pairs(), p.Blame("topology", err)
+	}
+	if err != nil {
+		return err
+	}
+	if p.Edges != nil {
+		if p.Nodes != 0 && p.Nodes != len(t.Graph.Names) {
+			return p.Blame("nodes", fmt.Errorf("it is %d, but the graph that was given has %d", p.Nodes, len(t.Graph.Names)))
+		}
+		p.Topology, p.Nodes = plan.Custom, len(t.Graph.Names)
+	}
+	t.Neighbours = t.Graph.Neighbours()
+	return nil
+}
+
+func (t *Trial) makeLoad() (err error) {
+	p := &t.Plan
+	t.Load, err = workloads.New(p.Workload, workloads.Scale{Eat: *p.Eat, Think: *p.Think, Duration: p.Duration, Nodes: p.Nodes, Seed: *p.Seed})
+	return p.Blame("workload", err)
+}
+
+func (t *Trial) checkChanges() error {
+	installed := map[string]bool{}
+	for _, c := range t.Changes() {
+		setting, valid := "install", t.System.Installs
+		if c.Swap {
+			setting, valid = "swap", t.System.Swaps
+		}
+		// A swap may carry a value, as in lower=below-min. The system checks that.
+		name, _, _ := strings.Cut(c.Name, "=")
+		entry, _, err := names.Pick(setting+" for "+t.System.Name, name, valid)
+		switch {
+		case err != nil:
+		case c.At > t.Plan.Duration:
+			err = fmt.Errorf("%v comes after the duration, %v", c, t.Plan.Duration)
+		case !c.Swap && installed[entry.Name]:
+			err = fmt.Errorf("%s is installed twice", entry.Name)
+		}
+		if err != nil {
+			return t.Plan.Blame(setting, err)
+		}
+		installed[entry.Name] = true
+	}
+	return nil
+}
+
+func (t *Trial) makeCast() error {
+	n := len(t.Graph.Names)
+	t.Cast = nemesis.Cast{Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Elects}
+	if !t.System.Mesh {
+		return nil
+	}
+	if n > MaxMesh {
+		return t.Plan.Blame("nodes", fmt.Errorf("%d is past the limit of %d for %s, whose nodes all talk to each other", n, MaxMesh, t.System.Name))
+	}
+	mesh, err := topology.Generate("clique", n, 0)
+	t.Cast.Links = mesh.Edges
+	return err
+}
+
+func (t *Trial) makeSchedule() error {
+	p := &t.Plan
+	if p.Nemesis == "" || strings.EqualFold(p.Nemesis, "none") {
+		p.Nemesis = nemesis.Spell(p.Faults)
+	}
+	asked, err := nemesis.Parse(p.Nemesis)
+	if err != nil {
+		return p.Blame("nemesis", err)
+	}
+	if p.Faults == nil {
+		p.Faults = nemesis.Draw(asked, t.Cast, p.Duration, p.Lease, *p.Seed)
+		t.derived("faults")
+	}
+	err = nemesis.Check(p.Faults, t.Cast, p.Duration)
+	if bad, ok := errors.AsType[*nemesis.Error](err); ok {
+		return p.BlameFault(bad.Index, err)
+	}
+	if len(asked) > 0 {
+		t.Header.Nemesis = strings.Split(nemesis.Spell(asked), "+")
+	}
+	return p.Blame("nemesis", err)
+}
+
+// fillPatience grows the default with the plan, so that a correct system is
+// never blamed for a big graph, a long fault or a slow detector.
+func (t *Trial) fillPatience() error {
+	p := &t.Plan
+	if p.Patience != 0 {
+		return nil
+	}
+	timeout, err := protocols.FirstTimeout(p.Detector, p.Heartbeat)
+	turn := t.Load.LongestMeal + 2**p.Latency
+	p.Patience = max(
+		2*time.Second,
+		2*nemesis.LongestStretch(p.Faults, p.Duration),
+		2*p.Lease,
+		4*max(timeout, p.Heartbeat),
+		4*t.Load.MeanThink/time.Duration(p.Nodes), // or the calm tail might hold no meal
+		times(20*(t.largestDegree()+1), turn),
+	)
+	if t.Load.Saturated || !t.System.Local {
+		p.Patience = max(p.Patience, times(4*p.Nodes, turn))
+	}
+	if p.Patience > longestPatience {
+		return fmt.Errorf("this plan needs a patience of over %v; give --patience, or a shorter --eat or --latency", longestPatience)
+	}
+	p.Patience = p.Patience.Round(time.Millisecond)
+	t.derived("patience")
+	return err
+}
+
+const longestPatience = 24 * time.Hour
+
+// times multiplies without overflow, up to a value past any patience.
+func times(n int, d time.Duration) time.Duration {
+	return time.Duration(min(float64(n)*float64(d), float64(2*longestPatience)))
+}
+
+func (t *Trial) largestDegree() int {
+	return len(slices.MaxFunc(t.Neighbours, func(a, b []history.Node) int { return len(a) - len(b) }))
+}

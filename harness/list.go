@@ -1,0 +1,48 @@
+package harness
+
+import (
+	"slices"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness/internal/systems"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/impl/lower"
+	"github.com/dining-chaos/chaos/impl/protocols"
+	"github.com/dining-chaos/chaos/nemesis"
+	"github.com/dining-chaos/chaos/workloads"
+	"github.com/dining-chaos/chaos/workloads/topology"
+)
+
+// Choices are the names that one setting takes.
+type Choices struct {
+	Setting string
+	Entries []names.Entry
+}
+
+// List returns everything that a plan can name.
+func List() []Choices {
+	return []Choices{
+		{"system", names.Entries(systems.All())},
+		{"nemesis", nemesis.List()},
+		{"topology", topology.List()},
+		{"workload", workloads.List()},
+		{"lower", lower.List()},
+		{"detector", protocols.Detectors()},
+		{"mutant", ofAnySystem(func(s trial.System) []names.Entry { return s.Mutants })},
+		{"install", ofAnySystem(func(s trial.System) []names.Entry { return s.Installs })},
+		{"swap", ofAnySystem(func(s trial.System) []names.Entry { return s.Swaps })},
+		{"skip-check", analysis.Checks()},
+	}
+}
+
+func ofAnySystem(entries func(trial.System) []names.Entry) (list []names.Entry) {
+	for _, s := range systems.All() {
+		for _, e := range entries(s) {
+			if !slices.Contains(list, e) {
+				list = append(list, e)
+			}
+		}
+	}
+	return list
+}

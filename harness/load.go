@@ -1,0 +1,51 @@
+package harness
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
+)
+
+// LoadPlan reads a plan file, or the plan of a run folder. What a saved plan
+// had worked out for itself is left to be worked out again, so that changing
+// the meal's length, say, does not keep a patience that is now too short.
+// A value that was edited, or that would now come out otherwise, stays.
+func LoadPlan(path string) (plan.Plan, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, PlanFile)
+	}
+	p, err := plan.Load(path)
+	if err != nil {
+		return plan.Plan{}, trial.Input(err)
+	}
+	derived := p.Derived
+	p.Derived = nil
+	for _, d := range derivations {
+		without := p
+		d.clear(&without)
+		if slices.Contains(derived, d.name) && sameOnceResolved(p, without) {
+			p = without
+		}
+	}
+	return p, nil
+}
+
+var derivations = []struct {
+	name  string
+	clear func(*plan.Plan)
+}{
+	{"exclusion", func(p *plan.Plan) { p.Exclusion = "" }},
+	{"patience", func(p *plan.Plan) { p.Patience = 0 }},
+	{"faults", func(p *plan.Plan) { p.Faults = nil }},
+}
+
+func sameOnceResolved(a, b plan.Plan) bool {
+	a, errA := Resolve(a)
+	b, errB := Resolve(b)
+	a.Derived, b.Derived = nil, nil
+	return errA == nil && errB == nil && reflect.DeepEqual(a, b)
+}

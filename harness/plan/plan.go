@@ -1,0 +1,72 @@
+// Package plan says what one run does, and holds its file format.
+package plan
+
+import (
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/nemesis"
+)
+
+// Version is the plan format that this package writes.
+const Version = 1
+
+// Plan is one experiment. A zero field is not given, and gets its default when
+// the plan is run; where zero is a real value, the field is a pointer.
+// [Settings] describes each.
+type Plan struct {
+	System   string
+	Mutant   string
+	Lower    string
+	Detector string
+
+	Heartbeat time.Duration
+
+	Nodes    int
+	Topology string
+	// Edges, if given, is the conflict graph: pairs of names, or a name alone.
+	Edges [][]string
+
+	Workload   string
+	Eat, Think *time.Duration
+
+	Nemesis string
+	// Faults, if not nil, is the schedule. Otherwise one is drawn for Nemesis.
+	Faults  []nemesis.Fault
+	Install []Timed
+	Swap    []Timed
+
+	Latency      *time.Duration
+	Duration     time.Duration
+	Lease        time.Duration
+	StartTimeout time.Duration
+
+	Patience   time.Duration
+	Exclusion  history.Exclusion
+	SkipCheck  []string
+	ExpectFail []string
+	MaxWait    time.Duration
+
+	Seed *uint64
+	Sim  bool
+
+	// Derived names the settings of a saved plan that were worked out from the
+	// others, and should be again if those change.
+	Derived []string
+
+	lines map[string]int // where a file gave each setting
+}
+
+// Custom is the Topology of a plan that has Edges.
+const Custom = "custom"
+
+// Timed is a component and when it comes, written NAME@TIME.
+type Timed struct {
+	Name string
+	At   time.Duration
+}
+
+func (t Timed) String() string { return t.Name + "@" + t.At.String() }
+
+// Length is how long the run lasts: the duration, and a calm tail.
+func (p Plan) Length() time.Duration { return p.Duration + 2*p.Patience }

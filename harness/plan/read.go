@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/workloads/topology"
+)
+
+// MaxSize bounds a plan file, in bytes.
+const MaxSize = 8 << 20
+
+const versionKey = "chaos_plan"
+
+// section is a key whose value is more than a setting's text.
+type section struct {
+	key   string
+	read  func(*Plan, ast.Node) error
+	write func(Plan, *strings.Builder)
+}
+
+var sections = []section{
+	{"edges", (*Plan).readEdges, Plan.writeEdges},
+	{"faults", (*Plan).readFaults, Plan.writeFaults},
+	{"derived", (*Plan).readDerived, Plan.writeDerived},
+}
+
+// Load reads a plan file. A topology file that it names is looked for beside it.
+func Load(path string) (Plan, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Plan{}, err
+	}
+	defer file.Close()
+	p, err := Read(file)
+	if err != nil {
+		return Plan{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if p.Edges == nil && p.Topology != "" && !topology.Named(p.Topology) && !filepath.IsAbs(p.Topology) {
+		beside := filepath.Join(filepath.Dir(path), p.Topology)
+		if _, err := os.Stat(beside); err == nil {
+			p.Topology = beside
+		}
+	}
+	return p, nil
+}
+
+// Read reads a plan in YAML. Every key is optional, and an unknown one is an error.
+func Read(r io.Reader) (Plan, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxSize+1))
+	if err != nil {
+		return Plan{}, err
+	}
+	if len(text) > MaxSize {
+		return Plan{}, fmt.Errorf("it is past the limit of %d MB for a plan", MaxSize>>20)
+	}
+	root, err := parseYAML(string(text))
+	if err != nil {
+		return Plan{}, err
+	}
+	p := Plan{lines: map[string]int{}}
+	// The version goes first, since it explains unknown keys. Sections go last,
+	// since setting their short forms clears them.
+	for _, pass := range []func(string, ast.Node) error{readVersion, p.readSetting, p.readSection} {
+		if err := eachKey(root, pass); err != nil {
+			return Plan{}, err
+		}
+	}
+	return p, nil
+}
+
+func isVersion(key string) bool { return key == normalKey(versionKey) }
+
+func readVersion(key string, node ast.Node) error {
+	if !isVersion(key) {
+		return nil
+	}
+	text, err := scalar(node)
+	if err == nil && text != fmt.Sprint(Version) {
+		err = fmt.Errorf("this is a plan of version %s, and this program reads version %d", text, Version)
+	}
+	return err
+}
+
+func (p *Plan) readSetting(key string, node ast.Node) error {
+	if isVersion(key) || slices.ContainsFunc(sections, func(s section) bool { return s.key == key }) {
+		return nil
+	}
+	i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == key })
+	if i < 0 {
+		return names.Unknown("key", key, keys())
+	}
+	items, err := scalars(node)
+	switch {
+	case err != nil:
+		return err
+	case len(items) == 0 && settings[i].List:
+		items = []string{"none"}
+	case len(items) > 1 && !settings[i].List:
+		return errors.New("it takes one value, not a list")
+	}
+	err = p.Set(key, strings.Join(items, "+"))
+	p.lines[key] = lineOf(node)
+	return err
+}
+
+func (p *Plan) readSection(key string, node ast.Node) error {
+	for _, s := range sections {
+		if s.key == key {
+			p.lines[key] = lineOf(node)
+			return s.read(p, node)
+		}
+	}
+	return nil
+}
+
+func keys() (list []string) {
+	for _, s := range settings {
+		list = append(list, s.Name)
+	}
+	for _, s := range sections {
+		list = append(list, s.key)
+	}
+	return list
+}
+
+func (p *Plan) readEdges(node ast.Node) error {
+	if p.Topology != "" && p.Topology != Custom {
+		return fmt.Errorf("the plan also has topology: %s; keep one of the two", p.Topology)
+	}
+	p.Edges = [][]string{}
+	return eachItem(node, func(item ast.Node) error {
+		row, err := scalars(item)
+		if _, isList := item.(*ast.SequenceNode); err == nil && !isList {
+			err = errors.New("write an edge as [a, b], and a node without edges as [a]")
+		}
+		p.Edges = append(p.Edges, row)
+		return err
+	})
+}
+
+func (p *Plan) readDerived(node ast.Node) (err error) {
+	p.Derived, err = scalars(node)
+	return err
+}

@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// Setting is a flag, a key in a plan file and an axis of a comparison. All
+// three read their text through [Plan.Set], so they cannot disagree.
+type Setting struct {
+	Name string
+	// Arg is how help spells the value. It is empty for a switch.
+	Arg   string
+	About string
+	// List settings take several values, joined by "+" or by repeating the flag.
+	List bool
+
+	value func(*Plan) value
+}
+
+const (
+	day  = 24 * time.Hour
+	tick = time.Millisecond
+)
+
+var settings = []Setting{
+	{"system", "NAME", "what is tested (default dining)", false, func(p *Plan) value { return word{&p.System} }},
+	{"mutant", "NAME", "plant a named bug", false, func(p *Plan) value { return orNone{word{&p.Mutant}} }},
+	{"lower", "NAME", "the Lower strategy, as in decrement:10 (default below-min)", false, func(p *Plan) value { return word{&p.Lower} }},
+	{"detector", "NAME", "the failure detector, as in fixed:100ms (default adaptive)", false, func(p *Plan) value { return word{&p.Detector} }},
+	{"heartbeat", "TIME", "time between the detector's beats (default 50ms)", false, func(p *Plan) value { return span{&p.Heartbeat, tick} }},
+	{"nodes", "N", "how many nodes (default 5)", false, func(p *Plan) value { return count{&p.Nodes, 2, history.MaxNodes} }},
+	{"topology", "NAME|FILE", "the conflict graph (default ring, or the system's own)", false, func(p *Plan) value { return graph{word{&p.Topology}, p} }},
+	{"workload", "NAME", "the load pattern (default uniform)", false, func(p *Plan) value { return word{&p.Workload} }},
+	{"eat", "TIME", "a meal's length (default 5ms)", false, func(p *Plan) value { return spanOrZero{&p.Eat} }},
+	{"think", "TIME", "the mean of the exponential think time (default 1ms)", false, func(p *Plan) value { return spanOrZero{&p.Think} }},
+	{"nemesis", "FAULTS", "faults joined by +, or all (default none)", true, func(p *Plan) value { return faults{word{&p.Nemesis}, p} }},
+	{"install", "NAME@TIME", "add a component to the running system", true, func(p *Plan) value { return orNone{timed{&p.Install}} }},
+	{"swap", "NAME@TIME", "replace a component of the running system", true, func(p *Plan) value { return orNone{timed{&p.Swap}} }},
+	{"latency", "TIME", "steady one-way delay of every link (default 0 live, 1ms simulated)", false, func(p *Plan) value { return spanOrZero{&p.Latency} }},
+	{"duration", "TIME", "the span in which faults happen; a calm tail of twice the patience follows (default 6s)", false, func(p *Plan) value { return span{&p.Duration, 12 * tick} }},
+	{"lease", "TIME", "how long the lock outlives a silent holder; sizes faults and patience", false, func(p *Plan) value { return orNone{span{&p.Lease, tick}} }},
+	{"start-timeout", "TIME", "how long a node or server may take to start (default 20s)", false, func(p *Plan) value { return span{&p.StartTimeout, tick} }},
+	{"patience", "TIME", `how long "eventually" may take (default 2s, or more as the plan needs)`, false, func(p *Plan) value { return span{&p.Patience, tick} }},
+	{"exclusion", "PROMISE", "strict or eventual (default the system's own)", false, func(p *Plan) value { return exclusion{&p.Exclusion} }},
+	{"skip-check", "CHECK", "a check to leave out", true, func(p *Plan) value { return orNone{words{&p.SkipCheck}} }},
+	{"expect-fail", "CHECK", "a check that must fail, for the exit code to be 0", true, func(p *Plan) value { return orNone{words{&p.ExpectFail}} }},
+	{"max-wait", "TIME", "add the check latency, which fails on a longer wait", false, func(p *Plan) value { return orNone{span{&p.MaxWait, time.Microsecond}} }},
+	{"seed", "N", "fixes the faults and the load; with --sim, the whole history (default random)", false, func(p *Plan) value { return seed{&p.Seed} }},
+	{"sim", "", "use the deterministic simulator in place of processes", false, func(p *Plan) value { return toggle{&p.Sim} }},
+}
+
+// Settings lists what [Plan.Set] takes, in the order of a saved plan.
+func Settings() []Setting { return append([]Setting(nil), settings...) }
+
+func (p *Plan) value(name string) (value, error) {
+	valid := make([]string, len(settings))
+	for i, s := range settings {
+		if s.Name == name {
+			return s.value(p), nil
+		}
+		valid[i] = s.Name
+	}
+	return nil, names.Unknown("setting", name, valid)
+}
+
+// Set gives a setting from its text. Names of systems and the like are checked
+// when the plan is run.
+func (p *Plan) Set(name, text string) error {
+	v, err := p.value(name)
+	if err != nil {
+		return err
+	}
+	if _, ok := p.lines[name]; ok {
+		p.lines = maps.Clone(p.lines) // copies of the plan share it
+		delete(p.lines, name)
+	}
+	if text = strings.TrimSpace(text); text == "" {
+		return errors.New("it needs a value")
+	}
+	return v.set(text)
+}
+
+// Get returns a setting as Set takes it, or "" if it is not given.
+func (p Plan) Get(name string) string {
+	v, err := p.value(name)
+	if err != nil {
+		return ""
+	}
+	return v.get()
+}
+
+// Blame puts before err where the setting came from: its line, or its flag.
+func (p Plan) Blame(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if line, ok := p.lines[name]; ok {
+		return fmt.Errorf("plan line %d: %s: %w", line, name, err)
+	}
+	return fmt.Errorf("--%s: %w", name, err)
+}
+
+// BlameFault is Blame for the fault at that place in the schedule.
+func (p Plan) BlameFault(index int, err error) error {
+	if line, ok := p.lines[faultKey(index)]; ok {
+		return fmt.Errorf("plan line %d: %w", line, err)
+	}
+	return p.Blame("nemesis", err)
+}
+
+func faultKey(index int) string { return fmt.Sprint("fault ", index) }

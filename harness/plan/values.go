@@ -1,0 +1,174 @@
+package plan
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// value is a field of a plan as text. The text "" is a field that is not given.
+type value interface {
+	get() string
+	set(text string) error
+}
+
+type word struct{ p *string }
+
+func (v word) get() string           { return *v.p }
+func (v word) set(text string) error { *v.p = text; return nil }
+
+// orNone lets a flag switch off what a plan file has switched on.
+type orNone struct{ value }
+
+func (v orNone) set(text string) error {
+	if strings.EqualFold(text, "none") || strings.EqualFold(text, "off") {
+		text = ""
+	}
+	return v.value.set(text)
+}
+
+// graph and faults are settings whose long form is elsewhere in the plan, and
+// gives way to a new name.
+type (
+	graph struct {
+		word
+		plan *Plan
+	}
+	faults struct {
+		word
+		plan *Plan
+	}
+)
+
+func (v graph) set(text string) error {
+	if text != Custom {
+		v.plan.Edges = nil
+	}
+	return v.word.set(text)
+}
+
+func (v faults) set(text string) error {
+	v.plan.Faults = nil
+	return v.word.set(text)
+}
+
+type count struct {
+	p           *int
+	least, most int
+}
+
+func (v count) get() string { return unlessZero(*v.p, strconv.Itoa) }
+func (v count) set(text string) (err error) {
+	*v.p, err = names.Int(text, v.least, v.most)
+	return err
+}
+
+type span struct {
+	p     *time.Duration
+	least time.Duration
+}
+
+func (v span) get() string { return unlessZero(*v.p, time.Duration.String) }
+func (v span) set(text string) (err error) {
+	if *v.p = 0; text != "" {
+		*v.p, err = names.Duration(text, v.least, day)
+	}
+	return err
+}
+
+type spanOrZero struct{ p **time.Duration }
+
+func (v spanOrZero) get() string { return unlessZero(*v.p, (*time.Duration).String) }
+func (v spanOrZero) set(text string) error {
+	*v.p = new(time.Duration)
+	return span{*v.p, 0}.set(text)
+}
+
+type seed struct{ p **uint64 }
+
+func (v seed) get() string {
+	return unlessZero(*v.p, func(n *uint64) string { return strconv.FormatUint(*n, 10) })
+}
+
+func (v seed) set(text string) error {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return fmt.Errorf("%q is not a whole number from 0 to 2^64 - 1", text)
+	}
+	*v.p = &n
+	return nil
+}
+
+type toggle struct{ p *bool }
+
+func (v toggle) get() string { return unlessZero(*v.p, strconv.FormatBool) }
+func (v toggle) set(text string) error {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		*v.p = true
+	case "false", "no", "off", "0":
+		*v.p = false
+	default:
+		return fmt.Errorf("%q is neither true nor false", text)
+	}
+	return nil
+}
+
+type exclusion struct{ p *history.Exclusion }
+
+func (v exclusion) get() string { return string(*v.p) }
+func (v exclusion) set(text string) error {
+	entry, _, err := names.Pick("exclusion", text, []names.Entry{{Name: string(history.Strict)}, {Name: string(history.Eventual)}})
+	*v.p = history.Exclusion(entry.Name)
+	return err
+}
+
+type words struct{ p *[]string }
+
+func (v words) get() string           { return strings.Join(*v.p, "+") }
+func (v words) set(text string) error { *v.p = split(text); return nil }
+
+type timed struct{ p *[]Timed }
+
+func (v timed) get() string {
+	list := make([]string, len(*v.p))
+	for i, t := range *v.p {
+		list[i] = t.String()
+	}
+	return strings.Join(list, "+")
+}
+
+func (v timed) set(text string) error {
+	*v.p = nil
+	for _, item := range split(text) {
+		name, when, ok := strings.Cut(item, "@")
+		if !ok {
+			return fmt.Errorf("%q needs a time, as in %s@3s", item, item)
+		}
+		at, err := names.Duration(when, 0, day)
+		if err != nil {
+			return err
+		}
+		*v.p = append(*v.p, Timed{strings.TrimSpace(name), at})
+	}
+	return nil
+}
+
+func split(text string) (list []string) {
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '+' || r == ',' }) {
+		list = append(list, strings.TrimSpace(item))
+	}
+	return list
+}
+
+func unlessZero[T comparable](v T, format func(T) string) string {
+	var zero T
+	if v == zero {
+		return ""
+	}
+	return format(v)
+}

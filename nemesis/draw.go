@@ -1,0 +1,103 @@
+package nemesis
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// Parse reads a nemesis such as "crash+partition:halves" into faults that have
+// no times yet. Commas serve as plus signs.
+func Parse(spec string) ([]Fault, error) {
+	choices := append(names.Entries(kinds), names.Entry{Name: all}, names.Entry{Name: none})
+	var asked []Fault
+	for term := range strings.SplitSeq(strings.ReplaceAll(spec, ",", "+"), "+") {
+		entry, param, err := names.Pick("nemesis", term, choices)
+		if err != nil {
+			return nil, err
+		}
+		switch entry.Name {
+		case none:
+		case all:
+			for _, k := range kinds {
+				asked = append(asked, Fault{Kind: k.Name})
+			}
+		case "partition":
+			f, err := parsePartition(param)
+			if err != nil {
+				return nil, err
+			}
+			asked = append(asked, f)
+		default:
+			asked = append(asked, Fault{Kind: entry.Name, Target: param})
+		}
+	}
+	return asked, nil
+}
+
+func parsePartition(param string) (Fault, error) {
+	if param == "" || drawn(param) {
+		return Fault{Kind: "partition", Target: param}, nil
+	}
+	s, target, err := names.Pick("partition shape", param, shapes)
+	return Fault{Kind: "partition", Shape: s.Name, Target: target}, err
+}
+
+// Draw gives times to the faults that Parse returned. The schedule starts in
+// the first third of duration and is healed by its end. Where there is room,
+// its faults outlast the usual timeout and the lease.
+func Draw(asked []Fault, cast Cast, duration, lease time.Duration, seed uint64) []Fault {
+	schedule := []Fault{}
+	least := max(duration/12, 2*usualTimeout)
+	most := 2 * least
+	if lease*3/2 > least {
+		least, most = lease*3/2, lease*7/4
+	}
+	// Many kinds get one fault each, spread out; a few get several.
+	crowded := len(asked) > 2
+	opener := stream(seed, "opener").IntN(max(len(asked), 1))
+	repeats := map[string]int{}
+	for i, f := range asked {
+		k := f.kind()
+		repeats[k.Name]++
+		r := stream(seed, fmt.Sprint("draw ", k.Name, repeats[k.Name]))
+		last := max(duration-most, duration/12)
+		if !crowded || i == opener {
+			last = min(last, duration/3)
+		}
+		f.Target, f.At = f.target(), between(r, duration/12, last)
+		for nth := 0; ; nth++ {
+			g := f
+			if k.lasts != never {
+				g.For = min(between(r, least, most), duration-f.At)
+			}
+			if k.draw != nil {
+				k.draw(&g, nth, cast, r)
+			}
+			schedule = append(schedule, g)
+			f.At = g.latest(duration) + g.For + between(r, duration/24, duration/6)
+			if crowded || k.lasts == never || f.At+least > duration {
+				break
+			}
+		}
+	}
+	slices.SortStableFunc(schedule, byTime)
+	return schedule
+}
+
+// between draws a whole number of milliseconds, so that a plan reads well.
+func between(r *rand.Rand, least, most time.Duration) time.Duration {
+	return (least + time.Duration(r.Int64N(int64(max(most-least, 1))))).Truncate(time.Millisecond)
+}
+
+func stream(seed uint64, purpose string) *rand.Rand {
+	h := fnv.New64a()
+	h.Write([]byte(purpose))
+	mix := rand.NewPCG(seed, h.Sum64())
+	return rand.New(rand.NewPCG(mix.Uint64(), mix.Uint64()))
+}

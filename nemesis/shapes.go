@@ -1,0 +1,133 @@
+package nemesis
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// direction is the bytes that flow from one end of a link to the other.
+type direction struct{ from, to history.Node }
+
+// scene is what a shape is a function of.
+type scene struct {
+	target history.Node
+	peer   history.Node // one of the target's peers
+	named  bool         // the plan named that peer
+	side   []bool       // about half of the cast, the target among them
+}
+
+type shape struct {
+	names.Entry
+	cuts func(s scene, d direction) bool
+}
+
+func entry(name, about string) names.Entry {
+	return names.Entry{Name: name, Param: "TARGET", About: about}
+}
+
+var shapes = []shape{
+	{entry("isolate", "cuts one node off from all others"), func(s scene, d direction) bool {
+		return d.from == s.target || d.to == s.target
+	}},
+	{entry("halves", "splits the nodes in two"), func(s scene, d direction) bool {
+		return s.side[d.from] != s.side[d.to]
+	}},
+	{entry("bridge", "splits the nodes in two, but one node still reaches both sides"), func(s scene, d direction) bool {
+		return s.side[d.from] != s.side[d.to] && d.from != s.target && d.to != s.target
+	}},
+	{entry("one-way", "one node hears the others, but is not heard"), func(s scene, d direction) bool {
+		return d.from == s.target && (!s.named || d.to == s.peer)
+	}},
+	{entry("edge", "cuts one pair"), func(s scene, d direction) bool {
+		return d == direction{s.target, s.peer} || d == direction{s.peer, s.target}
+	}},
+}
+
+func (f Fault) shape() (shape, error) {
+	s, _, err := names.Pick("partition shape", cmp.Or(f.Shape, "isolate"), shapes)
+	return s, err
+}
+
+func drawShape(f *Fault, _ int, cast Cast, r *rand.Rand) {
+	for f.Shape == "" {
+		// A bridge needs a node on each side of it.
+		if name := shapes[r.IntN(len(shapes))].Name; name != "bridge" || len(cast.Names) > 2 {
+			f.Shape = name
+		}
+	}
+}
+
+func (f Fault) checkShape(cast Cast) error {
+	s, err := f.shape()
+	switch {
+	case err != nil:
+		return err
+	case f.Peer != "" && s.Name != "edge" && s.Name != "one-way":
+		return errors.New("only the shapes edge and one-way take `peer`")
+	case f.Group != nil && s.Name != "halves" && s.Name != "bridge":
+		return errors.New("only the shapes halves and bridge take `group`")
+	}
+	for _, name := range f.Group {
+		if _, err := cast.find(name); err != nil {
+			return err
+		}
+	}
+	if f.Peer == "" {
+		return nil
+	}
+	peer, err := cast.find(f.Peer)
+	if target, unnamed := cast.find(f.Target); err == nil && unnamed == nil && !slices.Contains(cast.peers(target), peer) {
+		return fmt.Errorf("%q and %q have no link to cut", f.Target, f.Peer)
+	}
+	return err
+}
+
+// cut returns the directions that a partition stalls.
+func (f Fault) cut(cast Cast, target history.Node, r *rand.Rand) []direction {
+	s := scene{target: target, side: make([]bool, len(cast.Names)), named: f.Peer != ""}
+	if peers := cast.peers(target); s.named {
+		s.peer, _ = cast.find(f.Peer)
+	} else if len(peers) > 0 {
+		s.peer = peers[r.IntN(len(peers))]
+	}
+	for _, name := range f.Group {
+		n, _ := cast.find(name)
+		s.side[n] = true
+	}
+	if f.Group == nil {
+		others := slices.DeleteFunc(r.Perm(len(cast.Names)), func(n int) bool { return n == int(target) })
+		for _, n := range append(others[:len(others)/2], int(target)) {
+			s.side[n] = true
+		}
+	}
+	shape, _ := f.shape()
+	return cast.directions(func(d direction) bool { return shape.cuts(s, d) })
+}
+
+func (c Cast) directions(keep func(direction) bool) (list []direction) {
+	for _, l := range c.Links {
+		for _, d := range [2]direction{{l[0], l[1]}, {l[1], l[0]}} {
+			if keep(d) {
+				list = append(list, d)
+			}
+		}
+	}
+	return list
+}
+
+func (c Cast) around(n history.Node) []direction {
+	return c.directions(func(d direction) bool { return d.from == n || d.to == n })
+}
+
+func (c Cast) peers(n history.Node) (list []history.Node) {
+	for _, d := range c.directions(func(d direction) bool { return d.from == n }) {
+		list = append(list, d.to)
+	}
+	return list
+}

@@ -1,0 +1,145 @@
+package workloads
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// retryAfter keeps a lock that refuses at once from spinning the node.
+const retryAfter = time.Millisecond
+
+type phase uint8
+
+const (
+	thinking phase = iota
+	hungry
+	refused // hungry, and about to ask again
+	eating
+	leaving
+)
+
+// Client gets hungry, eats and leaves. It alone records those three events, so
+// a lock cannot vouch for itself.
+type Client struct {
+	c     *guarded.Component
+	port  *guarded.Port
+	load  Load
+	sent  func() int64
+	rand  *rand.Rand
+	timer *guarded.Timer
+	phase phase
+	due   time.Duration // of the next or the present request
+	meals int
+	hold  func() // set while a fault is aimed at this diner's meal
+}
+
+// NewClient makes c the client of port. sent counts the node's messages.
+func NewClient(c *guarded.Component, port *guarded.Port, load Load, sent func() int64) *Client {
+	cl := &Client{c: c, port: port, load: load, sent: sent, rand: c.Rand("load"), timer: c.Timer(), due: c.Now()}
+	port.Client = cl
+	cl.think()
+	c.Async("get hungry", func() bool { return cl.phase == thinking && (cl.timer.Due() || cl.hold != nil) }, cl.getHungry)
+	c.Async("ask again", func() bool { return cl.phase == refused && cl.timer.Due() }, cl.ask)
+	c.Async("finish", func() bool { return cl.phase == eating && cl.timer.Due() && cl.hold == nil }, cl.finish)
+	return cl
+}
+
+// Meals counts the meals begun.
+func (cl *Client) Meals() int { return cl.meals }
+
+// Hold makes the client eat as soon as it can, call eating, and stay at the
+// table until Unhold. A fault that raced a 5 ms meal would mostly miss it.
+func (cl *Client) Hold(eating func()) {
+	cl.hold = eating
+	if cl.port.Held() {
+		eating()
+	}
+}
+
+// Unhold lets the meal end.
+func (cl *Client) Unhold() { cl.hold = nil }
+
+func (cl *Client) think() {
+	if !cl.load.open {
+		cl.due = cl.c.Now()
+	}
+	cl.phase, cl.due = thinking, cl.load.next(cl.c.Self(), cl.due, cl.rand)
+	cl.timer.Set(cl.due)
+}
+
+func (cl *Client) getHungry() {
+	e := cl.ranked(history.Hungry)
+	if cl.load.open {
+		cl.due = min(cl.due, cl.c.Now())
+		e = e.WithAux(int64(cl.due))
+	}
+	cl.c.Record(e)
+	cl.ask()
+}
+
+func (cl *Client) ask() {
+	cl.phase = hungry
+	cl.timer.Stop()
+	cl.port.Acquire()
+}
+
+// Granted begins the meal.
+func (cl *Client) Granted(g guarded.Grant) {
+	e := history.Event{Kind: history.Eat}
+	if g.Fenced {
+		e = e.WithValue(g.Fence)
+	}
+	cl.c.Record(e)
+	cl.phase = eating
+	cl.meals++
+	cl.timer.After(cl.load.meal(cl.c.Self()))
+	if cl.hold != nil {
+		cl.hold()
+	}
+}
+
+// Failed leaves the client hungry.
+func (cl *Client) Failed() {
+	cl.phase = refused
+	cl.timer.After(retryAfter)
+}
+
+// finish records the exit before the lock hears of it. A lock with heights
+// answers in the same instant, and then the exit can show the new height.
+func (cl *Client) finish() {
+	cl.phase = leaving
+	if cl.port.Height == nil {
+		cl.recordExit(history.Pending)
+	}
+	cl.port.Release()
+}
+
+// Released starts the next round.
+func (cl *Client) Released() {
+	if cl.port.Height == nil {
+		cl.c.Record(history.Event{Kind: history.Released})
+	} else {
+		cl.recordExit(0)
+	}
+	cl.think()
+}
+
+func (cl *Client) recordExit(flags history.Flags) {
+	e := cl.ranked(history.Exit)
+	e.Flags |= flags
+	if sent := cl.sent(); sent > 0 {
+		e = e.WithAux(sent)
+	}
+	cl.c.Record(e)
+}
+
+func (cl *Client) ranked(kind history.Kind) history.Event {
+	e := history.Event{Kind: kind}
+	if cl.port.Height != nil {
+		e = e.WithValue(cl.port.Height())
+	}
+	return e
+}

@@ -1,0 +1,139 @@
+// Package workloads decides when diners get hungry and how long they eat, and
+// holds the client that records it.
+package workloads
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// Scale is what a plan says of its load.
+type Scale struct {
+	Eat      time.Duration // a meal's length
+	Think    time.Duration // the mean of the exponential think time
+	Duration time.Duration // the span in which faults happen
+	Nodes    int
+	Seed     uint64
+}
+
+// Load is a workload at one scale.
+type Load struct {
+	LongestMeal time.Duration
+	MeanThink   time.Duration
+	// Saturated loads may leave no gap between meals, so a queue can span the graph.
+	Saturated bool
+
+	open bool // requests come when due, whether or not the last was served
+	meal func(history.Node) time.Duration
+	// next returns when a node next gets hungry, given the end of its last
+	// meal or, in an open loop, when its last request was due.
+	next func(node history.Node, last time.Duration, r *rand.Rand) time.Duration
+}
+
+type kind struct {
+	names.Entry
+	shape func(l *Load, s Scale, param string) error
+}
+
+var kinds = []kind{
+	{names.Entry{Name: "uniform", About: "every diner eats for --eat, and thinks for an exponential time with mean --think"}, uniform},
+	{names.Entry{Name: "saturated", About: "no thinking"}, saturated},
+	{names.Entry{Name: "light", About: "thinks for 20 times --eat plus --think, so conflicts are rare"}, light},
+	{names.Entry{Name: "wake", About: "a quarter of the diners, at least two, idle for the first half of --duration"}, wake},
+	{names.Entry{Name: "skewed", About: "meals of 4, 1, 1/4, 2 and 1/2 times --eat, by diner"}, skewed},
+	{names.Entry{Name: "bursty", About: "all diners are busy for 20 meal lengths, then all rest as long"}, bursty},
+	{names.Entry{Name: "poisson", Param: "RATE", About: "open loop: RATE requests a second over all diners, each timed from when it was due"}, poisson},
+}
+
+// List describes the workloads.
+func List() []names.Entry { return names.Entries(kinds) }
+
+// New reads a name such as "poisson:100".
+func New(spec string, s Scale) (Load, error) {
+	k, param, err := names.Pick("workload", spec, kinds)
+	if err != nil {
+		return Load{}, err
+	}
+	// Virtual time must pass, or a diner that never waits would eat for ever at one instant.
+	s.Eat = max(s.Eat, time.Microsecond)
+	l := Load{LongestMeal: s.Eat, meal: func(history.Node) time.Duration { return s.Eat }}
+	l.think(s.Think)
+	err = k.shape(&l, s, param)
+	return l, err
+}
+
+func (l *Load) think(mean time.Duration) {
+	l.MeanThink, l.Saturated = mean, mean == 0
+	l.next = func(_ history.Node, last time.Duration, r *rand.Rand) time.Duration {
+		return last + time.Duration(r.ExpFloat64()*float64(mean))
+	}
+}
+
+// seats turns the table by a number drawn from the seed, so that the odd ones
+// out are not always the first nodes.
+func (s Scale) seats() func(history.Node) int {
+	turn := guarded.Stream(s.Seed, "seats", history.Nobody).IntN(s.Nodes)
+	return func(node history.Node) int { return (int(node) + turn) % s.Nodes }
+}
+
+func uniform(*Load, Scale, string) error { return nil }
+
+func saturated(l *Load, _ Scale, _ string) error {
+	l.think(0)
+	return nil
+}
+
+func light(l *Load, s Scale, _ string) error {
+	l.think(20*s.Eat + s.Think)
+	return nil
+}
+
+func wake(l *Load, s Scale, _ string) error {
+	busy, seat := l.next, s.seats()
+	l.next = func(node history.Node, last time.Duration, r *rand.Rand) time.Duration {
+		if seat(node) < max(2, s.Nodes/4) {
+			last = max(last, s.Duration/2)
+		}
+		return busy(node, last, r)
+	}
+	return nil
+}
+
+func skewed(l *Load, s Scale, _ string) error {
+	quarters, seat := []time.Duration{16, 4, 1, 8, 2}, s.seats()
+	l.LongestMeal = 4 * s.Eat
+	l.meal = func(node history.Node) time.Duration {
+		return max(s.Eat*quarters[seat(node)%len(quarters)]/4, time.Microsecond)
+	}
+	return nil
+}
+
+func bursty(l *Load, s Scale, _ string) error {
+	busy, burst := l.next, 20*max(s.Eat, time.Millisecond)
+	l.next = func(node history.Node, last time.Duration, r *rand.Rand) time.Duration {
+		next := busy(node, last, r)
+		if into := next % (2 * burst); into >= burst {
+			return next - into + 2*burst
+		}
+		return next
+	}
+	return nil
+}
+
+func poisson(l *Load, s Scale, param string) error {
+	if param == "" {
+		return errors.New("poisson needs its requests a second, as in poisson:100")
+	}
+	rate, err := names.Float(param, 0.01, 1e7)
+	if err != nil {
+		return err
+	}
+	l.think(time.Duration(float64(s.Nodes) / rate * float64(time.Second)))
+	l.open, l.Saturated = true, true
+	return nil
+}
