@@ -22,7 +22,7 @@ func parseDOT(text string) (Graph, error) {
 	if len(file.Graphs) != 1 {
 		return Graph{}, fmt.Errorf("%d graphs in one file: keep one", len(file.Graphs))
 	}
-	w := dotWalker{builder: newBuilder()}
+	w := dotWalker{builder: newBuilder(), subgraphs: map[string]int{}}
 	if _, err := w.statements(file.Graphs[0].Stmts, 0); err != nil {
 		return Graph{}, err
 	}
@@ -33,7 +33,8 @@ func parseDOT(text string) (Graph, error) {
 // edge to a subgraph is an edge to each of its nodes.
 type dotWalker struct {
 	*builder
-	joined int // edges, repeats included
+	joined    int            // edges, repeats included
+	subgraphs map[string]int // how often each name has been opened
 }
 
 func (w *dotWalker) statements(list []ast.Stmt, depth int) (all []history.Node, _ error) {
@@ -62,18 +63,27 @@ func (w *dotWalker) statements(list []ast.Stmt, depth int) (all []history.Node, 
 
 func (w *dotWalker) vertex(v ast.Vertex, depth int) ([]history.Node, error) {
 	if subgraph, ok := v.(*ast.Subgraph); ok {
+		w.subgraphs[unquoteDOT(subgraph.ID)]++
 		return w.statements(subgraph.Stmts, depth+1)
 	}
 	node, err := w.node(unquoteDOT(v.(*ast.Node).ID))
 	return []history.Node{node}, err
 }
 
+// end refuses a subgraph that is opened again, as its edges would be to its earlier nodes too.
+func (w *dotWalker) end(v ast.Vertex, depth int) ([]history.Node, error) {
+	if s, ok := v.(*ast.Subgraph); ok && s.ID != "" && w.subgraphs[unquoteDOT(s.ID)] > 0 {
+		return nil, fmt.Errorf("an edge ends at the subgraph %.64q, which also stands elsewhere: list its nodes in braces", unquoteDOT(s.ID))
+	}
+	return w.vertex(v, depth)
+}
+
 func (w *dotWalker) chain(s *ast.EdgeStmt, depth int) ([]history.Node, error) {
-	tails, err := w.vertex(s.From, depth)
+	tails, err := w.end(s.From, depth)
 	all := slices.Clone(tails)
 	for link := s.To; link != nil && err == nil; link = link.To {
 		var heads []history.Node
-		if heads, err = w.vertex(link.Vertex, depth); err == nil {
+		if heads, err = w.end(link.Vertex, depth); err == nil {
 			err = w.join(tails, heads)
 		}
 		all, tails = append(all, heads...), heads

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
@@ -44,7 +46,7 @@ func readRows(text string) (rows []row, _ error) {
 		if len(line) > longestLine {
 			return nil, fmt.Errorf("line %d is longer than the limit of %d bytes", number, longestLine)
 		}
-		fields, bySpaces, err := splitLine(line)
+		fields, bySpaces, err := splitLine(norm.NFC.String(line)) // the header test compares names too
 		if len(fields) == 3 && fields[2] == "{}" { // NetworkX's mark for an edge without data
 			fields = fields[:2]
 		}

@@ -3,6 +3,7 @@ package topology
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,10 +14,16 @@ const delimiters = ",;\t"
 
 var closingQuote = map[rune]string{'"': `"`, '\'': "'", '“': "”", '‘': "’"}
 
+// brokenCell would otherwise pass for a comment, and its edge would be lost.
+var brokenCell = regexp.MustCompile(`^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)`)
+
 // splitLine returns the fields of a line of an edge list. Spaces part them only
 // if nothing else does, so that "New York,Boston" is two names.
 func splitLine(line string) (fields []string, bySpaces bool, err error) {
 	line = strings.TrimSpace(line)
+	if cell := brokenCell.FindString(line); cell != "" {
+		return nil, false, fmt.Errorf("%s is a spreadsheet's error, where a name should be", cell)
+	}
 	if strings.HasPrefix(line, "#") || strings.HasPrefix(line, "%") || strings.HasPrefix(line, "//") {
 		return nil, false, nil
 	}

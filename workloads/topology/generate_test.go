@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 )
@@ -20,7 +21,7 @@ func spell(g Graph) string {
 }
 
 // checkSound holds a graph to what Graph promises, and to an exact round trip.
-func checkSound(t *testing.T, g Graph) {
+func checkSound(t rapid.TB, g Graph) {
 	t.Helper()
 	for node, list := range g.Neighbours() {
 		if !slices.IsSorted(list) || slices.Contains(list, history.Node(node)) || len(slices.Compact(slices.Clone(list))) != len(list) {

@@ -1,0 +1,176 @@
+package topology
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+func load(t *testing.T, name, text string) (Graph, error) {
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load(path)
+}
+
+type example struct{ text, want string }
+
+func wantGraphs(t *testing.T, name string, examples []example) {
+	for _, e := range examples {
+		if g, err := load(t, name, e.text); err != nil || spell(g) != e.want {
+			t.Errorf("%q: got %s, %v; want %s", e.text, spell(g), err, e.want)
+		}
+	}
+}
+
+func wantErrors(t *testing.T, name string, examples []example) {
+	for _, e := range examples {
+		if g, err := load(t, name, e.text); err == nil || !strings.Contains(err.Error(), e.want) || !strings.Contains(err.Error(), name) {
+			t.Errorf("%.80q: got %.80s, %v; want %q", e.text, spell(g), err, e.want)
+		}
+	}
+}
+
+const path3 = "a b c | a-b b-c"
+
+var edgeLists = []example{
+	{"a b\nb c\n", path3},
+	{"\ufeffa,b\r\n\r\nb,c", path3},
+	{"a;b\rb;c\r", path3},
+	{"  a \t b\t\nb    c\n", path3},
+	{"# title\n% more\n// more\n#c,d\na b # why\nb,c\t// why, too\n", path3},
+	{"a b\t# why\nb c\n", path3},
+	{`"a" , 'b',,` + "\n,,\n“b” ‘c’\n", path3},
+	{"Source,Target\na,b\nSource,Target\nb,c\n", path3},
+	{"from_node to_node\na b\nb c\n", path3},
+	{"a b {}\nb c {}\n", path3},
+	{"a b\nb a\na b\nb c\n", path3},
+	{"a b\n", "a b | a-b"},
+	{"from to\na b\nc d\n", "a b c d | a-b c-d"},
+	{"from,to\nsource,target\n", "source target | source-target"},
+	{"node1 node2\nnode2 node3\n", "node1 node2 node3 | node1-node2 node2-node3"},
+	{"New York,C#\n\"Doe, \"\"J\"\"\",C#\n", `New York C# Doe, "J" | New York-C# Doe, "J"-C#`},
+	{"\"Room #1\" O'Neil\n", "Room #1 O'Neil | Room #1-O'Neil"},
+	{"東京 Jos\u00e9\nJose\u0301 Київ\n", "東京 José Київ | 東京-José José-Київ"},
+}
+
+func TestEdgeListsAsPeopleSaveThem(t *testing.T) {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("a\tb\r\nb\tc\r\n")
+	wantGraphs(t, "edges.txt", slices.Concat(edgeLists, []example{{utf16, path3}}))
+}
+
+func TestEdgeListRefusals(t *testing.T) {
+	var crowd strings.Builder
+	for i := range history.MaxNodes {
+		fmt.Fprintf(&crowd, "hub %d\n", i)
+	}
+	wantErrors(t, "edges.txt", []example{
+		{"", "no edge"},
+		{"from,to\n", "no edge"},
+		{"\nleft right\na b\nb c\n", `line 2: "left" and "right" may be a header or an edge`},
+		{"source target\ntarget c\n", `put the header "from,to" above`},
+		{"from to\nto c\n", `put the header "source,target" above`},
+		{"a b\nb c 0.5\n", `line 2: a third column, "0.5"`},
+		{"a,b\nc,\n", `line 2: "c" is one name`},
+		{"a b\nb b\n", `line 2: "b" has an edge to itself`},
+		{"a b\nB c\n", `line 2: "b" and "B" differ only in case`},
+		{"San Jose,a\na,b\nNew York\n", "line 3: a space parts two names here, but is inside a name on line 1"},
+		{"a,Room #1\n", "line 1: \"#1\" may be a comment"},
+		{"a,b\n#N/A,b\n", "line 2: #N/A is a spreadsheet's error"},
+		{"a,\"b\n", "line 1: a quote is not closed"},
+		{"\"a\"x,b\n", "follows a closing quote"},
+		{"a Leader\n", "reserved"},
+		{"a b\x1b\n", "control"},
+		{"a b\u200b\n", "invisible"},
+		{"a Jos\xe9\n", "not UTF-8"},
+		{"a\x00 \x00b\x00 \x00c\x00", "not UTF-8"},
+		{"a " + strings.Repeat("é", longestName+1), "longer than the limit of 64"},
+		{"a b\n#" + strings.Repeat("x", longestLine), "line 2 is longer"},
+		{"graph g {\na -- b\n}", ".dot or .gv"},
+		{crowd.String(), "line 100000: more than the limit of 100000 nodes"},
+	})
+}
+
+var dotFiles = []example{
+	{"graph { a -- b -- c }", path3},
+	{"\ufeff// title\r\nstrict digraph G {\r\n node [shape=box]; \"a\":p -> <b> [label=\"x\"]; b -> a; b -> c\r\n} // end", path3},
+	{"graph { rankdir=LR; a; subgraph cluster { b }; {a c} -- b }", "a b c | a-b c-b"},
+	{"graph { alone; {a -- b} -- {c} }", "alone a b c | a-b a-c b-c"},
+	{`graph { "say \"hi\"" -- 東京 }`, `say "hi" 東京 | say "hi"-東京`},
+}
+
+func TestDOT(t *testing.T) {
+	wantGraphs(t, "g.dot", dotFiles)
+	var side strings.Builder
+	for i := range 2001 {
+		fmt.Fprintf(&side, "x%d ", i)
+	}
+	wantErrors(t, "g.GV", []example{
+		{"graph {\n a -- \n}", "not valid DOT: 3:1"},
+		{"graph { a }", "no edge"},
+		{"graph { a -- a }", "itself"},
+		{"graph { a -- A }", "only in case"},
+		{"graph { a -- server }", "reserved"},
+		{"graph { a -- b } graph { c -- d }", "2 graphs"},
+		{"graph { subgraph s { a b } c -- subgraph s { d } }", `the subgraph "s"`},
+		{"graph " + strings.Repeat("{", 100) + strings.Repeat("}", 100), "nest deeper"},
+		{"graph " + strings.Repeat("{", 1e6) + strings.Repeat("}", 1e6), "nest deeper"},
+		{"graph { {" + side.String() + "} -- {" + strings.ReplaceAll(side.String(), "x", "y") + "} }", "more than the limit"},
+		{strings.Repeat(" ", largestDOT+1), "larger than the limit"},
+	})
+}
+
+func TestPairsRoundTrip(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g := Graph{Names: strings.Fields("a b c d e f g")}
+		edge := rapid.Custom(func(t *rapid.T) history.Edge {
+			return history.Edge(rapid.Permutation([]history.Node{0, 1, 2, 3, 4, 5, 6}).Draw(t, "ends")[:2])
+		})
+		unordered := func(e history.Edge) history.Edge { return history.Edge{min(e[0], e[1]), max(e[0], e[1])} }
+		g.Edges = rapid.SliceOfNDistinct(edge, 1, 6, unordered).Draw(t, "edges")
+		checkSound(t, g)
+	})
+}
+
+func TestPairsDeclareOnlyWhatTheyMust(t *testing.T) {
+	g := Graph{Names: []string{"a", "b", "c", "d", "e"}, Edges: []history.Edge{{0, 1}, {3, 1}}}
+	if got := fmt.Sprint(g.Pairs()); got != "[[a b] [c] [d b] [e]]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestFromPairsRefuses(t *testing.T) {
+	for want, rows := range map[string][][]string{
+		"row 2: 3 names":         {{"a", "b"}, {"a", "b", "c"}},
+		"row 1: 0 names":         {{}},
+		"row 1: a name is empty": {{"a", " "}},
+		"no edge":                {{"a"}, {"b"}},
+	} {
+		if _, err := FromPairs(rows); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func fuzz(f *testing.F, seeds []example, parse func(string) (Graph, error)) {
+	for _, seed := range seeds {
+		f.Add(seed.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if g, err := parse(text); err == nil {
+			checkSound(t, g)
+		}
+	})
+}
+
+func FuzzEdgeList(f *testing.F) { fuzz(f, edgeLists, parseEdgeList) }
+func FuzzDOT(f *testing.F)      { fuzz(f, dotFiles, parseDOT) }
