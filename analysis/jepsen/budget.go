@@ -1,0 +1,44 @@
+package jepsen
+
+import (
+	"fmt"
+	"runtime/metrics"
+	"time"
+)
+
+const mostMemory = 2 << 30 // bytes
+
+// budget bounds all the searches of one history. Porcupine remembers every
+// order that it tries, and could fill the machine before a timeout came.
+type budget struct {
+	timeout time.Duration
+	began   time.Time
+	ceiling uint64
+	steps   int
+	spent   error
+}
+
+func newBudget(timeout time.Duration) *budget {
+	return &budget{timeout: timeout, began: time.Now(), ceiling: heapSize() + mostMemory}
+}
+
+// spend counts a step. Once it fails, it always does.
+func (b *budget) spend() error {
+	const stepsALook = 1024
+	if b.steps++; b.spent != nil || b.steps%stepsALook != 0 {
+		return b.spent
+	}
+	switch {
+	case b.timeout > 0 && time.Since(b.began) > b.timeout:
+		b.spent = fmt.Errorf("the search was not done after the timeout of %v", b.timeout)
+	case heapSize() > b.ceiling:
+		b.spent = fmt.Errorf("the search needs more than the limit of %d GiB of memory", mostMemory>>30)
+	}
+	return b.spent
+}
+
+func heapSize() uint64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}

@@ -1,0 +1,155 @@
+package jepsen
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dining-chaos/chaos/analysis"
+)
+
+// script turns "0 invoke write 1 | 0 ok write 1" into EDN, an entry a line.
+func script(text string) string {
+	var out strings.Builder
+	for step := range strings.SplitSeq(text, "|") {
+		words := append(strings.SplitN(strings.TrimSpace(step), " ", 4), "nil")
+		fmt.Fprintf(&out, "{:process %s, :type :%s, :f :%s, :value %s}\n", words[0], words[1], words[2], words[3])
+	}
+	return out.String()
+}
+
+func check(t *testing.T, model, text string) *Result {
+	t.Helper()
+	result, err := Check(strings.NewReader(text), model, 0)
+	if err != nil {
+		t.Fatalf("%v in\n%s", err, text)
+	}
+	return result
+}
+
+func sample(t testing.TB, name string) string {
+	text, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+const none = -1
+
+func culpritOf(r *Result) int {
+	if r.Culprit == nil {
+		return none
+	}
+	return r.Culprit.Index
+}
+
+func TestMeaning(t *testing.T) {
+	const wrote1 = "0 invoke write 1 | 0 ok write 1 | "
+	const holds = "0 invoke acquire | 0 ok acquire | "
+	for _, c := range []struct {
+		name, model, script string
+		culprit             int
+	}{
+		{"a register starts empty", "register", "0 invoke read | 0 ok read 0", 1},
+		{"nil matches anything", "register", wrote1 + "1 invoke read | 1 ok read nil", none},
+		{"a read is its completion's value", "register", wrote1 + "1 invoke read 1 | 1 ok read 2", 3},
+		{"order is time", "register", wrote1 + "0 invoke write 2 | 0 ok write 2 | 1 invoke read | 1 ok read 1", 5},
+		{"overlap frees the order", "register", wrote1 + "1 invoke read | 0 invoke write 2 | 0 ok write 2 | 1 ok read 1", none},
+		{"fail did not happen", "register", "0 invoke write 1 | 1 invoke read | 1 ok read 1 | 0 fail write 1", 2},
+		{"info may come late", "register", "1 invoke write 2 | 1 info write 2 | " + wrote1 + "0 invoke read | 0 ok read 2", none},
+		{"info comes once", "register", "1 invoke write 2 | 0 invoke read | 0 ok read 2 | " + wrote1 + "0 invoke read | 0 ok read 2", 6},
+		{"info never comes early", "register", "0 invoke read | 0 ok read 2 | 1 invoke write 2", 1},
+		{"info may never come", "cas-register", "1 invoke cas [7 8] | " + wrote1 + "0 invoke read | 0 ok read 1", none},
+		{"cas compares", "cas-register", wrote1 + "0 invoke cas [2 3] | 0 ok cas [2 3]", 3},
+		{"cas from nil needs empty", "cas-register", "0 invoke cas [nil 1] | 0 ok cas | 0 invoke cas [nil 1] | 0 ok cas", 3},
+		{"the nemesis does nothing", "register", ":nemesis invoke write 1 | :nemesis ok write 1 | 0 invoke read | 0 ok read 1", 3},
+		{"only the nemesis", "mutex", ":nemesis info start", none},
+		{"a process may have a name", "mutex", holds + `"b" invoke acquire | "b" ok acquire`, 3},
+		{"a lock is handed over", "mutex", holds + "1 invoke acquire | 0 invoke release | 1 ok acquire | 0 ok release", none},
+		{"a free lock is not released", "mutex", "0 invoke release | 0 ok release", 1},
+		{"a lost release frees once", "mutex", holds + "0 invoke release | 1 invoke acquire | 1 ok acquire | 2 invoke acquire | 2 ok acquire", 6},
+	} {
+		r := check(t, c.model, script(c.script))
+		if culpritOf(r) != c.culprit || (r.Verdict == analysis.Pass) != (c.culprit == none) {
+			t.Errorf("%s: %s, %s; want the culprit %d", c.name, r.Verdict, r.Reason, c.culprit)
+		}
+	}
+}
+
+func TestResultVersion1(t *testing.T) {
+	got, err := json.MarshalIndent(check(t, "CAS-Register", sample(t, "stale-read.edn")), "", "  ")
+	if diff := cmp.Diff(sample(t, "result-v1.json"), string(got)+"\n"); err != nil || diff != "" {
+		t.Error(diff, err)
+	}
+}
+
+// hard has 2^40 orders to try before its last read is known to be wrong.
+func hard() string {
+	var starts, ends string
+	for i := range 40 {
+		starts += fmt.Sprintf("%d invoke write %d |", i, i)
+		ends += fmt.Sprintf("%d ok write %d |", i, i)
+	}
+	return script(starts + ends + "0 invoke read | 0 ok read 99")
+}
+
+func TestGivingUpIsUnknown(t *testing.T) {
+	for want, b := range map[string]*budget{"timeout": newBudget(time.Nanosecond), "memory": {}} {
+		h, err := read(strings.NewReader(hard()), models[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := judge(h, b, shortestSegment)
+		if r.Verdict != analysis.Unknown || !strings.Contains(r.Reason, want) || r.WriteView(io.Discard) == nil {
+			t.Errorf("%s: %s, %s", want, r.Verdict, r.Reason)
+		}
+	}
+}
+
+func TestFailureStandsWithoutTimeToFindTheCulprit(t *testing.T) {
+	h, err := read(strings.NewReader(script("0 invoke read | 1 invoke read | 0 ok read 1 | 1 ok read 2")), models[1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	var r Result
+	r.fail(h, segment{empty, h.operations}, 1, &budget{spent: os.ErrDeadlineExceeded})
+	if r.Verdict != analysis.Fail || r.Culprit != nil || r.WriteView(io.Discard) != nil {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestManyLostOperationsStayCheap(t *testing.T) {
+	var text string
+	for i := range 60 {
+		text += fmt.Sprintf("%d invoke write %d | %d invoke cas [0 1] |", i, i, 100+i)
+	}
+	h, err := read(strings.NewReader(script(text+"200 invoke read | 200 ok read 1 | 200 invoke read | 200 ok read 99")), models[2])
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := newBudget(time.Minute)
+	if r := judge(h, b, shortestSegment); culpritOf(r) != 123 || b.steps > 100_000 {
+		t.Errorf("after %d steps: %s", b.steps, r.Reason)
+	}
+}
+
+func TestViewKeepsValuesAsText(t *testing.T) {
+	const markup = `"</script><img src=x onerror=alert(1)>"`
+	r := check(t, "register", script(`"<img>" invoke write `+markup+` | "<img>" ok write | 1 invoke read | 1 ok read 2`))
+	var page strings.Builder
+	if err := r.WriteView(&page); err != nil {
+		t.Fatal(err)
+	}
+	// The page's data is JSON, in which one backslash would leave a live "<".
+	escaped, all := strings.Count(page.String(), `\\u003cimg`), strings.Count(page.String(), "img")
+	if escaped != 3 || all != escaped || !strings.Contains(page.String(), "read of 2") {
+		t.Errorf("%d of %d tags are escaped, want the operation's, the state's and the process's", escaped, all)
+	}
+}

@@ -1,0 +1,149 @@
+package jepsen
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"olympos.io/encoding/edn"
+)
+
+const longestValue = 64 << 10 // bytes
+
+// value numbers the distinct values of a history, so that the search compares integers.
+type value int32
+
+const (
+	anything value = iota - 1
+	empty          // nil
+	held           // a mutex's; no text spells it
+)
+
+// datum is an entry's :value.
+type datum struct {
+	whole  value
+	isPair bool
+	pair   [2]value
+}
+
+type values struct {
+	texts   []string // by value, in one canonical spelling
+	numbers map[string]value
+	decoded map[string]datum // by spelling, as few are distinct and decoding is slow
+}
+
+func newValues() *values {
+	return &values{texts: []string{empty: "nil", held: "held"}, numbers: map[string]value{"nil": empty}, decoded: map[string]datum{"": {}}}
+}
+
+func (vs *values) show(v value) string {
+	const longest = 60
+	if text := []rune(vs.texts[v]); len(text) > longest {
+		return string(text[:longest]) + "..."
+	}
+	return vs.texts[v]
+}
+
+func (vs *values) decode(text string, isJSON bool) (datum, error) {
+	if d, ok := vs.decoded[text]; ok {
+		return d, nil
+	}
+	if len(text) > longestValue {
+		return datum{}, fmt.Errorf("a value is longer than the limit of %d KiB", longestValue>>10)
+	}
+	tree, err := unmarshal(text, isJSON)
+	if err != nil {
+		return datum{}, fmt.Errorf("cannot read the value %.40q: %w", text, err)
+	}
+	d := datum{whole: vs.number(tree)}
+	if list, ok := tree.([]any); ok && len(list) == 2 {
+		d.isPair, d.pair = true, [2]value{vs.number(list[0]), vs.number(list[1])}
+	}
+	vs.decoded[text] = d
+	return d, nil
+}
+
+func unmarshal(text string, isJSON bool) (tree any, err error) {
+	if isJSON {
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.UseNumber() // a float64 would make two large integers equal
+		err = decoder.Decode(&tree)
+		return tree, err
+	}
+	decoder := edn.NewDecoder(strings.NewReader(text))
+	if err := decoder.Decode(&tree); err != nil {
+		return nil, err
+	}
+	if rest := new(any); !errors.Is(decoder.Decode(rest), io.EOF) {
+		return nil, errors.New("it is not one EDN value")
+	}
+	return tree, nil
+}
+
+func (vs *values) number(tree any) value {
+	text := canonical(tree)
+	v, ok := vs.numbers[text]
+	if !ok {
+		v = value(len(vs.texts))
+		vs.texts, vs.numbers[text] = append(vs.texts, text), v
+	}
+	return v
+}
+
+// canonical spells equal values alike and unequal ones differently. As in
+// Clojure, 1 equals 1N but not 1.0, and a list equals a vector.
+func canonical(tree any) string {
+	switch t := tree.(type) {
+	case nil:
+		return "nil"
+	case *any:
+		return canonical(*t)
+	case string:
+		return strconv.Quote(t)
+	case rune:
+		return strconv.QuoteRune(t)
+	case big.Int:
+		return t.String()
+	case json.Number:
+		if x, err := t.Float64(); err == nil && strings.ContainsAny(t.String(), ".eE") {
+			return canonical(x)
+		}
+	case float64:
+		text := strconv.FormatFloat(t, 'g', -1, 64)
+		if !strings.ContainsAny(text, ".e") {
+			text += ".0"
+		}
+		return text
+	case edn.Tag:
+		return "#" + t.Tagname + " " + canonical(t.Value)
+	case []any:
+		items := make([]string, len(t))
+		for i, item := range t {
+			items[i] = canonical(item)
+		}
+		return "[" + strings.Join(items, " ") + "]"
+	case map[any]bool:
+		return "#" + unordered(t, func(member any, _ bool) string { return canonical(member) })
+	case map[any]any:
+		return unordered(t, func(k, v any) string { return canonical(k) + " " + canonical(v) })
+	case map[string]any:
+		return unordered(t, func(k string, v any) string { return canonical(k) + " " + canonical(v) })
+	case []byte:
+		return fmt.Sprintf("#bytes %q", t)
+	}
+	return fmt.Sprint(tree)
+}
+
+func unordered[K comparable, V any](m map[K]V, spell func(K, V) string) string {
+	var items []string
+	for k, v := range m {
+		items = append(items, spell(k, v))
+	}
+	slices.Sort(items)
+	return "{" + strings.Join(items, ", ") + "}"
+}
