@@ -13,8 +13,8 @@ const (
 	MaxEdges  = 2_000_000
 	MaxEvents = 50_000_000 // counted as lines after the header
 
-	// MaxLine, in bytes, admits the header of the largest graph with names of 60 bytes.
-	MaxLine = 256 << 20
+	// MaxLine, in bytes, admits the header of the largest graph with names of 64 bytes.
+	MaxLine = 288 << 20
 )
 
 // maxTime, 73 years, keeps every sum of a time and a patience from overflowing.

@@ -47,47 +47,58 @@ type part struct {
 	before position
 }
 
-var errTooManyEvents = fmt.Errorf("more than the limit of %d events", MaxEvents)
+var (
+	errTooManyEvents = fmt.Errorf("more than the limit of %d events", MaxEvents)
+	errLineTooLong   = fmt.Errorf("longer than the limit of %d MiB a line", MaxLine>>20)
+)
 
 const bufferSize = 64 << 10
 
 func (in *reader) readPart(r io.Reader, label string) error {
 	in.parts = append(in.parts, part{label, in.count})
-	lines := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, MaxLine)
-	lines.Split(scanLine)
-	for lines.Scan() {
-		if in.count++; in.count > MaxEvents+1 {
-			return in.at(in.count, errTooManyEvents)
+	text := bufio.NewReader(transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop)))
+	for {
+		line, err := nextLine(text)
+		in.count++
+		switch {
+		case err != nil:
+		case len(line) == 0 && in.h != nil:
+			return nil
+		case len(line) == 0:
+			err = errors.New("the history is empty: it has no header")
+		case in.count > position(MaxEvents+len(in.parts)):
+			err = errTooManyEvents
+		default:
+			err = in.readLine(line, r)
 		}
-		if err := in.readLine(lines.Bytes(), r); err != nil {
-			// A failed read cuts a line short too, and is the real cause.
-			if lines.Err() != nil {
-				err = lines.Err()
-			}
+		if err != nil {
 			return in.at(in.count, err)
 		}
 	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return in.at(in.count+1, fmt.Errorf("longer than the limit of %d MiB", MaxLine>>20))
-	case err != nil:
-		return in.at(in.count+1, err)
-	case in.h == nil:
-		return in.at(in.count+1, errors.New("the history is empty: it has no header"))
-	}
-	return nil
 }
 
-// scanLine keeps the newline, whose absence marks a line that may be cut off.
-func scanLine(data []byte, atEOF bool) (int, []byte, error) {
-	if i := bytes.IndexByte(data, '\n'); i >= 0 {
-		return i + 1, data[:i+1], nil
+// nextLine keeps the newline, whose absence marks a line that may be cut off.
+// It returns nothing at the end. A bufio.Scanner would search a long line again
+// after each read.
+func nextLine(text *bufio.Reader) ([]byte, error) {
+	line, err := text.ReadSlice('\n')
+	if err == nil {
+		return line, nil
 	}
-	if atEOF && len(data) > 0 {
-		return len(data), data, nil
+	var pieces [][]byte
+	for size := len(line); ; size += len(line) {
+		if size > MaxLine {
+			return nil, errLineTooLong
+		}
+		if pieces = append(pieces, bytes.Clone(line)); !errors.Is(err, bufio.ErrBufferFull) {
+			break
+		}
+		line, err = text.ReadSlice('\n')
 	}
-	return 0, nil, nil
+	if err != nil && err != io.EOF {
+		return nil, err
+	}
+	return bytes.Join(pieces, nil), nil
 }
 
 func (in *reader) readLine(raw []byte, source io.Reader) error {

@@ -3,24 +3,31 @@ package history
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 	"strconv"
 )
 
-// Write writes h as JSON Lines. Equal histories give equal bytes.
+// Write writes h as JSON Lines. Equal histories give equal bytes. One that
+// [Read] would refuse for its size is an error.
 func Write(w io.Writer, h *History) error {
-	out, enc := bufio.NewWriterSize(w, 64<<10), NewEncoder(h.Nodes)
+	if len(h.Events) > MaxEvents {
+		return fmt.Errorf("the history has %w", errTooManyEvents)
+	}
+	out, enc := bufio.NewWriterSize(w, bufferSize), NewEncoder(h.Nodes)
 	line := enc.AppendHeader(nil, h.Header)
-	for _, e := range h.Events {
+	for i := 0; ; i++ {
+		if len(line) > MaxLine {
+			return fmt.Errorf("line %d is %w", i+1, errLineTooLong)
+		}
 		if _, err := out.Write(line); err != nil {
 			return err
 		}
-		line = enc.Append(line[:0], e, h.NoteOf(e))
+		if i == len(h.Events) {
+			return out.Flush()
+		}
+		line = enc.Append(line[:0], h.Events[i], h.NoteOf(h.Events[i]))
 	}
-	if _, err := out.Write(line); err != nil {
-		return err
-	}
-	return out.Flush()
 }
 
 // Encoder makes the lines of a history one at a time. It is safe for concurrent use.
