@@ -80,6 +80,9 @@ func expectation(r *analysis.Results) string {
 	return ", but what was expected is a failure of " + expected + ", and of no other check"
 }
 
+// moreFigures add the rows of figures that only some systems have.
+var moreFigures []func(r *analysis.Results, add func(name, format string, args ...any))
+
 func figures(r *analysis.Results) (rows [][]string) {
 	add := func(name, format string, args ...any) {
 		rows = append(rows, []string{name, printable(fmt.Sprintf(format, args...))})
@@ -97,6 +100,9 @@ func figures(r *analysis.Results) (rows [][]string) {
 	}
 	if r.Recovery.Count > 0 {
 		add("recovery", "a neighbour ate again at most %s after a holder's crash", names.Short(r.Recovery.Max))
+	}
+	for _, more := range moreFigures {
+		more(r, add)
 	}
 	if r.Stalls.Count > 0 {
 		worst := r.Stalls.Items[0]

@@ -10,19 +10,24 @@ import (
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
+var catalogue = []func() trial.System{dining, hygienic}
+
 // All returns the catalogue.
-func All() []trial.System {
-	return []trial.System{
-		dining(),
-		hygienic(),
+func All() (list []trial.System) {
+	for _, system := range catalogue {
+		list = append(list, system())
 	}
+	return list
 }
 
 // Resolve checks a plan and makes it whole.
 func Resolve(p plan.Plan) (*trial.Trial, error) {
-	system, _, err := names.Pick("system", cmp.Or(p.System, "dining"), All())
+	system, param, err := names.Pick("system", cmp.Or(p.System, "dining"), All())
 	if err != nil {
 		return nil, trial.Input(p.Blame("system", err))
+	}
+	if p.System = system.Name; param != "" {
+		p.System += ":" + param
 	}
 	return trial.New(p, system)
 }

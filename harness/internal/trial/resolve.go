@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/impl/lower"
@@ -58,7 +57,6 @@ func (t *Trial) checkRanges() error {
 
 func (t *Trial) fillDefaults() error {
 	p := &t.Plan
-	p.System = t.System.Name
 	p.Lower = cmp.Or(p.Lower, lower.Default)
 	p.Detector = cmp.Or(p.Detector, protocols.DefaultDetector)
 	p.Heartbeat = cmp.Or(p.Heartbeat, protocols.DefaultHeartbeat)
@@ -203,43 +201,4 @@ func (t *Trial) makeSchedule() error {
 		t.Header.Nemesis = strings.Split(nemesis.Spell(asked), "+")
 	}
 	return p.Blame("nemesis", err)
-}
-
-// fillPatience grows the default with the plan, so that a correct system is
-// never blamed for a big graph, a long fault or a slow detector.
-func (t *Trial) fillPatience() error {
-	p := &t.Plan
-	if p.Patience != 0 {
-		return nil
-	}
-	timeout, err := protocols.FirstTimeout(p.Detector, p.Heartbeat)
-	turn := t.Load.LongestMeal + 2**p.Latency
-	p.Patience = max(
-		2*time.Second,
-		2*nemesis.LongestStretch(p.Faults, p.Duration),
-		2*p.Lease,
-		4*max(timeout, p.Heartbeat),
-		4*t.Load.MeanThink/time.Duration(p.Nodes), // or the calm tail might hold no meal
-		times(20*(t.largestDegree()+1), turn),
-	)
-	if t.Load.Saturated || !t.System.Local {
-		p.Patience = max(p.Patience, times(4*p.Nodes, turn))
-	}
-	if p.Patience > longestPatience {
-		return fmt.Errorf("this plan needs a patience of over %v; give --patience, or a shorter --eat or --latency", longestPatience)
-	}
-	p.Patience = p.Patience.Round(time.Millisecond)
-	t.derived("patience")
-	return err
-}
-
-const longestPatience = 24 * time.Hour
-
-// times multiplies without overflow, up to a value past any patience.
-func times(n int, d time.Duration) time.Duration {
-	return time.Duration(min(float64(n)*float64(d), float64(2*longestPatience)))
-}
-
-func (t *Trial) largestDegree() int {
-	return len(slices.MaxFunc(t.Neighbours, func(a, b []history.Node) int { return len(a) - len(b) }))
 }
