@@ -32,7 +32,7 @@ func BenchmarkJudge(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			h := newTable(1, c.nodes, ring(c.nodes)).run(c.events, 10*time.Second)
-			h.Patience = 5 * time.Second
+			h.Patience = 10 * time.Second
 			b.ReportAllocs()
 			for b.Loop() {
 				mustPass(b, Judge(h, c.opts))

@@ -51,7 +51,8 @@ type turn struct {
 type piece []turn
 
 // pieceLength keeps Porcupine's memory, which is quadratic in a piece, small.
-const pieceLength = 32
+// Longer pieces are no faster.
+const pieceLength = 56
 
 // allPieces yields the pieces of every edge. The edges of a clique are all
 // mutexes just when the clique is one, which spares a factor of its size.
@@ -121,15 +122,21 @@ type search struct {
 	timedOut bool
 }
 
-// searchPieces checks a batch at a time, spread over the cores.
+// batchLength pieces make Porcupine leave about 100 MB of garbage.
+const batchLength = 1024
+
+// searchPieces checks a batch at a time, spread over the cores. Left alone, the
+// collector would let the garbage grow as large as the history itself. A
+// collection between batches costs little, as events hold no pointers.
 func searchPieces(pieces iter.Seq[piece], deadline time.Time) (found search) {
 	var batch []piece
 	for p := range pieces {
-		if batch = append(batch, p); len(batch) == 512 {
+		if batch = append(batch, p); len(batch) == batchLength {
 			if found.check(batch, deadline); found.illegal != nil || found.timedOut {
 				return found
 			}
 			batch = batch[:0]
+			runtime.GC()
 		}
 	}
 	found.check(batch, deadline)

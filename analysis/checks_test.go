@@ -252,12 +252,28 @@ func TestLinearizableSeesAcrossTheCuts(t *testing.T) {
 				events += eats("b", 2*i, 2*i+1)
 			}
 			// b's empty meal is legal, and must not hide a's long one from the next piece.
-			events += eats("a", 200, 210) + eats("b", 200, 200)
+			events += eats("a", 500, 510) + eats("b", 500, 500)
 			runCases(t, "linearizable", []verdictCase{
-				{graph, events + eats("b", 210, 211), Pass, ""},
-				{graph, events + eats("b", 209, 211), Fail, "from 209ms"},
+				{graph, events + eats("b", 510, 511), Pass, ""},
+				{graph, events + eats("b", 509, 511), Fail, "from 509ms"},
 			})
 		}
+	}
+}
+
+func TestLinearizableGoesThroughEveryBatch(t *testing.T) {
+	h := mealsOnly(3 * batchLength * pieceLength)
+	last := h.Events[len(h.Events)-1].T
+	h.Events = h.Events[:len(h.Events)-1]
+	if got := Judge(h, Options{}).Checks["linearizable"]; got.Status != Pass {
+		t.Errorf("%+v", got)
+	}
+	for i, kind := range []history.Kind{history.Hungry, history.Eat, history.Exit} {
+		at := last + time.Duration(i)
+		h.Events = append(h.Events, happened(at, 3, kind), happened(at, 4, kind))
+	}
+	if got := Judge(h, Options{}).Checks["linearizable"]; got.Status != Fail {
+		t.Errorf("%+v", got)
 	}
 }
 

@@ -113,7 +113,7 @@ func (t *Timeline) nameList(nodes []history.Node) string {
 // quote leaves a plain word alone. Anything else is quoted, with control characters escaped.
 func quote(name string) string {
 	odd := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
+		return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("-_.", r)
 	}
 	if name = clip(name, longestName); name == "" || strings.ContainsFunc(name, odd) {
 		return strconv.Quote(name)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"time"
 )
 
 // fields holds the JSON text of each known key of a line, or nil. Types are
@@ -15,7 +16,9 @@ type fields [keyCount][]byte
 
 var errNotJSON = errors.New("not JSON")
 
-func notJSON(cause error) error { return fmt.Errorf("%w: %w", errNotJSON, cause) }
+func notJSON(cause error) error {
+	return fmt.Errorf("%w (%w): each line of a history is one JSON object", errNotJSON, cause)
+}
 
 func (f *fields) split(line []byte) error {
 	if f.splitFlat(line) {
@@ -40,8 +43,8 @@ func (f *fields) splitAny(line []byte) error {
 	return nil
 }
 
-// splitFlat splits the lines that nearly all of a history consists of, some
-// twenty times faster than splitAny: an object of whole numbers, booleans and
+// splitFlat splits the lines that nearly all of a history consists of, many
+// times faster than splitAny: an object of whole numbers, booleans and
 // strings without escapes. It reports false for anything else, valid or not.
 func (f *fields) splitFlat(line []byte) bool {
 	*f = fields{}
@@ -127,21 +130,34 @@ func (f *fields) text(k key) (string, error) {
 	return s, nil
 }
 
-// number also takes 1e6 and 5.0, as many languages write them, while they are exact.
-func (f *fields) number(k key) (int64, error) {
-	if n, err := strconv.ParseInt(string(f[k]), 10, 64); err == nil {
-		return n, nil
+// whole also takes 1e6 and 5.0, as many languages write them, while they are exact.
+func whole(text string) (int64, bool) {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return n, true
 	}
-	x, err := strconv.ParseFloat(string(f[k]), 64)
-	if err != nil || x != math.Trunc(x) || math.Abs(x) >= 1<<53 {
+	x, err := strconv.ParseFloat(text, 64)
+	return int64(x), err == nil && x == math.Trunc(x) && math.Abs(x) < 1<<53
+}
+
+// span reads a time or a duration, or returns -1.
+func span(text string) time.Duration {
+	if n, ok := whole(text); ok && n >= 0 && n <= maxTime {
+		return time.Duration(n)
+	}
+	return -1
+}
+
+func (f *fields) number(k key) (int64, error) {
+	n, ok := whole(string(f[k]))
+	if !ok {
 		return 0, f.wrong(k, "a whole number of 64 bits")
 	}
-	return int64(x), nil
+	return n, nil
 }
 
 func (f *fields) nanoseconds(k key) (int64, error) {
-	n, err := f.number(k)
-	if err != nil || n < 0 || n > maxTime {
+	n := int64(span(string(f[k])))
+	if n < 0 {
 		return 0, f.wrong(k, "a whole number of nanoseconds, from 0 to 73 years")
 	}
 	return n, nil

@@ -6,23 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 )
 
 // headerLine is a header as a file holds it.
 type headerLine struct {
-	Version     int             `json:"chaos_history"`
+	Version     json.RawMessage `json:"chaos_history"`
 	Nodes       json.RawMessage `json:"nodes"`
 	Edges       json.RawMessage `json:"edges"`
 	Exclusion   Exclusion       `json:"exclusion"`
 	Suspicions  bool            `json:"suspicions"`
-	Patience    time.Duration   `json:"patience_ns"`
+	Patience    json.RawMessage `json:"patience_ns"`
 	Attribution string          `json:"attribution,omitempty"`
 	Nemesis     []string        `json:"nemesis,omitempty"`
 	Checks      []string        `json:"checks,omitempty"`
 	Skip        []string        `json:"skip,omitempty"`
 	ExpectFail  []string        `json:"expect_fail,omitempty"`
-	MaxWait     time.Duration   `json:"max_wait_ns,omitempty"`
+	MaxWait     json.RawMessage `json:"max_wait_ns,omitempty"`
 	Programs    []Program       `json:"programs,omitempty"`
 }
 
@@ -37,17 +36,20 @@ func parseHeader(text []byte) (Header, places, error) {
 		return Header{}, nil, err
 	}
 	h := Header{
-		Exclusion: Exclusion(fold(string(line.Exclusion))), Suspicions: line.Suspicions, Patience: line.Patience,
-		Global: fold(line.Attribution) == global, Nemesis: line.Nemesis, MaxWait: line.MaxWait, Programs: line.Programs,
+		Exclusion: Exclusion(fold(string(line.Exclusion))), Suspicions: line.Suspicions, Patience: span(string(line.Patience)),
+		Global: fold(line.Attribution) == global, Nemesis: line.Nemesis, Programs: line.Programs,
 		Checks: foldAll(line.Checks), Skip: foldAll(line.Skip), ExpectFail: foldAll(line.ExpectFail),
+	}
+	if line.MaxWait != nil && string(line.MaxWait) != "null" {
+		h.MaxWait = span(string(line.MaxWait))
 	}
 	switch {
 	case h.Exclusion != Strict && h.Exclusion != Eventual:
 		return h, nil, fmt.Errorf(`"exclusion" must be "strict" or "eventual", not %.40q`, line.Exclusion)
-	case h.Patience <= 0 || h.Patience > maxTime:
-		return h, nil, errors.New(`"patience_ns" must be a number of nanoseconds above 0 and under 73 years`)
+	case h.Patience <= 0:
+		return h, nil, errors.New(`"patience_ns" must be a whole number of nanoseconds, above 0 and under 73 years`)
 	case h.MaxWait < 0:
-		return h, nil, errors.New(`"max_wait_ns" must not be negative`)
+		return h, nil, errors.New(`"max_wait_ns" must be a whole number of nanoseconds`)
 	case !h.Global && line.Attribution != "":
 		return h, nil, fmt.Errorf(`"attribution" must be "global" or left out, not %.40q`, line.Attribution)
 	}
@@ -62,13 +64,15 @@ func parseHeader(text []byte) (Header, places, error) {
 func decodeHeader(text []byte) (line headerLine, err error) {
 	err = json.Unmarshal(text, &line)
 	var wrongType *json.UnmarshalTypeError
-	switch {
+	switch version, isNumber := whole(string(line.Version)); {
 	case err != nil && !errors.As(err, &wrongType):
 		return line, notJSON(err)
-	case line.Version > Version:
-		return line, fmt.Errorf("the history has version %d, but this chaos reads up to version %d: upgrade chaos", line.Version, Version)
-	case line.Version != Version:
+	case isNumber && version > Version:
+		return line, fmt.Errorf("the history has version %d, but this chaos reads up to version %d: upgrade chaos", version, Version)
+	case line.Version == nil:
 		return line, fmt.Errorf(`a history begins with a header such as {"chaos_history":%d,"nodes":[...],...}`, Version)
+	case !isNumber || version != Version:
+		return line, fmt.Errorf(`"chaos_history" must be the number %d, not %.40q`, Version, line.Version)
 	case err != nil:
 		return line, fmt.Errorf("the header's %q cannot be %.40s", wrongType.Field, wrongType.Value)
 	}

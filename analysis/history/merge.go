@@ -17,7 +17,7 @@ import (
 // still record something. Merge moves such a crash to just after the victim's
 // last event.
 func Merge(harness io.Reader, nodes []io.Reader) (*History, error) {
-	var in reader
+	in := reader{sources: append([]io.Reader{harness}, nodes...)}
 	if err := in.readPart(harness, "the harness's events, "); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,7 +16,7 @@ import (
 // a cut-off last line is dropped with a warning. Anything else that is wrong
 // is an error that names the line.
 func Read(r io.Reader) (h *History, warnings []string, err error) {
-	var in reader
+	in := reader{sources: []io.Reader{r}}
 	if err := in.readPart(r, ""); err != nil {
 		return nil, nil, err
 	}
@@ -30,6 +29,7 @@ func Read(r io.Reader) (h *History, warnings []string, err error) {
 // reader gathers one history from one or more parts.
 type reader struct {
 	decoder
+	sources  []io.Reader
 	lines    []position // of each event
 	count    position   // lines so far, over all parts
 	parts    []part
@@ -69,7 +69,7 @@ func (in *reader) readPart(r io.Reader, label string) error {
 		case in.count > position(MaxEvents+len(in.parts)):
 			err = errTooManyEvents
 		default:
-			err = in.readLine(line, r)
+			err = in.readLine(line)
 		}
 		if err != nil {
 			return in.at(in.count, err)
@@ -101,7 +101,7 @@ func nextLine(text *bufio.Reader) ([]byte, error) {
 	return bytes.Join(pieces, nil), nil
 }
 
-func (in *reader) readLine(raw []byte, source io.Reader) error {
+func (in *reader) readLine(raw []byte) error {
 	line := bytes.TrimSpace(raw)
 	if len(line) == 0 {
 		return nil
@@ -112,7 +112,7 @@ func (in *reader) readLine(raw []byte, source io.Reader) error {
 			return err
 		}
 		in.h, in.index = &History{Header: header}, index
-		return in.reserve(source)
+		return in.reserve()
 	}
 	e, ok, err := in.event(line)
 	if ok {
@@ -125,26 +125,35 @@ func (in *reader) readLine(raw []byte, source io.Reader) error {
 	return err
 }
 
-// reserve counts the lines of a source that can be read twice, because a
-// slice that grows by copying takes over twice the memory.
-func (in *reader) reserve(source io.Reader) error {
-	file, ok := source.(io.ReaderAt)
-	if !ok {
-		return nil
-	}
-	buf, lines := make([]byte, bufferSize), 0
-	for offset := int64(0); ; offset += bufferSize {
-		n, err := file.ReadAt(buf, offset)
-		if lines += bytes.Count(buf[:n], []byte{'\n'}); lines > MaxEvents+1 {
+// reserve makes room for every line of the sources, because a slice that grows
+// by copying takes over twice the memory.
+func (in *reader) reserve() error {
+	lines := 0
+	for _, source := range in.sources {
+		if file, ok := source.(io.ReaderAt); ok {
+			lines += countLines(file)
+		}
+		if lines > MaxEvents+1 {
 			return errTooManyEvents
 		}
-		// Lines this long on average leave few events to make room for.
-		if err != nil || offset > int64(lines)*bufferSize+MaxLine {
+	}
+	in.h.Events, in.lines = make([]Event, 0, lines), make([]position, 0, lines)
+	return nil
+}
+
+// countLines stops early where the file is past a limit, or cannot be read twice.
+func countLines(file io.ReaderAt) (lines int) {
+	buf := make([]byte, bufferSize)
+	for offset, lineStart := int64(0), int64(0); lines <= MaxEvents+1 && offset-lineStart <= MaxLine; offset += bufferSize {
+		n, err := file.ReadAt(buf, offset)
+		if found := bytes.Count(buf[:n], []byte{'\n'}); found > 0 {
+			lines, lineStart = lines+found, offset
+		}
+		if err != nil {
 			break
 		}
 	}
-	in.h.Events, in.lines = slices.Grow(in.h.Events, lines), slices.Grow(in.lines, lines)
-	return nil
+	return lines
 }
 
 // at says where err was found.

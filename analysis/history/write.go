@@ -55,10 +55,13 @@ func (enc *Encoder) AppendHeader(buf []byte, h Header) []byte {
 		edges = append(append(append(edges, ','), enc.quoted[edge[1]]...), ']')
 	}
 	line := headerLine{
-		Version: Version, Nodes: marshal(h.Nodes), Edges: append(edges, ']'),
-		Exclusion: h.Exclusion, Suspicions: h.Suspicions, Patience: h.Patience,
+		Version: marshal(int64(Version)), Nodes: marshal(h.Nodes), Edges: append(edges, ']'),
+		Exclusion: h.Exclusion, Suspicions: h.Suspicions, Patience: marshal(int64(h.Patience)),
 		Nemesis: h.Nemesis, Checks: h.Checks, Skip: h.Skip, ExpectFail: h.ExpectFail,
-		MaxWait: h.MaxWait, Programs: h.Programs,
+		Programs: h.Programs,
+	}
+	if h.MaxWait > 0 {
+		line.MaxWait = marshal(int64(h.MaxWait))
 	}
 	if h.Global {
 		line.Attribution = global
@@ -105,7 +108,7 @@ func appendNote(buf []byte, note Note) []byte {
 }
 
 // marshal encodes the types of this package, none of which can fail.
-func marshal[T string | []string | Note | headerLine](v T) []byte {
+func marshal[T int64 | string | []string | Note | headerLine](v T) []byte {
 	data, err := json.Marshal(v)
 	if err != nil {
 		panic(err)
