@@ -10,6 +10,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/live"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
 )
 
 // Check judges a history file or a run folder again. In the folder of a
@@ -22,19 +23,64 @@ func Check(path string, opts analysis.Options) (*Outcome, error) {
 	if !info.IsDir() {
 		return judgeFile(path, opts)
 	}
-	dir := folder(path)
-	if missing(dir.path(HistoryFile)) {
-		if err := dir.salvage(); err != nil {
+	return folder(path).check(opts)
+}
+
+func (f folder) check(opts analysis.Options) (*Outcome, error) {
+	if missing(f.path(HistoryFile)) {
+		if err := f.salvage(); err != nil {
 			return nil, err
 		}
 	}
-	o, err := judgeFile(dir.path(HistoryFile), opts)
-	if err == nil && missing(dir.path(ResultsFile)) {
-		if err := dir.saveResults(o); err != nil {
+	o, err := judgeFile(f.path(HistoryFile), opts)
+	if err == nil && missing(f.path(ResultsFile)) {
+		if err := errors.Join(f.loadPlan(o), f.saveResults(o)); err != nil {
 			o.Warnings = append(o.Warnings, err.Error())
 		}
 	}
 	return o, err
+}
+
+// load reads a run back, with the verdict that it got at the time.
+func (f folder) load() (o *Outcome, err error) {
+	if missing(f.path(HistoryFile)) || missing(f.path(ResultsFile)) {
+		o, err = f.check(analysis.Options{})
+	} else if o, err = readHistory(f.path(HistoryFile)); err == nil {
+		err = f.loadResults(o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o, f.loadPlan(o)
+}
+
+// loadPlan lets a folder have no plan, as one that holds a user's own history does.
+func (f folder) loadPlan(o *Outcome) error {
+	if missing(f.path(PlanFile)) {
+		return nil
+	}
+	p, err := plan.Load(f.path(PlanFile))
+	if err == nil {
+		o.Plan = p
+	}
+	return trial.Input(err)
+}
+
+func (f folder) loadResults(o *Outcome) error {
+	path := f.path(ResultsFile)
+	file, err := os.Open(path)
+	if err != nil {
+		return trial.Input(err)
+	}
+	defer file.Close()
+	if o.Results, err = analysis.ReadResults(file); err != nil {
+		return trial.Input(fmt.Errorf("%s: %w", path, err))
+	}
+	if o.Results.Nodes != len(o.History.Nodes) || o.Results.Events != len(o.History.Events) {
+		return trial.Input(fmt.Errorf("%s is of another history, with %d nodes and %d events; remove it to judge this one",
+			path, o.Results.Nodes, o.Results.Events))
+	}
+	return nil
 }
 
 func missing(path string) bool {
@@ -53,6 +99,14 @@ func (f folder) salvage() error {
 }
 
 func judgeFile(path string, opts analysis.Options) (*Outcome, error) {
+	o, err := readHistory(path)
+	if err == nil {
+		o.Results = analysis.Judge(o.History, opts)
+	}
+	return o, err
+}
+
+func readHistory(path string) (*Outcome, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, trial.Input(err)
@@ -62,5 +116,5 @@ func judgeFile(path string, opts analysis.Options) (*Outcome, error) {
 	if err != nil {
 		return nil, trial.Input(fmt.Errorf("%s: %w", path, err))
 	}
-	return &Outcome{History: h, Results: analysis.Judge(h, opts), Warnings: warnings}, nil
+	return &Outcome{History: h, Warnings: warnings}, nil
 }

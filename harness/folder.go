@@ -25,7 +25,9 @@ const (
 	PlanFile    = "plan.yaml"
 	HistoryFile = "history.jsonl"
 	ResultsFile = "results.json"
+	ReportFile  = "report.html"
 	logsDir     = "logs"
+	chartsDir   = "charts"
 )
 
 const runsDir = "results/runs"
@@ -64,7 +66,8 @@ func newRunsDir() (string, error) {
 	}
 }
 
-// Save writes an outcome into a folder from [NewDir].
+// Save writes an outcome into a folder from [NewDir]. A report that cannot be
+// written adds to the outcome's Warnings.
 func (o *Outcome) Save(dir string) error {
 	f := folder(dir)
 	if err := f.savePlan(o.Plan); err != nil {
@@ -117,8 +120,16 @@ func (f folder) saveHistory(h *history.History) error {
 	return err
 }
 
+// saveResults also saves the report, whose failure is only a warning.
 func (f folder) saveResults(o *Outcome) error {
-	return f.write(ResultsFile, func(w io.Writer) error { return WriteResults(w, o.Results) })
+	err := f.write(ResultsFile, func(w io.Writer) error { return WriteResults(w, o.Results) })
+	if err != nil || f == "" {
+		return err
+	}
+	if err := f.saveReport(o); err != nil {
+		o.Warnings = append(o.Warnings, "the report is missing or incomplete: "+err.Error())
+	}
+	return nil
 }
 
 // write leaves the whole file or none, so a full disk cannot leave a short history.

@@ -1,0 +1,85 @@
+package harness
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/dining-chaos/chaos/analysis/report"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
+)
+
+// WriteReport writes the report of a run folder again, from its history, its
+// results and, if it has one, its plan. Like [Check], it first finishes the
+// files that are missing.
+func WriteReport(dir string) error {
+	if info, err := os.Stat(dir); err != nil {
+		return trial.Input(err)
+	} else if !info.IsDir() {
+		return trial.Input(fmt.Errorf("%s is a file, but a report is made of a run folder", dir))
+	}
+	f := folder(dir)
+	o, err := f.load()
+	if err != nil {
+		return err
+	}
+	return f.saveReport(o)
+}
+
+// saveReport turns a panic into an error, as no report is worth a verdict.
+func (f folder) saveReport(o *Outcome) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("write %s: panic: %v", f.path(ReportFile), r)
+		}
+	}()
+	run := f.describe(o.Plan)
+	run.History, run.Results = o.History, o.Results
+	r, err := report.New(run)
+	if err != nil {
+		return fmt.Errorf("write %s: %w", f.path(ReportFile), err)
+	}
+	if err := f.write(ReportFile, func(w io.Writer) error {
+		_, err := w.Write(r.HTML)
+		return err
+	}); err != nil {
+		return err
+	}
+	return f.saveCharts(r.Charts)
+}
+
+// saveCharts does not wait for the disk, since charts can be made again.
+func (f folder) saveCharts(charts []report.Chart) error {
+	for _, chart := range charts {
+		if err := os.MkdirAll(f.path(chartsDir), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(f.path(chartsDir), chart.Name+".svg"), chart.SVG, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describe puts a run's plan into words for its report.
+func (f folder) describe(p plan.Plan) report.Run {
+	if p.System == "" {
+		return report.Run{}
+	}
+	title, where := p.System, "real processes"
+	if p.Mutant != "" {
+		title += " with the bug " + p.Mutant
+	}
+	if p.Sim {
+		where = "simulated"
+	}
+	setup := fmt.Sprintf("%s of %d · %s load · nemesis %s · %s", p.Topology, p.Nodes, p.Workload, p.Nemesis, where)
+	if p.Seed != nil {
+		setup += fmt.Sprint(" · seed ", *p.Seed)
+	}
+	return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: "chaos run --plan " + shellescape.Quote(f.path(PlanFile))}
+}
