@@ -98,7 +98,9 @@ func (p *pipe) send(data []byte) []byte {
 	// To close src now would tell it of dst's death through a stall. The news takes the way back.
 	p.conn.proxy.blame(err)
 	p.discard()
-	p.back.loseSource()
+	if !p.back.loseSource() {
+		p.conn.close(abort)
+	}
 	return nil
 }
 
@@ -113,13 +115,15 @@ func (p *pipe) end(how ending) {
 }
 
 // loseSource ends the whole connection, once all that src sent has been passed on.
-func (p *pipe) loseSource() {
+// It returns false if it cannot, as dst is gone too.
+func (p *pipe) loseSource() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.srcGone = true
 	if p.ended {
 		p.hold(chunk{end: hangUp, arrived: clock.Now()})
 	}
+	return !p.discarded
 }
 
 // hold needs p.mu.

@@ -94,8 +94,9 @@ func eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-func held(p *Proxy, from, to history.Node) (total int) {
-	for _, pipe := range p.pipes(from, to) {
+// held counts what waits on its way from 0 to 1.
+func held(p *Proxy) (total int) {
+	for _, pipe := range p.pipes(0, 1) {
 		pipe.mu.Lock()
 		total += pipe.held
 		pipe.mu.Unlock()
@@ -128,7 +129,7 @@ func TestStallHoldsWhatHasArrived(t *testing.T) {
 	client, server := connect(t, p, 0, 1)
 	p.Set(0, 1, State{Delay: time.Hour})
 	say(client, "late")
-	eventually(t, "the bytes arrive", func() bool { return held(p, 0, 1) > 0 })
+	eventually(t, "the bytes arrive", func() bool { return held(p) > 0 })
 	p.Set(0, 1, stalled)
 	hearNothing(t, server)
 	p.Set(0, 1, State{})
@@ -143,7 +144,7 @@ func TestHealingFreesHeldBytesButKeepsTheLatency(t *testing.T) {
 		p.Set(0, 1, fault)
 		sent := time.Now()
 		say(client, "x")
-		eventually(t, "the byte arrives", func() bool { return held(p, 0, 1) > 0 })
+		eventually(t, "the byte arrives", func() bool { return held(p) > 0 })
 		p.Set(0, 1, State{})
 		if hear(t, server, "x"); time.Since(sent) < latency {
 			t.Errorf("after %+v, a byte took only %v", fault, time.Since(sent))
@@ -174,7 +175,7 @@ func TestDelaysDoNotAddUp(t *testing.T) {
 	p.Set(0, 1, stalled)
 	for i := range chunks {
 		say(client, "x")
-		eventually(t, "the byte arrives", func() bool { return held(p, 0, 1) == (i+1)*(1+chunkCost) })
+		eventually(t, "the byte arrives", func() bool { return held(p) == (i+1)*(1+chunkCost) })
 	}
 	p.Set(0, 1, State{Delay: 2 * patience / chunks})
 	hear(t, server, string(bytes.Repeat([]byte("x"), chunks)))
@@ -214,6 +215,23 @@ func TestWritingToTheDeadTellsNothingThroughAStall(t *testing.T) {
 	p.Set(1, 0, State{})
 	hear(t, client, "last words")
 	eventually(t, "a write fails", func() bool { _, err := client.Write([]byte("x")); return err != nil })
+	eventually(t, "the connection is forgotten", func() bool { return len(p.pipes(0, 1)) == 0 })
+}
+
+func TestConnectionIsForgottenWhenBothEndsDieInAStall(t *testing.T) {
+	p := start(t, 0)
+	client, server := connect(t, p, 0, 1)
+	p.Set(0, 1, stalled)
+	p.Set(1, 0, stalled)
+	say(client, "x")
+	say(server, "y")
+	eventually(t, "the byte arrives", func() bool { return held(p) > 0 })
+	closeSocket(client, abort)
+	closeSocket(server, abort)
+	eventually(t, "the reset arrives", func() bool { return held(p) > 2*chunkCost })
+	p.Set(0, 1, State{})
+	eventually(t, "the write to the dead fails", func() bool { return held(p) == 0 })
+	p.Set(1, 0, State{})
 	eventually(t, "the connection is forgotten", func() bool { return len(p.pipes(0, 1)) == 0 })
 }
 
@@ -291,12 +309,12 @@ func TestFullBufferPushesBackAndLosesNothing(t *testing.T) {
 	client, server := connect(t, p, 0, 1)
 	p.Set(0, 1, stalled)
 	block, sent := make([]byte, 1<<20), 0
-	for blocked := false; !blocked || held(p, 0, 1) < mostHeld; {
+	for blocked := false; !blocked || held(p) < mostHeld; {
 		_ = client.SetWriteDeadline(time.Now().Add(glance))
 		n, err := client.Write(block)
 		sent, blocked = sent+n, err != nil
-		if held(p, 0, 1) > mostHeld+largestRead+chunkCost || (blocked && !errors.Is(err, os.ErrDeadlineExceeded)) {
-			t.Fatalf("the proxy holds %d bytes; %v", held(p, 0, 1), err)
+		if held(p) > mostHeld+largestRead+chunkCost || (blocked && !errors.Is(err, os.ErrDeadlineExceeded)) {
+			t.Fatalf("the proxy holds %d bytes; %v", held(p), err)
 		}
 	}
 	client.Close()
