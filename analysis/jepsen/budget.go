@@ -1,6 +1,8 @@
 package jepsen
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"runtime/metrics"
 	"time"
@@ -11,6 +13,7 @@ const mostMemory = 2 << 30 // bytes
 // budget bounds all the searches of one history. Porcupine remembers every
 // order that it tries, and could fill the machine before a timeout came.
 type budget struct {
+	stop    <-chan struct{}
 	timeout time.Duration
 	began   time.Time
 	ceiling uint64
@@ -18,8 +21,8 @@ type budget struct {
 	spent   error
 }
 
-func newBudget(timeout time.Duration) *budget {
-	return &budget{timeout: timeout, began: time.Now(), ceiling: heapSize() + mostMemory}
+func newBudget(ctx context.Context, timeout time.Duration) *budget {
+	return &budget{stop: ctx.Done(), timeout: timeout, began: time.Now(), ceiling: heapSize() + mostMemory}
 }
 
 // spend counts a step. Once it fails, it always does.
@@ -27,6 +30,11 @@ func (b *budget) spend() error {
 	const stepsALook = 1024
 	if b.steps++; b.spent != nil || b.steps%stepsALook != 0 {
 		return b.spent
+	}
+	select {
+	case <-b.stop:
+		b.spent = errors.New("the search was interrupted")
+	default:
 	}
 	switch {
 	case b.timeout > 0 && time.Since(b.began) > b.timeout:

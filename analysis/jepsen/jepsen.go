@@ -9,6 +9,7 @@
 package jepsen
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -46,9 +47,9 @@ type Operation struct {
 }
 
 // Check reads a history in EDN or JSON and judges it against one of [Models].
-// The verdict is unknown if the search outlasts timeout, or outgrows its memory.
+// The verdict is unknown if the search outlasts timeout or ctx, or outgrows its memory.
 // A timeout of 0 sets no limit. An error means that the input cannot be judged.
-func Check(r io.Reader, model string, timeout time.Duration) (*Result, error) {
+func Check(ctx context.Context, r io.Reader, model string, timeout time.Duration) (*Result, error) {
 	m, _, err := names.Pick("model", model, models)
 	if err != nil {
 		return nil, err
@@ -57,7 +58,7 @@ func Check(r io.Reader, model string, timeout time.Duration) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return judge(h, newBudget(timeout), shortestSegment), nil
+	return judge(h, newBudget(ctx, timeout), shortestSegment), nil
 }
 
 func judge(h *history, b *budget, shortest int) *Result {

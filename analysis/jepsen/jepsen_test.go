@@ -1,6 +1,7 @@
 package jepsen
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -26,7 +27,7 @@ func script(text string) string {
 
 func check(t *testing.T, model, text string) *Result {
 	t.Helper()
-	result, err := Check(strings.NewReader(text), model, 0)
+	result, err := Check(t.Context(), strings.NewReader(text), model, 0)
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}
@@ -101,7 +102,13 @@ func hard() string {
 }
 
 func TestGivingUpIsUnknown(t *testing.T) {
-	for want, b := range map[string]*budget{"timeout": newBudget(time.Nanosecond), "memory": {}} {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for want, b := range map[string]*budget{
+		"timeout":     newBudget(t.Context(), time.Nanosecond),
+		"interrupted": newBudget(cancelled, 0),
+		"memory":      {},
+	} {
 		h, err := read(strings.NewReader(hard()), models[1])
 		if err != nil {
 			t.Fatal(err)
@@ -134,7 +141,7 @@ func TestManyLostOperationsStayCheap(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := newBudget(time.Minute)
+	b := newBudget(t.Context(), time.Minute)
 	if r := judge(h, b, shortestSegment); culpritOf(r) != 123 || b.steps > 100_000 {
 		t.Errorf("after %d steps: %s", b.steps, r.Reason)
 	}

@@ -106,7 +106,7 @@ func TestRefusals(t *testing.T) {
 		{"{:a " + strings.Repeat("#a ", 1e6), "nest deeper"},
 		{strings.Repeat("#_", 1e6), "nest deeper"},
 	} {
-		if _, err := Check(strings.NewReader(c.text), "register", 0); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Check(t.Context(), strings.NewReader(c.text), "register", 0); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.80q: got %v, want %q", c.text, err, c.want)
 		}
 	}
@@ -115,7 +115,7 @@ func TestRefusals(t *testing.T) {
 		{"mutex", "0 invoke acquire [5 nil]", "several keys"},
 		{"mutx", "0 invoke acquire", `did you mean "mutex"`},
 	} {
-		if _, err := Check(strings.NewReader(script(c.script)), c.model, 0); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Check(t.Context(), strings.NewReader(script(c.script)), c.model, 0); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -127,7 +127,7 @@ func FuzzCheck(f *testing.F) {
 	}
 	f.Add(script(`0 invoke write {[1] #{\a "b" 2.5M} #t :k #inst "2020-01-01T00:00:00Z"}`))
 	f.Fuzz(func(t *testing.T, text string) {
-		r, err := Check(strings.NewReader(text), "cas-register", time.Second)
+		r, err := Check(t.Context(), strings.NewReader(text), "cas-register", time.Second)
 		if err != nil {
 			return
 		}

@@ -99,7 +99,7 @@ func TestVerdictAndCulpritAgreeWithBruteForce(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r := judge(h, newBudget(0), 1+rng.IntN(4))
+		r := judge(h, newBudget(t.Context(), 0), 1+rng.IntN(4))
 		if verdicts[r.Verdict]++; culpritOf(r) != want || (r.Verdict == analysis.Pass) != (want == none) {
 			t.Fatalf("%s: %s; want the culprit %d in\n%s", r.Verdict, r.Reason, want, text)
 		}
