@@ -47,7 +47,7 @@ func readRows(text string) (rows []row, _ error) {
 			return nil, fmt.Errorf("line %d is longer than the limit of %d bytes", number, longestLine)
 		}
 		fields, bySpaces, err := splitLine(norm.NFC.String(line)) // the header test compares names too
-		if len(fields) == 3 && fields[2] == "{}" { // NetworkX's mark for an edge without data
+		if len(fields) == 3 && fields[2] == "{}" {                // NetworkX's mark for an edge without data
 			fields = fields[:2]
 		}
 		switch {
