@@ -88,7 +88,7 @@ func figures(r *analysis.Results) (rows [][]string) {
 		rows = append(rows, []string{name, printable(fmt.Sprintf(format, args...))})
 	}
 	if r.Wait.Count > 0 {
-		add("meals", "%d, %.1f a second; fairness %.3f; at most %d overtakes%s", r.Meals, r.MealsPerSecond, r.Fairness, r.MaxOvertakes, messages(r))
+		add("meals", "%d, %.1f a second; fairness %.3f; at most %s%s", r.Meals, r.MealsPerSecond, r.Fairness, plural(r.MaxOvertakes, "overtake"), messages(r))
 		add("wait", "%s", percentiles(r.Wait))
 		if r.WaitDuringFaults.Count > 0 {
 			add("wait, faults", "%s (calm: p99 %s)", percentiles(r.WaitDuringFaults), names.Short(r.WaitCalm.P99))
@@ -131,7 +131,7 @@ func mistakes(m analysis.MistakeSummary) string {
 	if m.Count == 0 {
 		return "no mistakes"
 	}
-	return fmt.Sprintf("%d mistakes, the longest %s", m.Count, names.Short(m.Max))
+	return fmt.Sprintf("%s, the longest %s", plural(m.Count, "mistake"), names.Short(m.Max))
 }
 
 func detection(d analysis.Delays) string {

@@ -1,0 +1,116 @@
+package explore
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/lower"
+	"github.com/dining-chaos/chaos/nemesis"
+	"github.com/dining-chaos/chaos/workloads"
+	"github.com/dining-chaos/chaos/workloads/topology"
+)
+
+// redraws is how often a plan is drawn again when the system, or a setting that
+// was given, refuses it.
+const redraws = 50
+
+type dimension struct {
+	setting string
+	draw    func(*rand.Rand) string
+}
+
+// Small graphs come up most: they are quick, and nearly every bug shows in one.
+var dimensions = []dimension{
+	{"nemesis", drawNemesis},
+	{"topology", func(r *rand.Rand) string { return anyOf(r, topology.List()).Name }},
+	{"nodes", oneOf("2", "3", "3", "3", "4", "4", "5", "5", "6", "8")},
+	{"workload", drawWorkload},
+	{"eat", oneOf("2ms", "5ms", "5ms", "10ms", "20ms")},
+	{"think", oneOf("1ms", "1ms", "3ms", "10ms", "30ms")},
+	{"lower", func(r *rand.Rand) string { return anyOf(r, lower.List()).Name }},
+	{"latency", oneOf("0", "200us", "1ms", "1ms", "3ms", "10ms")},
+}
+
+// draw returns the plan of one seed: base, with what it leaves open drawn. A
+// live system keeps its graph and load, since it may be made for those alone.
+func draw(base plan.Plan, seed uint64) (p plan.Plan, err error) {
+	r := guarded.Stream(seed, "explore", history.Nobody)
+	for range redraws {
+		p = base
+		p.Seed = &seed
+		for _, d := range dimensions {
+			// Drawn even if given, so that giving one leaves the others as they were.
+			if text := d.draw(r); open(base, d.setting) {
+				if err := p.Set(d.setting, text); err != nil {
+					return p, err
+				}
+			}
+		}
+		if _, err = harness.Resolve(p); err == nil {
+			break
+		}
+	}
+	return p, err
+}
+
+func drawnFlags(base, p plan.Plan) []string {
+	flags := []string{"--seed", p.Get("seed")}
+	for _, d := range dimensions {
+		if open(base, d.setting) {
+			flags = append(flags, "--"+d.setting, p.Get(d.setting))
+		}
+	}
+	return flags
+}
+
+func open(base plan.Plan, setting string) bool {
+	graphGiven := base.Edges != nil || (base.Topology != "" && !topology.Named(base.Topology))
+	switch {
+	case base.Get(setting) != "":
+		return false
+	case setting == "nemesis":
+		return base.Faults == nil
+	case setting == "topology" || setting == "nodes":
+		return base.Sim && !graphGiven
+	}
+	return base.Sim
+}
+
+func drawNemesis(r *rand.Rand) string {
+	every, _ := nemesis.Parse("all")
+	r.Shuffle(len(every), func(i, j int) { every[i], every[j] = every[j], every[i] })
+	var terms []string
+	for _, f := range every[:anyOf(r, []int{0, 1, 1, 1, 2, 2, 2, 3, 4, len(every)})] {
+		switch {
+		case r.IntN(4) > 0:
+			terms = append(terms, f.Kind)
+		case f.Kind == "restart": // two nodes that are both new
+			terms = append(terms, "restart", "restart:"+nemesis.Random)
+		default:
+			terms = append(terms, f.Kind+":"+anyOf(r, []string{nemesis.Random, nemesis.Eater}))
+		}
+	}
+	if terms == nil {
+		return "none"
+	}
+	return strings.Join(terms, "+")
+}
+
+func drawWorkload(r *rand.Rand) string {
+	name := anyOf(r, workloads.List()).Name
+	if name == "poisson" {
+		return fmt.Sprint(name, ":", 20<<r.IntN(5))
+	}
+	return name
+}
+
+func anyOf[T any](r *rand.Rand, list []T) T { return list[r.IntN(len(list))] }
+
+func oneOf(texts ...string) func(*rand.Rand) string {
+	return func(r *rand.Rand) string { return anyOf(r, texts) }
+}

@@ -1,0 +1,112 @@
+// Package explore searches many runs for a failure, and shrinks the plan that
+// shows it.
+package explore
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/plan"
+)
+
+// Options bound a search. With neither Runs nor Time, it goes on until it finds
+// a failure or its context ends.
+type Options struct {
+	Runs int
+	Time time.Duration // after which no run starts
+	// Progress, if set, is called after each run.
+	Progress func(Tally)
+}
+
+// Failure is a run that failed.
+type Failure struct {
+	Check   string           // the first of its checks to fail
+	Outcome *harness.Outcome // judged without Porcupine until it has been through [Shrink]
+	plan    plan.Plan        // with its defaults still open
+}
+
+// Search runs base with the seeds from its own upwards, and draws from each
+// seed whatever base leaves open. It stops at the first failure, which is the
+// same on any number of cores. If ctx ends, it returns the tally so far.
+func Search(ctx context.Context, base plan.Plan, opts Options) (Tally, *Failure, error) {
+	whole, err := harness.Resolve(base)
+	if err != nil {
+		return Tally{}, nil, err
+	}
+	base.ExpectFail = nil // the search looks for failures, expected or not
+	ctx, stop := context.WithCancel(ctx)
+	pending := launch(ctx, base, *whole.Seed, opts)
+	defer func() {
+		stop()
+		for result := range pending {
+			<-result
+		}
+	}()
+	var tally Tally
+	for result := range pending {
+		r := <-result
+		if ctx.Err() != nil {
+			break
+		} else if r.err != nil {
+			return tally, nil, fmt.Errorf("run %d of the search: %w", tally.Runs+1, r.err)
+		}
+		tally.add(r.outcome.Results, drawnFlags(base, r.plan))
+		if opts.Progress != nil {
+			opts.Progress(tally)
+		}
+		if check := first(analysis.Fail, r.outcome.Results); check != "" {
+			return tally, &Failure{check, r.outcome, r.plan}, nil
+		}
+	}
+	return tally, nil, nil
+}
+
+type result struct {
+	plan    plan.Plan
+	outcome *harness.Outcome
+	err     error
+}
+
+// launch starts runs as cores come free, and yields their results in order of seed.
+func launch(ctx context.Context, base plan.Plan, seed uint64, opts Options) <-chan chan result {
+	cores, ahead := 1, 0 // live runs would disturb each other
+	if base.Sim {
+		cores = runtime.GOMAXPROCS(0)
+		ahead = 4 * cores // so that one long run does not idle the others
+	}
+	pending, busy := make(chan chan result, ahead), make(chan struct{}, cores)
+	began := time.Now()
+	go func() {
+		defer close(pending)
+		for i := range cmp.Or(opts.Runs, math.MaxInt) {
+			busy <- struct{}{}
+			if ctx.Err() != nil || (i > 0 && opts.Time > 0 && time.Since(began) > opts.Time) {
+				return
+			}
+			done := make(chan result, 1)
+			pending <- done
+			go func() {
+				defer func() { <-busy }()
+				var r result
+				if r.plan, r.err = draw(base, seed+uint64(i)); r.err == nil {
+					r.outcome, r.err = runQuickly(ctx, r.plan)
+				}
+				if r.err == nil && r.outcome.Results.Verdict != analysis.Fail {
+					r.outcome.History = nil // it may wait long for its turn
+				}
+				done <- r
+			}()
+		}
+	}()
+	return pending
+}
+
+func runQuickly(ctx context.Context, p plan.Plan) (*harness.Outcome, error) {
+	return harness.Run(ctx, p, harness.Options{Judge: analysis.Options{SkipLinearizable: p.Sim}})
+}
