@@ -53,9 +53,9 @@ func hygienic() trial.System {
 	}
 }
 
-func plant(m *trial.Member, d *protocols.Dining) error {
+func plant(m *trial.Member, in interface{ Plant(string) error }) error {
 	if m.Plan.Mutant == "" {
 		return nil
 	}
-	return d.Plant(m.Plan.Mutant)
+	return in.Plant(m.Plan.Mutant)
 }

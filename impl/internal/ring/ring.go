@@ -1,0 +1,47 @@
+package ring
+
+import "github.com/dining-chaos/chaos/impl/guarded"
+
+// Config sets up one member.
+type Config struct {
+	// Members includes this node, or it takes no part.
+	Members []guarded.Peer
+	// Suspects is a detector's witness. Only Proceed needs it.
+	Suspects func(guarded.Peer) bool
+	// Proceed reforms the ring around suspected members. Otherwise it waits for them.
+	Proceed bool
+}
+
+// Ring is one member's part of the protocol.
+type Ring struct {
+	*guarded.Component
+	port    *guarded.Port
+	holding bool // it outlasts the epoch that granted it
+
+	membership
+	formation
+	token
+
+	body []byte // reused by send
+}
+
+// New makes c a member of the ring that serves port.
+func New(c *guarded.Component, port *guarded.Port, config Config) *Ring {
+	r := &Ring{Component: c, port: port}
+	r.invitations = map[guarded.Peer]message{}
+	if config.Proceed {
+		r.suspects = config.Suspects
+	}
+	r.addMembership()
+	r.addFormation()
+	r.addToken()
+	r.SetMembers(config.Members)
+	return r
+}
+
+// Formed is the witness that this node is in an epoch whose token it has seen.
+func (r *Ring) Formed() bool { return r.in > 0 }
+
+// Whole holds while this node's view leaves no member out. It is the ring's
+// safety condition: calls served under it never overlap.
+func (r *Ring) Whole() bool { return len(r.view) == len(r.members) }

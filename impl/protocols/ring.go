@@ -1,0 +1,50 @@
+package protocols
+
+import (
+	"slices"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/ring"
+)
+
+// Ring is a member of the token ring.
+type Ring struct{ member *ring.Ring }
+
+// TokenRing installs a member that serves port, and a detector. The ring is
+// this node and config.Neighbours, and reforms around those that are suspected.
+func TokenRing(p *guarded.Program, port *guarded.Port, config Config) (*Ring, error) {
+	oracle, err := addDetector(p, config)
+	if err != nil {
+		return nil, err
+	}
+	c, err := p.Add("ring", 0)
+	if err != nil {
+		return nil, err
+	}
+	members := append(slices.Clone(config.Neighbours), c.Self())
+	return &Ring{ring.New(c, port, ring.Config{Members: members, Suspects: oracle.Suspects, Proceed: true})}, nil
+}
+
+type ringMutant struct {
+	names.Entry
+	plant func(*ring.Ring)
+}
+
+var ringMutants = []ringMutant{
+	{names.Entry{Name: "pass-while-holding", About: "passes the token on as its meal begins"}, ring.PassWhileHolding},
+	{names.Entry{Name: "reform-while-holding", About: "agrees to a new token in the middle of a meal"}, ring.ReformWhileHolding},
+	{names.Entry{Name: "never-reform", About: "never replaces a lost token"}, ring.NeverReform},
+}
+
+// RingMutants describes the bugs that can be planted in the ring.
+func RingMutants() []names.Entry { return names.Entries(ringMutants) }
+
+// Plant puts in the bug of that name.
+func (r *Ring) Plant(name string) error {
+	m, _, err := names.Pick("mutant", name, ringMutants)
+	if err == nil {
+		m.plant(r.member)
+	}
+	return err
+}
