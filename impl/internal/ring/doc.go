@@ -12,8 +12,8 @@
 // While views differ there is no ring, and calls wait.
 //
 // Members may learn of a join or a leave at different times (members.go).
-// Without [Config.Proceed], two nodes never hold the lock together if either
-// has listed the other since it last started. With it, a view leaves out the
-// suspected, so the ring survives crashes, and two nodes hold the lock together
-// only after some node was suspected by mistake.
+// Without [Config.Proceed], two nodes never hold the lock together if each lists
+// the other, or if their lists share a member that has not restarted. With it, a
+// view leaves out the suspected, so the ring survives crashes, and two nodes hold
+// the lock together only after some node was suspected by mistake.
 package ring
