@@ -107,15 +107,17 @@ func (m *forkModel) sideOf(end int, session int64) *side {
 	return &pair[1]
 }
 
-// things are the two that an edge has one of, with the lemma that says so.
-var things = [...]struct {
+// thing is what an edge has exactly one of, with the lemma that says so.
+type thing struct {
 	flag        history.Flags
 	name, lemma string
-}{{history.Fork, "fork", "Lemma 2.1"}, {history.Token, "token", "Lemma 1"}}
+}
+
+var theFork, theToken = &thing{history.Fork, "fork", "Lemma 2.1"}, &thing{history.Token, "token", "Lemma 1"}
 
 func (s *side) join(e *history.Event) string {
 	s.joined, s.last, s.holds = e, e, e.Flags&forkAndToken
-	for _, thing := range things {
+	for _, thing := range []*thing{theFork, theToken} {
 		switch mine := e.Has(thing.flag); {
 		case s.peer.joined == nil || mine != s.peer.joined.Has(thing.flag):
 		case mine:
@@ -128,28 +130,30 @@ func (s *side) join(e *history.Event) string {
 }
 
 func (s *side) compare(e *history.Event) string {
-	for _, thing := range things {
-		switch {
-		case (e.Flags^s.holds)&thing.flag == 0:
-		case e.Has(thing.flag):
-			return fmt.Sprintf("held a %s that it had sent away or never been given (%s)", thing.name, thing.lemma)
-		default:
-			return fmt.Sprintf("had lost the %s without sending it (%s)", thing.name, thing.lemma)
-		}
+	differs := (e.Flags ^ s.holds) & forkAndToken
+	if differs == 0 {
+		return ""
 	}
-	return ""
+	thing := theToken
+	if differs&history.Fork != 0 {
+		thing = theFork
+	}
+	if e.Has(thing.flag) {
+		return fmt.Sprintf("held a %s that it had sent away or never been given (%s)", thing.name, thing.lemma)
+	}
+	return fmt.Sprintf("had lost the %s without sending it (%s)", thing.name, thing.lemma)
 }
 
-// moved is the place in things of what an event sends or receives.
-func moved(e *history.Event) int {
+// moved is what an event sends or receives.
+func moved(e *history.Event) *thing {
 	if e.Kind == history.SendFork || e.Kind == history.RecvFork {
-		return 0
+		return theFork
 	}
-	return 1
+	return theToken
 }
 
 func (s *side) send(e *history.Event) string {
-	switch thing := things[moved(e)]; {
+	switch thing := moved(e); {
 	case s.outbox[1] != nil:
 		return "put a third message into a channel that holds two at most"
 	case s.holds&thing.flag == 0:
@@ -163,11 +167,11 @@ func (s *side) send(e *history.Event) string {
 }
 
 func (s *side) receive(e *history.Event) string {
-	thing, channel := things[moved(e)], s.peer.outbox
-	is := func(sent *history.Event) bool { return sent != nil && moved(sent) == moved(e) }
+	thing, channel := moved(e), s.peer.outbox
+	is := func(sent *history.Event) bool { return sent != nil && moved(sent) == thing }
 	switch {
 	case is(channel[1]):
-		return fmt.Sprintf("received the %s ahead of the %s sent before it: the channel lost or reordered a message", thing.name, things[moved(channel[0])].name)
+		return fmt.Sprintf("received the %s ahead of the %s sent before it: the channel lost or reordered a message", thing.name, moved(channel[0]).name)
 	case !is(channel[0]):
 		return fmt.Sprintf("received a %s that was not on its way (%s)", thing.name, thing.lemma)
 	case e.Kind == history.RecvRequest && e.Has(history.HasValue) && channel[0].Has(history.HasValue) && e.Value != channel[0].Value:

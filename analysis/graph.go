@@ -41,8 +41,13 @@ func (g *graph) neighbours(n history.Node) []history.Node { return g.peer[g.firs
 
 // end finds n's end of its edge to peer, if they are neighbours.
 func (g *graph) end(n, peer history.Node) (int, bool) {
-	i, ok := slices.BinarySearch(g.neighbours(n), peer)
-	return g.first[n] + i, ok
+	// A binary search with no branch to mispredict: most events come through here.
+	at, to := g.ends(n)
+	for size := to - at; size > 1; size -= size / 2 {
+		pastPeer := int(peer-g.peer[at+size/2]) >> 31 // all ones or none
+		at += size / 2 &^ pastPeer
+	}
+	return at, at < to && g.peer[at] == peer
 }
 
 func (g *graph) edges() int { return len(g.peer) / 2 }

@@ -181,3 +181,18 @@ func TestResultsAndOverlapsStayBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestGraphFindsEveryEndAndNoOther(t *testing.T) {
+	const nodes = 12
+	edges := slices.DeleteFunc(clique(nodes-1), func(e history.Edge) bool { return (e[0]*e[1])%4 == 3 })
+	h := newHistory(nodes, edges)
+	g := newGraph(h.Header)
+	for a := range history.Node(nodes) {
+		for b := range history.Node(nodes) {
+			end, ok := g.end(a, b)
+			if ok != (oracle{h}).neighbours(a, b) || ok && (g.peer[end] != b || g.peer[g.other[end]] != a) {
+				t.Errorf("end(%d, %d) = %d, %v", a, b, end, ok)
+			}
+		}
+	}
+}
