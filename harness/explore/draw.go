@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness"
@@ -21,19 +22,19 @@ const redraws = 50
 
 type dimension struct {
 	setting string
-	draw    func(*rand.Rand) string
+	draw    func(r *rand.Rand, soFar plan.Plan) string
 }
 
 // Small graphs come up most: they are quick, and nearly every bug shows in one.
 var dimensions = []dimension{
 	{"nemesis", drawNemesis},
-	{"topology", func(r *rand.Rand) string { return anyOf(r, topology.List()).Name }},
+	{"topology", func(r *rand.Rand, _ plan.Plan) string { return anyOf(r, topology.List()).Name }},
 	{"nodes", oneOf("2", "3", "3", "3", "4", "4", "5", "5", "6", "8")},
-	{"workload", drawWorkload},
 	{"eat", oneOf("2ms", "5ms", "5ms", "10ms", "20ms")},
 	{"think", oneOf("1ms", "1ms", "3ms", "10ms", "30ms")},
-	{"lower", func(r *rand.Rand) string { return anyOf(r, lower.List()).Name }},
+	{"lower", func(r *rand.Rand, _ plan.Plan) string { return anyOf(r, lower.List()).Name }},
 	{"latency", oneOf("0", "200us", "1ms", "1ms", "3ms", "10ms")},
+	{"workload", drawWorkload},
 }
 
 // draw returns the plan of one seed: base, with what it leaves open drawn. A
@@ -45,7 +46,7 @@ func draw(base plan.Plan, seed uint64) (p plan.Plan, err error) {
 		p.Seed = &seed
 		for _, d := range dimensions {
 			// Drawn even if given, so that giving one leaves the others as they were.
-			if text := d.draw(r); open(base, d.setting) {
+			if text := d.draw(r, p); open(base, d.setting) {
 				if err := p.Set(d.setting, text); err != nil {
 					return p, err
 				}
@@ -81,7 +82,7 @@ func open(base plan.Plan, setting string) bool {
 	return base.Sim
 }
 
-func drawNemesis(r *rand.Rand) string {
+func drawNemesis(r *rand.Rand, _ plan.Plan) string {
 	every, _ := nemesis.Parse("all")
 	r.Shuffle(len(every), func(i, j int) { every[i], every[j] = every[j], every[i] })
 	var terms []string
@@ -101,16 +102,19 @@ func drawNemesis(r *rand.Rand) string {
 	return strings.Join(terms, "+")
 }
 
-func drawWorkload(r *rand.Rand) string {
-	name := anyOf(r, workloads.List()).Name
-	if name == "poisson" {
-		return fmt.Sprint(name, ":", 20<<r.IntN(5))
+// drawWorkload keeps an open loop within what a clique can serve. Past that the
+// backlog grows whatever the lock does, and no run could say if a wait will end.
+func drawWorkload(r *rand.Rand, p plan.Plan) string {
+	name, share := anyOf(r, workloads.List()).Name, 0.1+0.5*r.Float64()
+	if name != "poisson" || p.Eat == nil || p.Latency == nil {
+		return name
 	}
-	return name
+	turn := max(*p.Eat+2**p.Latency, time.Millisecond)
+	return fmt.Sprintf("poisson:%.3g", share/turn.Seconds())
 }
 
 func anyOf[T any](r *rand.Rand, list []T) T { return list[r.IntN(len(list))] }
 
-func oneOf(texts ...string) func(*rand.Rand) string {
-	return func(r *rand.Rand) string { return anyOf(r, texts) }
+func oneOf(texts ...string) func(*rand.Rand, plan.Plan) string {
+	return func(r *rand.Rand, _ plan.Plan) string { return anyOf(r, texts) }
 }

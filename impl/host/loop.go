@@ -3,7 +3,9 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -100,7 +102,7 @@ func (l *Loop) input(apply func(now time.Duration)) error {
 	if l.ctx.Err() != nil {
 		return l.Err()
 	}
-	apply(clock.Now() - l.network.Origin)
+	l.guard(apply)
 	if l.network.Commit != nil {
 		l.node.Fail(l.network.Commit())
 	}
@@ -119,6 +121,16 @@ func (l *Loop) input(apply func(now time.Duration)) error {
 		l.alarm.Set(l.network.Origin + next)
 	}
 	return nil
+}
+
+// guard makes a protocol's panic the node's error, whichever goroutine brought the input.
+func (l *Loop) guard(apply func(now time.Duration)) {
+	defer func() {
+		if r := recover(); r != nil {
+			l.node.Fail(fmt.Errorf("panic: %v\n%s", r, debug.Stack()))
+		}
+	}()
+	apply(clock.Now() - l.network.Origin)
 }
 
 func (l *Loop) tick() {

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+type process struct {
+	pid, parent int
+	state       byte
+}
+
+func processes(t *testing.T) (list []process) {
+	t.Helper()
+	out, err := exec.Command("ps", "-A", "-o", "pid=,ppid=,state=").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(out)) {
+		fields := strings.Fields(line)
+		pid, _ := strconv.Atoi(fields[0])
+		parent, _ := strconv.Atoi(fields[1])
+		list = append(list, process{pid, parent, fields[2][0]})
+	}
+	return list
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it never happened that", what)
+		}
+	}
+}
+
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	}
+	return 0
+}
+
+func TestNoEndingLeavesAChildOrLosesTheHistory(t *testing.T) {
+	for signal, wantCode := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 130, syscall.SIGKILL: -1} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			planFile, out := filepath.Join(dir, "plan.yaml"), filepath.Join(dir, "out")
+			if err := os.WriteFile(planFile, []byte("duration: 5m\nfaults: [{kind: pause, at: 300ms, for: 4m}]"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			var stdout bytes.Buffer
+			run := exec.Command("chaos", "run", "--plan", planFile, "--out", out)
+			run.Stdout = &stdout
+			if err := run.Start(); err != nil {
+				t.Fatal(err)
+			}
+			defer func() { _ = run.Process.Kill() }()
+
+			children := map[int]bool{}
+			eventually(t, "a node was paused", func() (paused bool) {
+				for _, p := range processes(t) {
+					if p.parent == run.Process.Pid {
+						children[p.pid], paused = true, paused || p.state == 'T'
+					}
+				}
+				return paused
+			})
+			if text, err := exec.Command("chaos", "check", out).CombinedOutput(); exitCode(err) != exitInput {
+				t.Errorf("check of a run that is going on: %v\n%s", err, text)
+			}
+			_ = run.Process.Signal(signal)
+			if code := exitCode(run.Wait()); code != wantCode || (code > 0 && !strings.Contains(stdout.String(), "Verdict: UNKNOWN")) {
+				t.Errorf("exit code %d\n%s", code, &stdout)
+			}
+			eventually(t, fmt.Sprint(children, " were gone"), func() bool {
+				for _, p := range processes(t) {
+					if children[p.pid] && p.state != 'Z' {
+						return false
+					}
+				}
+				return true
+			})
+			text, err := exec.Command("chaos", "check", out).CombinedOutput()
+			history, _ := os.ReadFile(filepath.Join(out, "history.jsonl"))
+			if exitCode(err) != exitUnknown || !bytes.Contains(history, []byte(`"ev":"eat"`)) {
+				t.Errorf("check afterwards: %v\n%s", err, text)
+			}
+		})
+	}
+}
+
+func TestAFailedWriteIsNeverAPass(t *testing.T) {
+	t.Parallel()
+	for want, script := range map[string]string{
+		"file too large":      `ulimit -f 20; trap '' XFSZ; exec chaos run --out out`,
+		"write out/history":   `ulimit -f 20; trap '' XFSZ; exec chaos run --out out --sim`,
+		"too many open files": `ulimit -n 24; exec chaos run --out out --nemesis partition`,
+	} {
+		run := exec.Command("sh", "-c", script)
+		run.Dir = t.TempDir()
+		text, err := run.CombinedOutput()
+		if exitCode(err) != exitBroken || !bytes.Contains(text, []byte(want)) || bytes.Contains(text, []byte("Verdict")) {
+			t.Errorf("%s: %v\n%s", script, err, text)
+		}
+	}
+
+	reader, writer, err := os.Pipe()
+	if err != nil || reader.Close() != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	var stderr bytes.Buffer
+	run := exec.Command("chaos", "run", "--sim", "--out", t.TempDir())
+	run.Stdout, run.Stderr = writer, &stderr
+	if code := exitCode(run.Run()); code != exitBroken || !strings.Contains(stderr.String(), "standard output") {
+		t.Errorf("closed stdout: exit code %d\n%s", code, &stderr)
+	}
+}

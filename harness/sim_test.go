@@ -1,0 +1,203 @@
+package harness_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/impl/lower"
+	"github.com/dining-chaos/chaos/nemesis"
+)
+
+func TestMain(m *testing.M) {
+	lower.Register(planted("stuck", func(v lower.View) int64 { return v.Height }))
+	lower.Register(planted("panics", func(lower.View) int64 { panic("no way down") }))
+	harness.Main()
+	os.Exit(m.Run())
+}
+
+func planted(name string, f lower.Func) (kind lower.Kind) {
+	kind.Name, kind.New = name, func(string) (lower.Strategy, error) { return f, nil }
+	return kind
+}
+
+// planOf reads a plan whose lines are separated by semicolons.
+func planOf(t testing.TB, text string) plan.Plan {
+	t.Helper()
+	p, err := plan.Read(strings.NewReader(strings.ReplaceAll(text, "; ", "\n")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func runPlan(t testing.TB, text string) *harness.Outcome {
+	t.Helper()
+	o, err := harness.Run(t.Context(), planOf(t, text), harness.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func wantVerdict(t *testing.T, o *harness.Outcome, want analysis.Status) {
+	t.Helper()
+	if o.Results.Verdict != want {
+		t.Errorf("verdict %s, want %s, for\n%v%+v", o.Results.Verdict, want, o.Plan, o.Results.Checks)
+	}
+}
+
+func TestDiningSurvivesEveryNemesis(t *testing.T) {
+	for _, entry := range nemesis.List() {
+		bitten := 0
+		for seed := range 5 {
+			o := runPlan(t, fmt.Sprintf("sim: true; eat: 20ms; nemesis: %s; seed: %d", entry.Name, seed))
+			wantVerdict(t, o, analysis.Pass)
+			if o.Results.Mistakes.Count > 0 && o.Results.Overlaps.Total > 0 {
+				bitten++
+			}
+		}
+		harmless := slices.Contains([]string{"none", "crash", "reset"}, entry.Name)
+		if (harmless && bitten > 0) || (slices.Contains([]string{"partition", "pause", "delay"}, entry.Name) && bitten < 3) {
+			t.Errorf("%s: %d runs of 5 had mistakes and overlaps", entry.Name, bitten)
+		}
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	for text, want := range map[string]analysis.Status{
+		"system: hygienic; nemesis: crash":                                    analysis.Fail,
+		"system: hygienic; nemesis: crash; install: detector@5s":              analysis.Pass,
+		"system: hygienic; nemesis: crash+restart; install: detector@1s":      analysis.Pass,
+		"system: hygienic; nemesis: restart+restart+partition+pause+reset":    analysis.Pass,
+		"nemesis: pause; exclusion: strict":                                   analysis.Fail,
+		"nemesis: crash+crash+crash+crash":                                    analysis.Pass,
+		"nemesis: partition:bridge; nodes: 2":                                 analysis.Unknown, // there is nothing to cut
+		"nemesis: crash; faults: []":                                          analysis.Unknown,
+		"nemesis: all; detector: phi":                                         analysis.Pass,
+		"nemesis: crash; detector: fixed:3s":                                  analysis.Pass,
+		"nemesis: crash; eat: 300ms; topology: clique":                        analysis.Pass,
+		"faults: [{kind: restart, target: n0, at: 0s}]":                       analysis.Pass,
+		"edges: [[a, b], [c]]; faults: [{kind: crash, target: a, at: 500ms}]": analysis.Pass,
+	} {
+		wantVerdict(t, runPlan(t, "sim: true; seed: 1; "+text), want)
+	}
+}
+
+func TestAFaultyStrategyIsTheNodesDeath(t *testing.T) {
+	for _, sim := range []string{"true", "false"} {
+		for strategy, want := range map[string]string{"stuck": "must fall", "panics": "no way down"} {
+			health := runPlan(t, "nodes: 2; sim: "+sim+"; lower: "+strategy).Results.Checks["health"]
+			if health.Status != analysis.Fail || !strings.Contains(health.Reason, want) {
+				t.Errorf("%s, sim %s: %+v", strategy, sim, health)
+			}
+		}
+	}
+}
+
+func TestASeedFixesEveryByte(t *testing.T) {
+	written := func(seed string, opts harness.Options) []byte {
+		o, err := harness.Run(t.Context(), planOf(t, "sim: true; nemesis: all; topology: random; nodes: 9; lower: random; seed: "+seed), opts)
+		var out bytes.Buffer
+		if err != nil || history.Write(&out, o.History) != nil {
+			t.Fatal(err)
+		}
+		return out.Bytes()
+	}
+	first := written("1", harness.Options{})
+	slowWatcher := func(harness.Progress) { time.Sleep(time.Millisecond) }
+	if !bytes.Equal(first, written("1", harness.Options{Progress: slowWatcher})) || bytes.Equal(first, written("2", harness.Options{})) {
+		t.Error("the history does not follow from the seed alone")
+	}
+}
+
+func TestAnInterruptedSimulationIsNoPass(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	o, err := harness.Run(ctx, planOf(t, "sim: true"), harness.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantVerdict(t, o, analysis.Unknown)
+}
+
+func TestPatienceGrowsWithThePlan(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"nodes: 5":   2 * time.Second,
+		"lease: 3s":  6 * time.Second,
+		"eat: 100ms": 6 * time.Second,
+		"eat: 10ms; workload: skewed; latency: 5ms": 3 * time.Second,
+		"nodes: 200":                                  2 * time.Second,
+		"nodes: 200; workload: saturated":             4 * time.Second,
+		"nodes: 41; topology: star":                   4100 * time.Millisecond,
+		"detector: fixed:1s":                          4 * time.Second,
+		"faults: [{kind: pause, at: 1s, for: 2.5s}]":  5 * time.Second,
+		"patience: 100ms; eat: 1s; topology: clique ": 100 * time.Millisecond,
+	} {
+		if p, err := harness.Resolve(planOf(t, text)); err != nil || p.Patience != want {
+			t.Errorf("%s: %v, %v; want %v", text, p.Patience, err, want)
+		}
+	}
+}
+
+func TestASavedPlanWorksOutAgainOnlyWhatItWorkedOut(t *testing.T) {
+	reload := func(text string, edit func(string) string) plan.Plan {
+		p, _ := harness.Resolve(planOf(t, text))
+		path := filepath.Join(t.TempDir(), "plan.yaml")
+		if err := os.WriteFile(path, []byte(edit(p.String())), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		p, err := harness.LoadPlan(path)
+		if err = errors.Join(err, p.Set("eat", "100ms"), p.Set("system", "hygienic")); err != nil {
+			t.Fatal(err)
+		}
+		p, _ = harness.Resolve(p)
+		return p
+	}
+	if p := reload("nemesis: crash", strings.Clone); p.Patience != 6*time.Second || p.Exclusion != history.Strict {
+		t.Errorf("defaults were kept:\n%v", p)
+	}
+	if p := reload("patience: 2s; exclusion: eventual", strings.Clone); p.Patience != 2*time.Second || p.Exclusion != history.Eventual {
+		t.Errorf("given values were lost:\n%v", p)
+	}
+	edit := strings.NewReplacer("patience: 2s", "patience: 3s", "target: eater", "target: n1").Replace
+	if p := reload("nemesis: crash", edit); p.Patience != 3*time.Second || p.Faults[0].Target != "n1" {
+		t.Errorf("edits were lost:\n%v", p)
+	}
+}
+
+func TestAPlanBuiltInGoIsHeldToTheSameLimits(t *testing.T) {
+	for _, p := range []plan.Plan{{Nodes: 1}, {Duration: -1}, {Eat: new(-time.Second)}, {Exclusion: "loose"}} {
+		if _, err := harness.Resolve(p); !errors.Is(err, harness.ErrInput) {
+			t.Errorf("%v: %v", p, err)
+		}
+	}
+}
+
+// BenchmarkSimulator reports how much faster than real time the default plan is run and judged.
+func BenchmarkSimulator(b *testing.B) {
+	for _, skip := range []bool{true, false} {
+		b.Run(fmt.Sprint("porcupine=", !skip), func(b *testing.B) {
+			p, virtual := planOf(b, "sim: true; seed: 1"), time.Duration(0)
+			for b.Loop() {
+				o, err := harness.Run(b.Context(), p, harness.Options{Judge: analysis.Options{SkipLinearizable: skip}})
+				if err != nil {
+					b.Fatal(err)
+				}
+				virtual += o.Plan.Length()
+			}
+			b.ReportMetric(float64(virtual)/float64(b.Elapsed()), "x-real-time")
+		})
+	}
+}

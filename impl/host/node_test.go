@@ -1,0 +1,52 @@
+package host
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// direct is a wire that hands its bytes straight to one node.
+type direct struct{ from, to *Node }
+
+func (direct) Ready(guarded.Peer) bool { return true }
+func (d direct) Write(_ guarded.Peer, frames []byte) {
+	if _, err := d.to.Receive(0, d.from.config.Self, frames); err != nil {
+		panic(err)
+	}
+}
+
+// listen installs a component that keeps what it receives.
+func listen(t *testing.T, n *Node, name string, epoch uint64, got *[]string) (c *guarded.Component) {
+	t.Helper()
+	c, err := n.Program().Add(name, epoch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Sync("keep", func(m guarded.Message) bool { return m.Hello == 0 }, func(m guarded.Message) { *got = append(*got, string(m.Body)) })
+	return c
+}
+
+func TestMessagesFindTheirInstanceAndEpoch(t *testing.T) {
+	a, b := NewNode(Config{Self: 0, Incarnation: First}), NewNode(Config{Self: 1, Incarnation: First})
+	var unused, x, y []string
+	listen(t, b, "x", 0, &x)
+	listen(t, a, "x", 0, &unused).Send(1, []byte("x0"))
+	listen(t, a, "y", 0, &unused).Send(1, []byte("y0"))
+	a.Program().Remove("y")
+	later := listen(t, a, "y", 1, &unused)
+	later.Send(1, []byte("y1 first"))
+	later.Beat(1, []byte("y1 beat"))
+	a.Flush(direct{a, b})
+
+	b.Step(0, func() { listen(t, b, "y", 1, &y) })
+	b.Step(0, func() { b.Program().Remove("x") })
+	later.Send(1, []byte("y1 second"))
+	a.Program().Component("x").Send(1, []byte("x0 too late"))
+	a.Flush(direct{a, b})
+
+	if !slices.Equal(x, []string{"x0"}) || !slices.Equal(y, []string{"y1 first", "y1 second"}) || len(b.instances.early) > 0 {
+		t.Errorf("x got %q, y got %q, and %d messages still wait", x, y, len(b.instances.early))
+	}
+}
