@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -44,7 +43,7 @@ func (t *Timeline) unplannedCrash() (Check, bool) {
 	}
 	c := fail("%s died at %s, though no nemesis touched it%s", t.name(node), instant(first.From), others(crashes))
 	if first.Cause != "" {
-		c.Reason += ": " + strconv.Quote(clip(first.Cause, longestCause))
+		c.Reason += ": " + excerpt(first.Cause)
 	}
 	return t.place(c, Span{first.From, first.From}, happened(first.From, node, history.Crash)), true
 }

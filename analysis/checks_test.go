@@ -91,7 +91,7 @@ func TestHealth(t *testing.T) {
 	const pending = "1 a hungry; 2 a eat; 3 a exit pending; "
 	runCases(t, "health", []verdictCase{
 		{"", theEnd, Pass, ""},
-		{"", `5 b crash unplanned cause="out\nof\u001bmemory"; 6 a crash unplanned`, Fail, `b died at 5ms, though no nemesis touched it (and 1 more like it): "out\nof\x1bmemory"`},
+		{"", `5 b crash unplanned cause="out\nof\u001bmemory"; 6 a crash unplanned`, Fail, `b died at 5ms, though no nemesis touched it (and 1 more like it): out` + "\n" + `    | of\x1bmemory`},
 		{"", pending + theEnd, Fail, "a left its release at 3ms unanswered for 297ms"},
 		{"", pending + "103 a released; " + theEnd, Fail, "unanswered for 100ms"},
 		{"", pending + "102 a released; " + theEnd, Pass, ""},

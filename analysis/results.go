@@ -61,6 +61,11 @@ type Results struct {
 	PerNode          List[NodeWaits] `json:"per_node"`
 	Histogram        Histogram       `json:"wait_histogram"`
 
+	servicesResults
+	sidecarResults
+	swapResults
+	electionResults
+
 	Stalls   StallSummary      `json:"stalls"`
 	Programs []history.Program `json:"programs,omitempty"`
 	Coverage Coverage          `json:"coverage"`

@@ -16,7 +16,7 @@ import (
 // Users' text is cut to this many characters, so that a reason fits a screen.
 const (
 	longestName  = 40
-	longestCause = 200
+	longestCause = 2500
 )
 
 func pass(format string, args ...any) Check {
@@ -119,6 +119,23 @@ func quote(name string) string {
 		return strconv.Quote(name)
 	}
 	return name
+}
+
+// excerpt keeps the lines of a program's output, set off so that none can pass
+// for the harness's own words, and escapes other control characters.
+func excerpt(text string) string {
+	var out strings.Builder
+	for _, r := range clip(strings.TrimSpace(text), longestCause) {
+		switch {
+		case r == '\n':
+			out.WriteString("\n    | ")
+		case r != '\t' && !unicode.IsGraphic(r):
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }
 
 func clip(text string, most int) string {

@@ -25,6 +25,7 @@ const (
 	Pending   // "pending": the lock has yet to answer this exit's release
 	Fork      // "fork": see SendRequest
 	Token     // "token": see SendRequest
+	Failed    // "failed": the operation was refused, or had no answer
 )
 
 // Has reports whether all of flags are set.

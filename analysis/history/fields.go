@@ -12,7 +12,7 @@ import (
 // fields holds the JSON text of each known key of a line, or nil. Types are
 // looked at only once the kind is known, since the same key may mean something
 // else in an event that this version passes over.
-type fields [keyCount][]byte
+type fields [maxKeys][]byte
 
 var errNotJSON = errors.New("not JSON")
 

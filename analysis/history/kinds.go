@@ -22,19 +22,33 @@ const (
 	keySession
 	keyUnplanned
 	keyPending
-	keyCount
+	keyFailed
+	firstAddedKey
+	maxKeys = 32
 )
 
-var keyNames = [keyCount]string{
+var keyCount = firstAddedKey
+
+// addKey returns the key of that name, which it adds if it is new.
+func addKey(name string) key {
+	if k := keyOf([]byte(name)); k != noKey {
+		return k
+	}
+	keyNames[keyCount] = name
+	keyCount++
+	return keyCount - 1
+}
+
+var keyNames = [maxKeys]string{
 	keyT: "t", keyNode: "node", keyEv: "ev", keyPeer: "peer", keyHeight: "height", keyFork: "fork",
 	keyToken: "token", keySent: "sent", keyDue: "due", keyFence: "fence", keyID: "id", keyNS: "ns",
-	keySession: "session", keyUnplanned: "unplanned", keyPending: "pending",
+	keySession: "session", keyUnplanned: "unplanned", keyPending: "pending", keyFailed: "failed",
 }
 
 var flagKeys = [...]struct {
 	flag Flags
 	key  key
-}{{Unplanned, keyUnplanned}, {Pending, keyPending}, {Fork, keyFork}, {Token, keyToken}}
+}{{Unplanned, keyUnplanned}, {Pending, keyPending}, {Fork, keyFork}, {Token, keyToken}, {Failed, keyFailed}}
 
 // shape says which fields a kind of event has, for reading and writing alike.
 type shape struct {
@@ -46,7 +60,7 @@ type shape struct {
 	note       bool
 }
 
-var shapes = [...]shape{
+var shapes = [80]shape{
 	Hungry:      {name: "hungry", node: true, value: keyHeight, aux: keyDue},
 	Eat:         {name: "eat", node: true, value: keyFence},
 	Exit:        {name: "exit", node: true, value: keyHeight, aux: keySent, flags: Pending},
@@ -68,7 +82,7 @@ var shapes = [...]shape{
 	Interrupted: {name: "interrupted"},
 }
 
-func (k Kind) known() bool { return k > 0 && int(k) < len(shapes) }
+func (k Kind) known() bool { return k > 0 && int(k) < len(shapes) && shapes[k].name != "" }
 
 // String returns the kind's name in a file.
 func (k Kind) String() string {
@@ -89,7 +103,7 @@ func (k Kind) final() bool { return k == End || k == Interrupted }
 
 // kindOf returns 0 for a name that this version does not know.
 func kindOf(name []byte) Kind {
-	for k := Hungry; k.known(); k++ {
+	for k := Hungry; int(k) < len(shapes) && len(name) > 0; k++ {
 		if shapes[k].name == string(name) {
 			return k
 		}
