@@ -1,18 +1,24 @@
 // Package report shows a judged run as one HTML page that works offline.
+//
+// It knows meals, faults and suspicions. Any other kind of event, check or
+// figure is shown by its name, so a new system needs nothing here.
 package report
 
 import (
 	"bytes"
+	"embed"
 	"html/template"
+	"sync"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // Run is what a report tells of.
 type Run struct {
 	History *history.History
-	Results *analysis.Results
+	Results *analysis.Results // of that history
 
 	// The rest is empty for a history that came without a plan.
 	Title  string // what was tested
@@ -33,12 +39,39 @@ type Chart struct {
 	SVG  []byte
 }
 
-const plain = `<!doctype html><meta charset="utf-8"><title>{{.Title}}</title><h1>{{.Title}}: {{.Results.Verdict}}</h1><p>{{.Setup}}</p>
-{{range $name, $c := .Results.Checks}}<p><b>{{$name}}: {{$c.Status}}</b> {{$c.Reason}}</p>{{end}}<pre>{{.Repeat}}</pre><pre>{{.Plan}}</pre>`
+//go:embed assets
+var assets embed.FS
+
+// pageTemplate is parsed on first use, because every node is this same executable.
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page.html").Funcs(template.FuncMap{
+		"short": names.Short, "instant": instant, "number": number,
+		"style":  func(name string) template.CSS { return template.CSS(asset(name)) },
+		"script": func(name string) template.JS { return template.JS(asset(name)) },
+	}).ParseFS(assets, "assets/page.html"))
+})
+
+func asset(name string) string {
+	data, err := assets.ReadFile("assets/" + name)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
 
 // New makes the report of a run. The same run gives the same bytes.
 func New(run Run) (*Report, error) {
+	p, err := newScene(run).page()
+	if err != nil {
+		return nil, err
+	}
 	var html bytes.Buffer
-	err := template.Must(template.New("report").Parse(plain)).Execute(&html, run)
-	return &Report{HTML: html.Bytes()}, err
+	if err := pageTemplate().Execute(&html, p); err != nil {
+		return nil, err
+	}
+	r := &Report{HTML: html.Bytes()}
+	for _, c := range p.Charts {
+		r.Charts = append(r.Charts, Chart{c.Name, []byte(c.SVG)})
+	}
+	return r, nil
 }

@@ -1,0 +1,109 @@
+// Paints the lanes that are in sight.
+
+const headroom = 17; // above a lane's meals, for suspicions and marks
+let averaged = false; // whether the last picture had meals too close to tell apart
+
+function paintLanes() {
+  averaged = false;
+  for (let at = positionAt(lanesTop); at <= positionAt(view.height) && at < view.order.length; at++) {
+    const index = view.order[at], lane = run.lanes[index], top = lanesTop + at * laneHeight - scroller.scrollTop;
+    const chosen = view.place?.lanes.includes(index);
+    pen.font = chosen ? boldFont : font;
+    write(abridged(lane.name, view.left - 14), view.left - 10, top + (laneHeight + headroom) / 2 - 2, colours.ink, 'right');
+    pen.font = font;
+    if (chosen) fill(colours.ink, 0, top + 4, 3, laneHeight - 4);
+    clipped(view.left, top, () => paintLane(lane, index, top));
+  }
+}
+
+function paintLane(lane, index, top) {
+  const y = top + headroom, height = laneHeight - headroom - 2;
+  const boxes = (look, spans, least) => eachBox(spans, least, (x, width) => looks[look](x, y, width, height));
+  const faults = run.faults.filter(f => f.lanes.length === 0 || f.lanes.includes(index));
+  eachBox(faults, 1, (x, width) => fill(colours.faultWash, x, top, width, laneHeight));
+  looks.thinking(view.left, y, view.right - view.left, height);
+  paintOutline(lane, y, height);
+  for (const stretch of lane.stretches.filter(inSight)) paintMeals(stretch, y, height);
+  boxes('hungry', lane.unfed, 0.5);
+  boxes('down', lane.outages, 2);
+  boxes('explained', lane.explained, 2);
+  boxes('unexplained', lane.unexplained, 2);
+  paintSuspicions(lane, top);
+  paintMarks(lane.marks, run.meals ? top + 9 : y + height / 2);
+  paintCited(lane, y, height);
+}
+
+// Stacks the shares, so that a column of one state looks like that state.
+function paintShares(x, width, eating, hungry, y, height) {
+  looks.eating(x, y + height * (1 - eating), width, height * eating);
+  fill(colours.hungry, x, y + height * (1 - eating - hungry * hungryShare), width, height * hungry * hungryShare);
+}
+
+// Fills the gaps between a lane's exact stretches.
+function paintOutline(lane, y, height) {
+  const slices = lane.outline.length / 2, length = run.end / slices;
+  if (slices === 0) return;
+  pen.globalAlpha = 0.45;
+  [...lane.stretches, {from: run.end}].forEach((next, i) => {
+    const from = Math.max(lane.stretches[i - 1]?.to ?? 0, view.from), to = Math.min(next.from, view.to);
+    for (let k = Math.floor(from / length); k * length < to && k < slices && from < to; k++) {
+      const x = Math.round(xOf(Math.max(k * length, from))), width = Math.round(xOf(Math.min((k + 1) * length, to))) - x;
+      paintShares(x, width, lane.outline[2 * k] / 255, lane.outline[2 * k + 1] / 255, y, height);
+    }
+  });
+  pen.globalAlpha = 1;
+}
+
+function paintMeals({from, to, times}, y, height) {
+  const first = 3 * Math.floor(countUpTo(times, view.from) / 3), last = 3 * Math.ceil(countUpTo(times, view.to) / 3);
+  const meals = times.subarray(first, last), pixels = (Math.min(to, view.to) - Math.max(from, view.from)) / perPixel();
+  if (meals.length > 0 && (meals.length / 3 > pixels / 5 || crowded(meals))) return paintAverages(meals, y, height);
+  const x = i => Math.min(Math.max(xOf(meals[i]), view.left - 2), view.right);
+  for (let i = 0; i < meals.length; i += 3) {
+    looks.hungry(x(i), y, x(i + 1) - x(i), height);
+    if (meals[i + 1] <= view.to) looks.eating(x(i + 1), y, Math.max(x(i + 2) - x(i + 1), 1), height);
+  }
+}
+
+// A lane may be idle for most of the view, and crowded in the rest.
+function crowded(meals) {
+  let close = 0;
+  for (let i = 3; i < meals.length; i += 3) close += meals[i] - meals[i - 3] < 4 * perPixel();
+  return close > Math.max(20, meals.length / 6);
+}
+
+function paintAverages(meals, y, height) {
+  const width = 4, count = Math.ceil((view.right - view.left) / width), length = width * perPixel();
+  const [hungry, eating] = [0, 1].map(state => {
+    const shares = new Float64Array(count);
+    for (let i = state; i < meals.length; i += 3) {
+      const a = Math.max((meals[i] - view.from) / length, 0), b = Math.min((meals[i + 1] - view.from) / length, count);
+      for (let k = Math.floor(a); k < b; k++) shares[k] += Math.min(b, k + 1) - Math.max(a, k);
+    }
+    return shares;
+  });
+  for (let k = 0; k < count; k++) {
+    const x = view.left + k * width;
+    paintShares(x, Math.min(width, view.right - x), eating[k], hungry[k], y, height);
+  }
+  averaged = true;
+}
+
+function paintSuspicions(lane, top) {
+  const y = top + headroom - 4;
+  eachBox(lane.suspicions, 3, (x, width) => looks.suspicion(x, y, width, 2));
+  eachBox(lane.mistakes, 3, (x, width) => looks.mistake(x, y, width, 2));
+  if (run.meals && lane.marks.some(m => m.t >= view.from && m.t <= view.to)) return; // they share the room
+  let taken = view.left;
+  eachBox(lane.suspicions, 3, (x, width, {peer}) => {
+    const from = Math.max(x, taken), text = 'suspects ' + abridged(nameOf(peer), 120), needs = pen.measureText(text).width;
+    if (from + needs > x + width) return;
+    write(text, from, y - 6, colours.ink);
+    taken = from + needs + 8;
+  });
+}
+
+// The events that a check cites.
+function paintCited(lane, y, height) {
+  for (const mark of lane.marks.filter(m => m.cited)) fill(colours.ink, xOf(mark.t) - 1, y - 3, 2, height + 4);
+}

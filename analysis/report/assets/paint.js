@@ -1,0 +1,234 @@
+// Paints the axis and the rows of the whole run. Shape always says what colour does.
+
+const colours = {
+  eating: '#0072b2', hungry: '#e69f00', failure: '#c44601', explained: '#a8508a', converged: '#00805d',
+  ink: '#1c2530', grey: '#5b6673', rule: '#e3e7ec', fault: '#d9d1ee', faultEdge: '#6f5aa8', faultWash: '#6f5aa81c',
+};
+const font = '11px system-ui, sans-serif', boldFont = '600 12px system-ui, sans-serif';
+let pen = canvas.getContext('2d');
+
+function fill(colour, x, y, width, height) {
+  pen.fillStyle = colour;
+  pen.fillRect(x, y, width, height);
+}
+
+function stroke(colour, width, dashes, ...lines) {
+  Object.assign(pen, {strokeStyle: colour, lineWidth: width});
+  pen.setLineDash(dashes);
+  pen.beginPath();
+  for (const [x0, y0, x1, y1] of lines) {
+    pen.moveTo(x0, y0);
+    pen.lineTo(x1, y1);
+  }
+  pen.stroke();
+  pen.setLineDash([]);
+}
+
+function write(text, x, y, colour = colours.grey, align = 'left') {
+  Object.assign(pen, {fillStyle: colour, textAlign: align, textBaseline: 'middle'});
+  pen.fillText(text, x, y);
+}
+
+// Writes the first of the texts that fits.
+function writeWithin(width, texts, x, y, colour) {
+  const text = width > 12 && texts.find(text => pen.measureText(text).width <= width);
+  if (text) write(text, x, y, colour);
+}
+
+// Cuts the middle, since names in one run often begin alike.
+function abridged(name, width) {
+  const letters = [...name];
+  for (let keep = letters.length - 1; keep > 1 && pen.measureText(name).width > width; keep--) {
+    name = letters.slice(0, keep >> 1).join('') + '…' + letters.slice(-Math.ceil(keep / 2)).join('');
+  }
+  return name;
+}
+
+const hatch = (() => {
+  const tile = Object.assign(document.createElement('canvas'), {width: 7, height: 7}), own = pen;
+  pen = tile.getContext('2d');
+  fill('#eceff2', 0, 0, 7, 7);
+  stroke('#7d8794', 1, [], [0, 7, 7, 0]);
+  return (pen = own).createPattern(tile, 'repeat');
+})();
+
+function polygon(corners, x, y, radius, turn = 0) {
+  pen.beginPath();
+  for (let i = 0; i < corners; i++) {
+    const angle = 2 * Math.PI * (i / corners + turn);
+    pen.lineTo(x + radius * Math.sin(angle), y - radius * Math.cos(angle));
+  }
+  pen.closePath();
+}
+
+function outline(inside, edge) {
+  Object.assign(pen, {fillStyle: inside, strokeStyle: edge, lineWidth: 1.3});
+  pen.fill();
+  pen.stroke();
+}
+
+const cross = (x, y, colour) => stroke(colour, 2, [], [x - 4, y - 4, x + 4, y + 4], [x - 4, y + 4, x + 4, y - 4]);
+
+// How each sort of thing looks, in a box. The legend uses the same.
+const looks = {
+  eating: (x, y, w, h) => fill(colours.eating, x, y, w, h),
+  hungry: (x, y, w, h) => fill(colours.hungry, x, y + h * (1 - hungryShare), w, h * hungryShare),
+  thinking: (x, y, w, h) => fill('#aab3be', x, y + h - 1, w, 1),
+  down(x, y, w, h) {
+    fill(hatch, x, y, w, h);
+    fill(colours.ink, x, y, 2, h);
+  },
+  suspicion: (x, y, w, h) => fill(colours.ink, x, y + h / 2 - 1, w, 2),
+  mistake(x, y, w, h) {
+    fill('#fff', x, y + h / 2 - 1.5, w, 3);
+    stroke(colours.explained, 3, [3, 2], [x, y + h / 2, x + w, y + h / 2]);
+  },
+  unexplained(x, y, w, h) {
+    fill(colours.failure, x, y, w, h);
+    if (w >= 12) cross(x + w / 2, y + h / 2, '#fff');
+  },
+  explained(x, y, w, h) {
+    fill('#f3dcea', x, y, w, h);
+    Object.assign(pen, {strokeStyle: colours.explained, lineWidth: 1}).strokeRect(x + 0.5, y + 0.5, w - 1, h - 1);
+    if (w < 12) return;
+    polygon(16, x + w / 2, y + h / 2, 3.5);
+    outline('#fff', colours.explained);
+  },
+  fault(x, y, w, h) {
+    fill(colours.fault, x, y, w, h);
+    fill(colours.faultEdge, x, y, 1.5, h);
+  },
+  stall: (x, y, w, h) => fill(colours.grey, x, y + h / 4, w, h / 2),
+  failure: (x, y, w, h) => fill(colours.failure, x, y, w, h),
+  doubt: (x, y, w, h) => fill('#f3d98b', x, y, w, h),
+  converged: (x, y, w, h) => stroke(colours.converged, 2, [5, 3], [x + w / 2, y, x + w / 2, y + h]),
+};
+const hungryShare = 0.36;
+
+// Calls paint for each span in sight, at least a few pixels wide, and passes over those that others hide.
+function eachBox(spans, least, paint) {
+  let covered = -Infinity;
+  for (const span of spans) {
+    if (!inSight(span)) continue;
+    const x = Math.max(xOf(span.from), view.left - 4), width = Math.min(xOf(span.to), view.right + 4) - x;
+    if (x + width < covered + 1 && width <= least) continue;
+    paint(Math.min(x, view.right - least), Math.max(width, least), span);
+    covered = x + width;
+  }
+}
+
+function markSign(kind, x, y) {
+  const shapes = [[16, 0], [3, 0], [4, 0.125], [4, 0], [3, 0.5]];
+  const tones = [colours.eating, colours.converged, colours.explained, colours.ink, '#a36f00', colours.faultEdge];
+  const i = run.kinds.indexOf(kind), [corners, turn] = shapes[i % shapes.length], tone = tones[i % tones.length];
+  polygon(corners, x, y, corners > 4 ? 3.2 : 4.2, turn);
+  outline(Math.floor(i / shapes.length) % 2 ? '#fff' : tone, tone);
+}
+
+// Routine marks would hide the meals of a wide view, so a crowd of them is left to a few.
+function paintMarks(marks, y) {
+  const shown = [], last = new Map();
+  for (const mark of marks) {
+    const x = xOf(mark.t);
+    if (mark.cited || x < view.left - 1 || x > view.right + 1 || x - (last.get(mark.kind) ?? -9) < 9) continue;
+    last.set(mark.kind, x);
+    shown.push({x, mark});
+  }
+  shown.forEach(({x, mark}, i) => {
+    markSign(mark.kind, x, y);
+    writeWithin((shown[i + 1]?.x ?? view.right) - x - 14, [`${mark.kind} ${mark.detail ?? ''}`, mark.kind], x + 7, y, colours.ink);
+  });
+}
+
+function paintRow(row, top) {
+  const y = top + 2, height = rowHeight - 4, middle = top + rowHeight / 2;
+  if (row.type === 'marks') return paintMarks(row.items, middle);
+  eachBox(row.items, row.type === 'fault' || row.type === 'stall' ? 2 : 12, (x, width, item) => {
+    if (width === 12 && row.type.endsWith('explained')) return paintOverlapSign(row.type, xOf(item.from), middle);
+    looks[row.type](x, y, width, height);
+    const [colour, sign] = {failure: ['#fff', '✕ '], doubt: [colours.ink, '? ']}[row.type] ?? [colours.ink, ''];
+    if (!item.label || row.type === 'stall') return;
+    if (sign && width < 24) return write(sign.trim(), x + width / 2, middle + 1, colour, 'center');
+    const inset = Math.max(x, view.left) + 5, texts = [`${item.label}: ${item.detail}`, item.label, ''];
+    writeWithin(x + width - inset - 2, texts.slice(item.detail ? 0 : 1).map(text => sign + text), inset, middle + 1, colour);
+  });
+}
+
+function paintOverlapSign(type, x, y) {
+  if (type === 'unexplained') return cross(x, y, colours.failure);
+  polygon(16, x, y, 3.5);
+  outline('#fff', colours.explained);
+}
+
+function paintAxis() {
+  const wanted = perPixel() * 95, power = 10 ** Math.floor(Math.log10(wanted));
+  const step = Math.max(1, [1, 2, 5, 10].map(f => f * power).find(step => step >= wanted));
+  for (let i = Math.ceil(view.from / step); i * step <= view.to; i++) {
+    const x = Math.round(xOf(i * step)), text = timeText(i * step, step, unitOf(view.to));
+    fill(colours.rule, x, axisHeight - 5, 1, view.height);
+    write(text, Math.min(x, view.width - pen.measureText(text).width / 2 - 2), 12, colours.grey, 'center');
+  }
+}
+
+// Paints within the part of the canvas that shows time, from top down.
+function clipped(left, top, paint) {
+  pen.save();
+  pen.beginPath();
+  pen.rect(left, top, view.right + 6 - left, view.height);
+  pen.clip();
+  paint();
+  pen.restore();
+}
+
+const convergedInRun = run.converged > 0 && run.converged <= run.end;
+
+function paintLines() {
+  for (const mark of run.marks.filter(m => m.kind === 'install' && !m.cited)) {
+    stroke(colours.ink, 1, [2, 3], [xOf(mark.t), lanesTop, xOf(mark.t), view.height]);
+  }
+  const x = xOf(run.converged);
+  if (!convergedInRun || x < view.left || x > view.right) return;
+  looks.converged(x, axisHeight - 4, 0, view.height);
+  const before = x > view.right - 70;
+  write('converged', x + (before ? -6 : 6), view.height - 8, colours.converged, before ? 'right' : 'left');
+}
+
+function paint() {
+  pen.font = font;
+  fill('#fff', 0, 0, view.width, view.height);
+  paintAxis();
+  rows.forEach((row, i) => {
+    const top = axisHeight + i * rowHeight;
+    write(abridged(row.name, view.left - 14), view.left - 10, top + rowHeight / 2 + 1, colours.grey, 'right');
+    clipped(view.left - 5, 0, () => paintRow(row, top));
+  });
+  if (rows.length > 0) fill(colours.rule, 0, lanesTop - 3, view.width, 1);
+  clipped(0, lanesTop, paintLanes);
+  clipped(view.left, 0, paintLines);
+}
+
+function paintLegend() {
+  const entries = [
+    ['eating', run.meals], ['hungry', run.meals], ['thinking', run.meals], ['down', run.outages.length],
+    ['suspicion', run.suspicions.length, 'suspects a peer that is down'], ['mistake', run.mistakes.length, 'suspects a live peer'],
+    ['unexplained', run.unexplained.length, 'unexplained overlap'], ['explained', run.explained.length, 'explained overlap'],
+    ['fault', run.faults.length], ['stall', run.stalls.length, 'host stall'], ['converged', convergedInRun],
+  ].filter(([, present]) => present).map(([look, , name]) => [name ?? look, () => looks[look](0, 0, 20, 14)]);
+  const own = pen;
+  for (const [name, sample] of [...entries, ...run.kinds.map(kind => [kind, () => markSign(kind, 10, 7)])]) {
+    const item = document.createElement('li'), swatch = document.createElement('canvas');
+    pen = sized(swatch, 20, 14);
+    sample();
+    item.append(swatch, name);
+    document.getElementById('legend').append(item);
+  }
+  pen = own;
+}
+
+function sized(element, width, height) {
+  Object.assign(element, {width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio)});
+  Object.assign(element.style, {width: width + 'px', height: height + 'px'});
+  const context = element.getContext('2d');
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}

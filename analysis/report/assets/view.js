@@ -1,0 +1,93 @@
+// Which part of the run is in sight, and where each thing lies on the canvas.
+
+const [scroller, extent, canvas] = ['scroller', 'extent', 'canvas'].map(id => document.getElementById(id));
+const axisHeight = 26, rowHeight = 20, tallestLanes = 480;
+const laneHeight = run.lanes.length <= 10 ? 44 : 30;
+
+const view = {
+  from: 0, to: run.end,
+  left: 0, right: 0, width: 0, height: 0,
+  order: run.lanes.map((_, i) => i), // the lanes from top to bottom
+  place: null, // what was last gone to
+};
+
+const xOf = t => view.left + (t - view.from) / (view.to - view.from) * (view.right - view.left);
+const timeAt = x => view.from + (x - view.left) / (view.right - view.left) * (view.to - view.from);
+const perPixel = () => (view.to - view.from) / (view.right - view.left);
+const inSight = span => span.from <= view.to && span.to >= view.from;
+
+// Puts windows that meet on rows of their own, up to a few.
+function stack(windows) {
+  const most = 4, rows = [];
+  for (const w of windows.toSorted((a, b) => a.from - b.from)) {
+    const free = rows.find(row => row.at(-1).to < w.from);
+    if (free) free.push(w); else if (rows.length < most) rows.push([w]); else rows.at(-1).push(w);
+  }
+  return rows;
+}
+
+// The rows of the whole run, which stay above the lanes.
+const rows = [
+  ...run.findings.slice(0, 6).map(f => ({name: f.label, type: f.status === 'fail' ? 'failure' : 'doubt', items: [f]})),
+  {name: 'unexplained', type: 'unexplained', items: run.unexplained},
+  {name: 'explained', type: 'explained', items: run.explained},
+  ...stack(run.faults).map((items, i) => ({name: i ? '' : 'faults', type: 'fault', items})),
+  {name: 'host stalls', type: 'stall', items: run.stalls},
+  {name: 'the run', type: 'marks', items: run.marks},
+].filter(row => row.items.length > 0);
+
+const lanesTop = axisHeight + rows.length * rowHeight + 6;
+const lanesScroll = run.lanes.length * laneHeight > tallestLanes;
+
+const rowAt = y => rows[Math.floor((y - axisHeight) / rowHeight)];
+const positionAt = y => Math.floor((y - lanesTop + scroller.scrollTop) / laneHeight);
+const laneAt = y => y < lanesTop ? undefined : run.lanes[view.order[positionAt(y)]];
+
+function show(from, to) {
+  const shortest = Math.min(run.end, Math.max(20, run.end * 1e-13));
+  const length = Math.min(Math.max(to - from, shortest), run.end);
+  view.from = Math.min(Math.max((from + to - length) / 2, 0), run.end - length);
+  view.to = view.from + length;
+  redraw();
+}
+
+function zoom(factor, around = (view.from + view.to) / 2) {
+  if (factor < 1 && view.to - view.from <= 20) return;
+  show(around + (view.from - around) * factor, around + (view.to - around) * factor);
+}
+
+const move = by => show(view.from + by, view.to + by);
+
+// The span with the meals that were under way as it began, which say how it came about.
+function withMeals(place) {
+  let {from, to} = place;
+  for (const lane of place.lanes) {
+    const meal = mealAt(run.lanes[lane], from);
+    if (meal && meal.eat <= place.from) [from, to] = [Math.min(from, meal.eat), Math.max(to, meal.exit)];
+  }
+  return {from, to};
+}
+
+function mealAt(lane, t) {
+  const times = lane.stretches.find(s => s.from <= t && t <= s.to)?.times ?? [];
+  const passed = countUpTo(times, t), first = passed - passed % 3;
+  return passed % 3 ? {hungry: times[first], eat: times[first + 1], exit: times[first + 2]} : undefined;
+}
+
+// Zooms to a place. Where not every lane is in sight, its own come to the top.
+function goTo(place) {
+  view.place = place;
+  if (lanesScroll && place.lanes.length > 0) {
+    view.order = [...new Set([...place.lanes, ...run.lanes.keys()])];
+    scroller.scrollTop = 0;
+  }
+  const {from, to} = withMeals(place), margin = to - from || Math.min(run.end / 100, 5e7);
+  const long = to - from > run.end / 20;
+  show(from - margin * (long ? 0.1 : 1), to + margin * (long ? 0.1 : 1));
+}
+
+function showAll() {
+  view.place = null;
+  view.order = [...run.lanes.keys()];
+  show(0, run.end);
+}

@@ -1,0 +1,175 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// periods is how many a chart over time cuts the run into.
+const periods = 100
+
+func (s *scene) charts() (figures []figure) {
+	if s.Results.Wait.Count > 0 && s.timeline.End > 0 {
+		figures = append(figures, s.throughputChart(), s.waitChart(), s.percentileChart(), s.nodeChart())
+	}
+	if len(s.History.Edges) > 0 {
+		figures = append(figures, s.graphChart())
+	}
+	return figures
+}
+
+func (s *scene) period(t time.Duration) int {
+	return min(int(float64(t)/float64(s.timeline.End)*periods), periods-1)
+}
+
+func (s *scene) middleOf(period int) float64 {
+	return (float64(period) + 0.5) * float64(s.timeline.End) / periods
+}
+
+// overTime starts a plot whose background shows the faults and the crashes.
+func (s *scene) overTime(title string, y axis) *plot {
+	t := s.timeline
+	p := newPlot(title, linearAxis(float64(t.End), duration), y)
+	// By the pixel, so that the picture's size does not grow with their number.
+	faulty, crashes := make([]bool, int(chartWidth)+1), make([]bool, int(chartWidth)+1)
+	pixel := func(at time.Duration) int { return int(p.at(float64(at), 0).x) }
+	for _, f := range t.Faults {
+		for x := pixel(f.From); x <= pixel(f.To); x++ {
+			faulty[x] = true
+		}
+	}
+	for _, lane := range t.Lanes {
+		for _, o := range lane.Down {
+			crashes[pixel(o.From)] = true
+		}
+	}
+	for x := 1; x < len(faulty); x++ {
+		if faulty[x] && !faulty[x-1] {
+			p.rect(float64(x), p.top, float64(slices.Index(faulty[x:], false)), p.bottom-p.top, shade)
+		}
+		if crashes[x] {
+			p.crash(point{float64(x), p.top - 5})
+		}
+	}
+	p.grid()
+	if slices.Contains(faulty, true) {
+		p.key("fault", func(at point) { p.rect(at.x-8, at.y-6, 16, 12, shade) })
+	}
+	if slices.Contains(crashes, true) {
+		p.key("crash", p.crash)
+	}
+	return p
+}
+
+func (s *svg) crash(at point) {
+	s.printf(`<path d="M%.1f %.1fh8l-4 8z" fill="%s"/>`, at.x-4, at.y-4, ink)
+}
+
+func (s *scene) throughputChart() figure {
+	var meals [periods]float64
+	for _, lane := range s.timeline.Lanes {
+		for _, m := range lane.Meals {
+			meals[s.period(m.From)]++
+		}
+	}
+	seconds := s.timeline.End.Seconds() / periods
+	values := make([]point, periods)
+	for i, count := range meals {
+		values[i] = point{s.middleOf(i), count / seconds}
+	}
+	p := s.overTime("Throughput over time", linearAxis(1.1*max(slices.Max(meals[:]), 1)/seconds, roughly))
+	p.series("meals a second", solid, values)
+	return p.figure("throughput", fmt.Sprintf("Meals begun in each %s.", names.Short(s.timeline.End/periods)))
+}
+
+func (s *scene) waitChart() figure {
+	var waits [periods][]time.Duration
+	add := func(w analysis.Wait) { waits[s.period(w.To)] = append(waits[s.period(w.To)], w.Length()) }
+	for _, lane := range s.timeline.Lanes {
+		for _, m := range lane.Meals {
+			add(m.Wait())
+		}
+		if lane.Waiting != nil {
+			add(*lane.Waiting)
+		}
+	}
+	least := s.Results.Wait.Max
+	var median, longest []point
+	for i, some := range waits {
+		middle, most := math.NaN(), math.NaN()
+		if slices.Sort(some); len(some) > 0 {
+			middle, most = float64(some[(len(some)-1)/2]), float64(some[len(some)-1])
+			least = min(least, time.Duration(middle))
+		}
+		median, longest = append(median, point{s.middleOf(i), middle}), append(longest, point{s.middleOf(i), most})
+	}
+	p := s.overTime("Wait over time", waitAxis(least, s.Results.Wait.Max))
+	p.series("longest", dashed, longest)
+	p.series("median", solid, median)
+	return p.figure("wait", "Each wait counts when it ended, and one still open counts at the end. A gap is a time with no meal.")
+}
+
+// percentileChart spaces the percentiles by their nines, which gives the tail its room.
+func (s *scene) percentileChart() figure {
+	const steps = 160
+	h := s.Results.Histogram
+	nines := max(math.Ceil(math.Log10(float64(h.Count()))), 1)
+	percentile := func(nines float64) float64 { return 100 - 100*math.Pow(10, -nines) }
+	x := axis{
+		share: func(v float64) float64 { return v / nines },
+		label: func(v float64) string { return fmt.Sprintf("p%.*f", max(int(v)-2, 0), percentile(v)) },
+		ticks: []float64{math.Log10(2)},
+	}
+	for v := 1.0; v <= nines; v += math.Ceil(nines / 6) {
+		x.ticks = append(x.ticks, v)
+	}
+	values := make([]point, steps)
+	for i := range values {
+		v := nines * float64(i+1) / steps
+		values[i] = point{v, float64(h.Percentile(percentile(v)))}
+	}
+	values[steps-1].y = float64(s.Results.Wait.Max)
+	p := newPlot("Wait by percentile", x, waitAxis(time.Duration(values[0].y), s.Results.Wait.Max))
+	p.grid()
+	p.series("all "+number(h.Count())+" waits", solid, values)
+	return p.figure("percentiles", "The wait that this share of all waits stayed within. The curve ends at the longest.")
+}
+
+func (s *scene) nodeChart() figure {
+	const mostNodes = 14
+	nodes := slices.DeleteFunc(slices.Clone(s.Results.PerNode.Items), func(n analysis.NodeWaits) bool { return n.Wait.Count == 0 })
+	about := "The median, p99 and longest wait of each node."
+	if len(nodes) > mostNodes {
+		slices.SortStableFunc(nodes, func(a, b analysis.NodeWaits) int { return cmp.Compare(b.Wait.Max, a.Wait.Max) })
+		nodes, about = nodes[:mostNodes], fmt.Sprintf("The %d of %s nodes with the longest waits.", mostNodes, number(s.Results.Nodes))
+	}
+	least := s.Results.Wait.Max
+	rows := axis{share: func(v float64) float64 { return 1 - (v+0.5)/float64(len(nodes)) }}
+	for i, n := range nodes {
+		least, rows.ticks = min(least, n.Wait.P50), append(rows.ticks, float64(i))
+	}
+	rows.label = func(v float64) string { return abridge(display(nodes[int(v)].Node, longestName), 11) }
+	p := newPlot("Wait by node", waitAxis(least, s.Results.Wait.Max), rows)
+	p.left = 92
+	p.grid()
+	median := func(at point) { p.circle(at, 3.5, blue, blue) }
+	tail := func(at point) { p.circle(at, 3.5, "#fff", ink) }
+	longest := func(at point) { p.rect(at.x-1.25, at.y-6, 2.5, 12, vermilion) }
+	for i, n := range nodes {
+		at := func(wait time.Duration) point { return p.at(float64(wait), float64(i)) }
+		p.line(pen{grey, "none", 1}, at(n.Wait.P50), at(n.Wait.Max))
+		longest(at(n.Wait.Max))
+		tail(at(n.Wait.P99))
+		median(at(n.Wait.P50))
+	}
+	p.key("median", median)
+	p.key("p99", tail)
+	p.key("longest", longest)
+	return p.figure("nodes", about)
+}

@@ -1,0 +1,225 @@
+package report
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+// Each list of a drawing has a bound, and the meals get the bytes that are left.
+const (
+	drawingBudget = 4_300_000
+	mostBands     = 10_000
+	mostWindows   = 500
+)
+
+// drawing is what the page's script draws the timeline from; assets/model.js
+// reads it. Times are nanoseconds.
+type drawing struct {
+	End       time.Duration `json:"end"`
+	Converged time.Duration `json:"converged"`
+	Names     []string      `json:"names"`
+
+	Findings []window `json:"findings"`
+	Faults   []window `json:"faults"`
+	Stalls   []window `json:"stalls"`
+	Marks    []mark   `json:"marks"`
+
+	Unfed       packed `json:"unfed"` // waits that ended in no meal
+	Outages     packed `json:"outages"`
+	Suspicions  packed `json:"suspicions"`
+	Mistakes    packed `json:"mistakes"`
+	Explained   packed `json:"explained"`
+	Unexplained packed `json:"unexplained"`
+
+	Meals *meals `json:"meals"` // nil if nobody was ever hungry
+}
+
+// window is a labelled stretch of the run.
+type window struct {
+	From   time.Duration   `json:"from"`
+	To     time.Duration   `json:"to"`
+	Label  string          `json:"label"`
+	Detail string          `json:"detail"`
+	Lanes  []int           `json:"lanes"`
+	Status analysis.Status `json:"status,omitempty"`
+}
+
+// band is a stretch on a node's lane, which may concern a peer.
+type band struct {
+	analysis.Span
+	node, peer history.Node
+}
+
+// packed is a row of varints, which take a third of the room of JSON's numbers.
+type packed []byte
+
+func (p *packed) add(numbers ...int64) {
+	for _, n := range numbers {
+		*p = binary.AppendUvarint(*p, uint64(n))
+	}
+}
+
+// encode is for this package's own types, none of which can fail. Its output is safe inside a script element.
+func encode[T string | []mark | *place | *drawing](v T) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func (s *scene) drawing() *drawing {
+	t := s.timeline
+	d := &drawing{End: t.End, Converged: t.Converged}
+	for _, n := range s.shown {
+		d.Names = append(d.Names, s.name(n))
+	}
+	s.drawOverlaps(d)
+	s.drawWindows(d)
+	s.drawLanes(d)
+	d.Marks = s.marks()
+	if s.Results.Meals+s.Results.Wait.Count > 0 {
+		const base64Share = 0.75
+		d.Meals = s.meals(int(float64(drawingBudget-len(encode(d))) * base64Share))
+	}
+	return d
+}
+
+func (s *scene) drawOverlaps(d *drawing) {
+	toBand := func(o analysis.Overlap) band { return band{o.Span, o.Nodes[0], o.Nodes[1]} }
+	counts := s.timeline.OverlapCounts
+	d.Unexplained = s.pack(mapped(s.unexplained, toBand))
+	s.omit(len(s.unexplained), counts.Unexplained, "unexplained overlaps are drawn: the earliest")
+	d.Explained = s.packSome(mapped(s.explained, toBand), counts.Total-counts.Unexplained, "explained overlaps")
+}
+
+func (s *scene) drawLanes(d *drawing) {
+	t := s.timeline
+	var open, cut, outages []band
+	for _, n := range s.shown {
+		if w := t.Lanes[n].Waiting; w != nil {
+			open = append(open, band{analysis.Span{From: w.Hungry, To: w.To}, n, history.Nobody})
+		}
+		for _, o := range t.Lanes[n].Down {
+			if outages = append(outages, band{o.Span, n, history.Nobody}); o.Cut != nil {
+				cut = append(cut, band{analysis.Span{From: o.Cut.Hungry, To: o.From}, n, history.Nobody})
+			}
+		}
+	}
+	d.Unfed = s.pack(append(open, s.some(cut, len(cut), "waits that a crash cut short")...))
+	d.Outages = s.packSome(outages, len(outages), "outages")
+	toBand := func(x analysis.Suspicion) band { return band{x.Span, x.Node, x.Peer} }
+	d.Suspicions = s.packSome(mapped(t.Suspicions, toBand), len(t.Suspicions), "suspicions")
+	d.Mistakes = s.packSome(mapped(t.Mistakes, func(m analysis.Mistake) band { return toBand(m.Suspicion) }), len(t.Mistakes), "mistakes")
+}
+
+func (s *scene) drawWindows(d *drawing) {
+	t := s.timeline
+	d.Findings = mapped(s.findings, func(f finding) window {
+		return window{f.Span.From, f.Span.To, f.Name, display(f.Reason, longestReason), s.lanesOf(f.nodes...), f.Status}
+	})
+	faults := thin(t.Faults, mostWindows, func(f analysis.Fault) bool { return s.cited(history.Nobody, f.Span) })
+	s.omit(len(faults), len(t.Faults), "faults are drawn")
+	d.Faults = mapped(faults, func(f analysis.Fault) window {
+		return window{From: f.From, To: f.To, Label: faultKind(f), Detail: faultTargets(f), Lanes: s.lanesOf(s.victims(f)...)}
+	})
+	stalls := thin(t.Stalls, mostWindows, func(x analysis.Stall) bool { return s.cited(history.Nobody, x.Span) })
+	s.omit(len(stalls), len(t.Stalls), "host stalls are drawn")
+	d.Stalls = mapped(stalls, func(x analysis.Stall) window {
+		return window{From: x.From, To: x.To, Label: "host stall", Detail: display(x.Cause, longestDetail), Lanes: []int{}}
+	})
+}
+
+// victims is empty for a fault that hit too many nodes to list, which is drawn across all.
+func (s *scene) victims(f analysis.Fault) []history.Node {
+	const most = 32
+	nodes := s.find(f.Nodes)
+	if len(nodes) == 0 {
+		for _, link := range f.Links {
+			nodes = append(nodes, s.find(link[:])...)
+		}
+	}
+	if slices.Sort(nodes); len(slices.Compact(slices.Clone(nodes))) > most {
+		return nil
+	}
+	return slices.Compact(nodes)
+}
+
+func faultKind(f analysis.Fault) string { return display(cmp.Or(f.Kind, "fault"), longestName) }
+
+func faultTargets(f analysis.Fault) string {
+	targets := f.Nodes
+	if len(f.Links) > 0 {
+		targets = mapped(f.Links, func(link [2]string) string { return link[0] + " → " + link[1] })
+	}
+	return display(inWords(targets), longestDetail)
+}
+
+func (s *scene) packSome(bands []band, all int, what string) packed {
+	return s.pack(s.some(bands, all, what))
+}
+
+func (s *scene) some(bands []band, all int, what string) []band {
+	bands = thin(bands, mostBands, func(b band) bool { return s.cited(b.node, b.Span) })
+	s.omit(len(bands), all, what+" are drawn")
+	return bands
+}
+
+// pack writes, for each band, its start after the one before, its length, and
+// its two lanes counted from 1.
+func (s *scene) pack(bands []band) packed {
+	slices.SortStableFunc(bands, func(a, b band) int { return cmp.Compare(a.From, b.From) })
+	p := packed{}
+	var last time.Duration
+	for _, b := range bands {
+		p.add(int64(b.From-last), int64(b.Length()), int64(s.lane(b.node)+1), int64(s.lane(b.peer)+1))
+		last = b.From
+	}
+	return p
+}
+
+func (s *scene) lane(n history.Node) int {
+	if n == history.Nobody {
+		return -1
+	}
+	return s.lanes[n]
+}
+
+// thin keeps at most most items, in order: the first few, which tables point
+// to; those that matter, up to half; and an even spread of the rest.
+func thin[T any](all []T, most int, matters func(T) bool) []T {
+	if len(all) <= most {
+		return all
+	}
+	keep, left := make([]bool, len(all)), most
+	for i := 0; i < len(all) && left > most/2; i++ {
+		if keep[i] = i < min(mostRows, most/4) || matters(all[i]); keep[i] {
+			left--
+		}
+	}
+	for k := range left {
+		keep[(k+1)*(len(all)-1)/left] = true
+	}
+	var kept []T
+	for i, item := range all {
+		if keep[i] {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// mapped is never nil, so that the script sees a list.
+func mapped[S, T any](list []S, f func(S) T) []T {
+	out := make([]T, len(list))
+	for i, item := range list {
+		out[i] = f(item)
+	}
+	return out
+}

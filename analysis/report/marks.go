@@ -1,0 +1,129 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+const (
+	mostMarks  = 6000
+	markBudget = 700_000 // bytes
+	markReach  = 20      // events on each side of one that a check cites
+)
+
+// mark is an event that is not drawn as part of a span.
+type mark struct {
+	T      time.Duration `json:"t"`
+	Lane   int           `json:"lane"` // -1 for the run's own
+	Kind   string        `json:"kind"`
+	Detail string        `json:"detail,omitempty"`
+	Cited  bool          `json:"cited,omitempty"`
+}
+
+// spanned reports whether the timeline's spans already show events of a kind.
+func spanned(k history.Kind) bool {
+	switch k {
+	case history.Hungry, history.Eat, history.Exit, history.Suspect, history.Trust, history.Crash,
+		history.Restart, history.Fault, history.Heal, history.Stall, history.End:
+		return true
+	}
+	return false
+}
+
+// routine events come with every meal, and would bury it. They are drawn only around a finding.
+func routine(k history.Kind) bool {
+	switch k {
+	case history.Released, history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork:
+		return true
+	}
+	return false
+}
+
+func (s *scene) marks() []mark {
+	events, near := s.History.Events, s.nearFindings()
+	byKind := map[history.Kind][]int{}
+	for i := range events {
+		e := &events[i]
+		if !spanned(e.Kind) && (!routine(e.Kind) || near[i]) && (!e.Kind.HasNode() || s.lanes[e.Node] >= 0) {
+			byKind[e.Kind] = append(byKind[e.Kind], i)
+		}
+	}
+	// Rare kinds go first, and leave what they do not need to the common ones.
+	kinds := slices.SortedFunc(maps.Keys(byKind), func(a, b history.Kind) int {
+		return cmp.Or(cmp.Compare(len(byKind[a]), len(byKind[b])), cmp.Compare(a, b))
+	})
+	enc, omissions := history.NewEncoder(s.History.Nodes), s.omissions
+	for most := mostMarks; ; most /= 2 {
+		var chosen []int
+		s.omissions = omissions
+		for i, kind := range kinds {
+			some := thin(byKind[kind], (most-len(chosen))/(len(kinds)-i), func(i int) bool { return near[i] })
+			s.omit(len(some), len(byKind[kind]), "“"+kind.String()+"” events are drawn: those around a failure, and an even spread")
+			chosen = append(chosen, some...)
+		}
+		slices.Sort(chosen)
+		marks := mapped(chosen, func(i int) mark { return s.mark(enc, events[i]) })
+		if len(encode(marks)) <= markBudget {
+			return append(marks, s.citedMarks()...)
+		}
+	}
+}
+
+// nearFindings picks, by index, what each finding's nodes did around the events that it cites.
+func (s *scene) nearFindings() map[int]bool {
+	const farthest = 200_000
+	events, near := s.History.Events, map[int]bool{}
+	for _, f := range s.findings {
+		times := mapped(head(f.Events, mostCited), func(e analysis.Event) time.Duration { return e.T })
+		for _, at := range append(times, f.Span.From) {
+			start := sort.Search(len(events), func(i int) bool { return events[i].T >= at })
+			for _, step := range []int{-1, 1} {
+				left := markReach
+				for i := min(start, len(events)-1); left > 0 && i >= max(0, start-farthest) && i < min(len(events), start+farthest); i += step {
+					if e := &events[i]; !spanned(e.Kind) && (len(f.nodes) == 0 || !e.Kind.HasNode() || slices.Contains(f.nodes, e.Node)) {
+						near[i], left = true, left-1
+					}
+				}
+			}
+		}
+	}
+	return near
+}
+
+// mark takes an event's fields from its line, which every kind has.
+func (s *scene) mark(enc *history.Encoder, e history.Event) mark {
+	m := mark{T: e.T, Lane: -1, Kind: e.Kind.String()}
+	if e.Kind.HasNode() {
+		m.Lane = s.lanes[e.Node]
+	}
+	var fields []string
+	for _, f := range members(enc.Append(nil, e, s.History.NoteOf(e))) {
+		if f.key != "t" && f.key != "ev" && f.key != "node" {
+			fields = append(fields, f.label()+" "+f.text())
+		}
+	}
+	m.Detail = display(strings.Join(fields, ", "), longestDetail)
+	return m
+}
+
+func (s *scene) citedMarks() (marks []mark) {
+	for _, f := range s.findings {
+		for _, e := range head(f.Events, mostEvents) {
+			m := mark{T: e.T, Lane: -1, Kind: display(e.Ev, longestName), Cited: true}
+			if n, ok := s.nodes[e.Node]; ok {
+				m.Lane = s.lanes[n]
+			}
+			if !slices.Contains(marks, m) {
+				marks = append(marks, m)
+			}
+		}
+	}
+	return marks
+}

@@ -1,0 +1,136 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"slices"
+	"strings"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+const mostEvents = 12 // that one check cites
+
+// page is what assets/page.html shows.
+type page struct {
+	Title, Setup, Plan, Repeat string
+
+	Verdict analysis.Status
+	Summary string
+	Tiles   []tile
+	Checks  []checkRow
+
+	Drawing   template.JS
+	Omissions []string
+	Porcupine string // a page of its own
+
+	Incidents, Figures []table
+	Charts             []figure
+}
+
+// tile is a headline figure.
+type tile struct{ Name, Value, Note string }
+
+type checkRow struct {
+	Name, About, Reason string
+	Status              analysis.Status
+	Events              []string
+	Place               *place
+}
+
+func (s *scene) page() (*page, error) {
+	further, err := furtherFigures(*s.Results)
+	if err != nil {
+		return nil, err
+	}
+	p := &page{
+		Title: display(cmp.Or(s.Title, "A recorded history"), longestDetail), Setup: display(s.Setup, longestReason),
+		Plan: display(s.Plan, longestPlan), Repeat: s.Repeat,
+		Verdict: s.Results.Verdict, Summary: s.summary(), Tiles: s.tiles(), Checks: s.checkRows(),
+		Drawing: template.JS(encode(s.drawing())), Porcupine: s.porcupine(),
+		Incidents: s.incidents(), Figures: append(further, withRows(s.runTable(), s.waitTable())...), Charts: s.charts(),
+	}
+	if strings.HasSuffix(p.Plan, "…") {
+		p.Plan += "\n# The rest is in the plan's own file."
+	}
+	p.Omissions = s.omissions
+	return p, nil
+}
+
+func (s *scene) checksWith(status analysis.Status) (list []string) {
+	for _, c := range s.checks {
+		if c.Status == status {
+			list = append(list, c.Name)
+		}
+	}
+	return list
+}
+
+func (s *scene) summary() string {
+	r := s.Results
+	failed, unknown := s.checksWith(analysis.Fail), s.checksWith(analysis.Unknown)
+	var sentences []string
+	say := func(when bool, format string, args ...any) {
+		if when {
+			sentences = append(sentences, fmt.Sprintf(format, args...))
+		}
+	}
+	say(len(s.checks) == 0, "No check judged this run.")
+	say(r.Verdict == analysis.Pass, "Every check passed.")
+	say(len(failed) > 0, "The run failed on %s.", inWords(failed))
+	say(len(unknown) > 0, "It holds too little evidence to judge %s.", inWords(unknown))
+	say(len(r.Skipped) > 0, "Left out on request: %s.", inWords(r.Skipped))
+	expected := r.Outcome() == analysis.Pass
+	say(len(r.ExpectFail) > 0 && expected, "A failure of %s was expected.", inWords(r.ExpectFail))
+	say(len(r.ExpectFail) > 0 && !expected, "What was expected is a failure of %s, and of no other check.", inWords(r.ExpectFail))
+	return display(strings.Join(sentences, " "), longestReason)
+}
+
+func (s *scene) tiles() (tiles []tile) {
+	r := s.Results
+	if r.Wait.Count > 0 {
+		tiles = []tile{
+			{"Meals", number(r.Meals), fmt.Sprintf("%s a second", roughly(r.MealsPerSecond))},
+			{"Wait, p99", names.Short(r.Wait.P99), fmt.Sprintf("p50 %s, max %s", names.Short(r.Wait.P50), names.Short(r.Wait.Max))},
+			{"Overlaps", number(r.Overlaps.Total), number(r.Overlaps.Unexplained) + " unexplained"},
+			{"Fairness", fmt.Sprintf("%.3f", r.Fairness), number(len(r.Starved)+r.StarvedOmitted) + " starved"},
+		}
+	}
+	if r.Detector != nil && r.Wait.Count > 0 {
+		note := "by the detector"
+		if r.Mistakes.Count > 0 {
+			note = "the longest " + names.Short(r.Mistakes.Max)
+		}
+		tiles = append(tiles, tile{"Mistakes", number(r.Mistakes.Count), note})
+	}
+	return tiles
+}
+
+func (s *scene) checkRows() []checkRow {
+	rows := mapped(s.checks, func(c check) checkRow {
+		row := checkRow{Name: c.Name, About: c.About, Status: c.Status, Reason: display(c.Reason, longestReason)}
+		if c.Span != nil {
+			row.Place = s.place(*c.Span, head(s.find(c.Nodes), mostCited)...)
+		}
+		for _, e := range head(c.Events, mostEvents) {
+			row.Events = append(row.Events, display(strings.Join(strings.Fields(e.T.String()+" "+e.Node+" "+e.Ev+" "+e.Peer), " "), longestDetail))
+		}
+		return row
+	})
+	for _, name := range s.Results.Skipped {
+		rows = append(rows, checkRow{Name: display(name, longestName), Status: "skipped", Reason: "left out on request"})
+	}
+	return rows
+}
+
+// porcupine is empty unless Porcupine found an edge that was no mutex.
+func (s *scene) porcupine() string {
+	i := slices.IndexFunc(s.checks, func(c check) bool { return c.Name == "linearizable" && c.Status == analysis.Fail })
+	var view strings.Builder
+	if i < 0 || s.timeline.WritePorcupineView(&view, s.checks[i].Check) != nil {
+		return ""
+	}
+	return view.String()
+}

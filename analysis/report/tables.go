@@ -1,0 +1,202 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+type table struct {
+	Title, About string
+	Head         []string // nil for a list of names and values
+	Rows         []row
+	Omitted      int
+}
+
+type row struct {
+	Cells []string
+	Place *place
+}
+
+// place is where a click takes the timeline.
+type place struct {
+	From  time.Duration `json:"from"`
+	To    time.Duration `json:"to"`
+	Lanes []int         `json:"lanes"`
+}
+
+func (p *place) JSON() string { return string(encode(p)) }
+
+func (s *scene) place(span analysis.Span, nodes ...history.Node) *place {
+	return &place{span.From, span.To, s.lanesOf(nodes...)}
+}
+
+func (t *table) add(at *place, cells ...string) { t.Rows = append(t.Rows, row{cells, at}) }
+
+// cut keeps the first rows of a table that stands for all.
+func (t table) cut(all int) table {
+	t.Rows = head(t.Rows, mostRows)
+	t.Omitted = all - len(t.Rows)
+	return t
+}
+
+// Wide reports whether the table needs the width of the page.
+func (t table) Wide() bool { return len(t.Head) > 7 }
+
+func withRows(tables ...table) []table {
+	return slices.DeleteFunc(tables, func(t table) bool { return len(t.Rows) == 0 })
+}
+
+// incidents lists what happened, each row with its place on the timeline.
+func (s *scene) incidents() []table {
+	counts := s.timeline.OverlapCounts
+	return withRows(
+		s.overlapTable("Unexplained overlaps", "Two neighbours ate together with no excuse.", s.unexplained, counts.Unexplained),
+		s.starvedTable(), s.faultTable(), s.crashTable(), s.mistakeTable(),
+		s.overlapTable("Explained overlaps", "Eventual exclusion allows these: a suspicion or a fault accounts for each.", s.explained, counts.Total-counts.Unexplained),
+		s.stallTable(),
+	)
+}
+
+func (s *scene) overlapTable(title, about string, overlaps []analysis.Overlap, all int) table {
+	t := table{Title: title, About: about, Head: []string{"at", "lasted", "was eating", "joined it"}}
+	for _, o := range head(overlaps, mostRows) {
+		t.add(s.place(o.Span, o.Nodes[:]...), instant(o.From), names.Short(o.Length()), s.name(o.Nodes[0]), s.name(o.Nodes[1]))
+	}
+	return t.cut(all)
+}
+
+func (s *scene) starvedTable() table {
+	t := table{Title: "Starved nodes", About: "Still hungry at the end, and not catching up.", Head: []string{"hungry from", "waited", "node"}}
+	for _, n := range s.find(s.Results.Starved) {
+		if w := s.timeline.Lanes[n].Waiting; w != nil {
+			t.add(s.place(w.Span, n), instant(w.From), names.Short(w.Length()), s.name(n))
+		}
+	}
+	return t.cut(len(t.Rows) + s.Results.StarvedOmitted)
+}
+
+func lasted(span analysis.Span, open bool) string {
+	if open {
+		return "to the end"
+	}
+	return names.Short(span.Length())
+}
+
+func (s *scene) faultTable() table {
+	t := table{Title: "Faults", About: "What the nemesis did.", Head: []string{"at", "lasted", "fault", "hit"}}
+	for _, f := range head(s.timeline.Faults, mostRows) {
+		t.add(s.place(f.Span, s.victims(f)...), instant(f.From), lasted(f.Span, f.Open), faultName(f), faultTargets(f))
+	}
+	return t.cut(len(s.timeline.Faults))
+}
+
+func faultName(f analysis.Fault) string { return fmt.Sprintf("%s #%d", faultKind(f), f.ID) }
+
+func (s *scene) crashTable() table {
+	t := table{Title: "Crashes", About: "Each time that a node was down.", Head: []string{"at", "down for", "node", "how"}}
+	for n, lane := range s.timeline.Lanes {
+		for _, o := range head(lane.Down, mostRows) {
+			node := history.Node(n)
+			t.add(s.place(o.Span, node), instant(o.From), lasted(o.Span, o.Open), s.name(node), crashStory(o))
+		}
+		t.Omitted += max(0, len(lane.Down)-mostRows)
+	}
+	slices.SortStableFunc(t.Rows, func(a, b row) int { return int(a.Place.From - b.Place.From) })
+	return t.cut(len(t.Rows) + t.Omitted)
+}
+
+func crashStory(o analysis.Outage) string {
+	story := "killed"
+	if o.Unplanned {
+		story = "died by itself"
+	}
+	if o.MidMeal {
+		story += " while eating"
+	}
+	if o.Cause != "" {
+		story += ": " + display(o.Cause, longestDetail)
+	}
+	return story
+}
+
+func (s *scene) mistakeTable() table {
+	t := table{Title: "Mistakes", About: "A live node suspected a live peer.", Head: []string{"at", "lasted", "node", "suspected", "likely cause"}}
+	for _, m := range head(s.timeline.Mistakes, mostRows) {
+		cause := display(m.Cause, longestName)
+		if m.Fault != nil {
+			cause = faultName(*m.Fault)
+		}
+		t.add(s.place(m.Span, m.Node, m.Peer), instant(m.From), lasted(m.Span, m.Open), s.name(m.Node), s.name(m.Peer), cause)
+	}
+	return t.cut(len(s.timeline.Mistakes))
+}
+
+func (s *scene) stallTable() table {
+	t := table{Title: "Host stalls", About: "The machine stood still, not the system under test. The longest come first.", Head: []string{"at", "lasted", "cause"}}
+	for _, x := range s.Results.Stalls.Items {
+		t.add(s.place(x.Span), instant(x.From), names.Short(x.Length()), display(x.Cause, longestDetail))
+	}
+	return t.cut(s.Results.Stalls.Count)
+}
+
+func (s *scene) waitTable() table {
+	r := s.Results
+	t := table{Title: "Waits", About: "From hungry to eating. A wait still open at the end counts with its age.", Head: []string{"", "waits", "p50", "p90", "p99", "p99.9", "max"}}
+	add := func(name string, w analysis.Waits) {
+		if w.Count > 0 {
+			t.add(nil, append([]string{name, number(w.Count)}, mapped([]time.Duration{w.P50, w.P90, w.P99, w.P999, w.Max}, names.Short)...)...)
+		}
+	}
+	if add("all", r.Wait); r.WaitDuringFaults.Count > 0 {
+		add("during faults", r.WaitDuringFaults)
+		add("in calm", r.WaitCalm)
+	}
+	for _, n := range r.PerNode.Items {
+		add(display(n.Node, longestName), n.Wait)
+	}
+	if r.PerNode.Omitted > 0 {
+		t.About += fmt.Sprintf(" Of %s nodes, these waited longest.", number(r.Nodes))
+	}
+	return t
+}
+
+func (s *scene) runTable() table {
+	r, t := s.Results, table{Title: "The run"}
+	add := func(when bool, name, format string, args ...any) {
+		if when {
+			t.add(nil, name, fmt.Sprintf(format, args...))
+		}
+	}
+	add(true, "size", "%s nodes, %s edges, %s events", number(r.Nodes), number(len(s.History.Edges)), number(r.Events))
+	add(true, "length", "%s, with a patience of %s", names.Short(r.End), names.Short(r.Patience))
+	add(r.Calm > 0, "calm", "from %s", instant(r.Calm))
+	add(r.Converged > 0, "converged", "at %s, %s into the calm", instant(r.Converged), names.Short(r.TimeToConverge))
+	add(r.Meals > 0, "exclusion", "%s; %s overlaps after convergence", s.History.Exclusion, number(r.Overlaps.AfterConvergence))
+	add(r.Meals > 0, "overtakes", "at most %s during one wait", number(r.MaxOvertakes))
+	if r.MessagesPerMeal != nil {
+		add(true, "messages", "%.1f a meal", *r.MessagesPerMeal)
+	}
+	add(r.StarvationHops > 0, "starvation", "reached %d hops from a crash", r.StarvationHops)
+	add(r.Recovery.Count+r.Recovery.Never > 0, "next meal after a holder's crash", "%s", delays(r.Recovery))
+	if d := r.Detector; d != nil {
+		add(true, "detector", "right %.2f%% of the time", 100*d.Accuracy)
+		add(d.Detection.Count+d.Detection.Never > 0, "detection of a crash", "%s", delays(d.Detection))
+	}
+	return t
+}
+
+func delays(d analysis.Delays) string {
+	if d.Count == 0 {
+		return "never"
+	}
+	text := fmt.Sprintf("mean %s, max %s", names.Short(d.Mean), names.Short(d.Max))
+	if d.Never > 0 {
+		text += fmt.Sprintf("; never in %d of %d cases", d.Never, d.Never+d.Count)
+	}
+	return text
+}
