@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -81,5 +82,7 @@ func (f folder) describe(p plan.Plan) report.Run {
 	if p.Seed != nil {
 		setup += fmt.Sprint(" · seed ", *p.Seed)
 	}
-	return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: "chaos run --plan " + shellescape.Quote(f.path(PlanFile))}
+	// A link such as results/runs/latest will soon lead elsewhere.
+	path, _ := filepath.EvalSymlinks(f.path(PlanFile))
+	return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: "chaos run --plan " + shellescape.Quote(cmp.Or(path, PlanFile))}
 }

@@ -59,6 +59,7 @@ func (s *scene) marks() []mark {
 	kinds := slices.SortedFunc(maps.Keys(byKind), func(a, b history.Kind) int {
 		return cmp.Or(cmp.Compare(len(byKind[a]), len(byKind[b])), cmp.Compare(a, b))
 	})
+	s.routine = slices.ContainsFunc(kinds, routine)
 	enc, omissions := history.NewEncoder(s.History.Nodes), s.omissions
 	for most := mostMarks; ; most /= 2 {
 		var chosen []int

@@ -24,6 +24,7 @@ type page struct {
 
 	Drawing   template.JS
 	Omissions []string
+	Routine   bool   // some routine events are marked
 	Porcupine string // a page of its own
 
 	Incidents, Figures []table
@@ -55,7 +56,7 @@ func (s *scene) page() (*page, error) {
 	if strings.HasSuffix(p.Plan, "…") {
 		p.Plan += "\n# The rest is in the plan's own file."
 	}
-	p.Omissions = s.omissions
+	p.Omissions, p.Routine = s.omissions, s.routine
 	return p, nil
 }
 

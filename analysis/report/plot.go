@@ -145,6 +145,9 @@ func waitAxis(least, most time.Duration) axis {
 	low := math.Floor(math.Log10(float64(max(least, time.Microsecond))))
 	high := max(math.Ceil(math.Log10(float64(most))), low+1)
 	a := axis{share: func(v float64) float64 { return max(math.Log10(v)-low, 0) / (high - low) }, label: duration}
+	if least < time.Microsecond {
+		a.label = func(v float64) string { return strings.Replace(duration(v), "1µs", "≤1µs", 1) }
+	}
 	for power := low; power <= high; power += math.Ceil((high - low) / 7) {
 		a.ticks = append(a.ticks, math.Pow(10, power))
 	}

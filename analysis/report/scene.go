@@ -32,6 +32,7 @@ type scene struct {
 	lanes []int          // by node; -1 for one that has none
 
 	omissions []string // where the timeline shows less than all
+	routine   bool     // it marks some routine events
 }
 
 type check struct {

@@ -26,11 +26,17 @@ function paintLane(lane, index, top) {
   for (const stretch of lane.stretches.filter(inSight)) paintMeals(stretch, y, height);
   boxes('hungry', lane.unfed, 0.5);
   boxes('down', lane.outages, 2);
-  boxes('explained', lane.explained, 2);
-  boxes('unexplained', lane.unexplained, 2);
+  for (const sort of ['explained', 'unexplained']) eachBox(lane[sort], 2, (x, width) => paintOverlap(sort, x, y, width, height));
   paintSuspicions(lane, top);
   paintMarks(lane.marks, run.meals ? top + 9 : y + height / 2);
   paintCited(lane, y, height);
+}
+
+// An overlap caps its meals, parted from them by a gap, so that it does not differ by colour alone.
+function paintOverlap(sort, x, y, width, height) {
+  const cap = Math.max(Math.round(height / 2), 9);
+  fill('#fff', x, y, width, cap);
+  looks[sort](x, y - 2, width, cap);
 }
 
 // Stacks the shares, so that a column of one state looks like that state.

@@ -67,7 +67,7 @@ function outline(inside, edge) {
   pen.stroke();
 }
 
-const cross = (x, y, colour) => stroke(colour, 2, [], [x - 4, y - 4, x + 4, y + 4], [x - 4, y + 4, x + 4, y - 4]);
+const cross = (x, y, colour, r = 3.5) => stroke(colour, 1.8, [], [x - r, y - r, x + r, y + r], [x - r, y + r, x + r, y - r]);
 
 // How each sort of thing looks, in a box. The legend uses the same.
 const looks = {
@@ -125,26 +125,31 @@ function markSign(kind, x, y) {
   outline(Math.floor(i / shapes.length) % 2 ? '#fff' : tone, tone);
 }
 
-// Routine marks would hide the meals of a wide view, so a crowd of them is left to a few.
+// One sign stands for a crowd, and then has no details beside it.
 function paintMarks(marks, y) {
   const shown = [], last = new Map();
   for (const mark of marks) {
     const x = xOf(mark.t);
-    if (mark.cited || x < view.left - 1 || x > view.right + 1 || x - (last.get(mark.kind) ?? -9) < 9) continue;
-    last.set(mark.kind, x);
-    shown.push({x, mark});
+    if (mark.cited || x < view.left - 1 || x > view.right + 1) continue;
+    const before = last.get(mark.kind);
+    if (before && x - before.x < 9) before.detail = '';
+    else last.set(mark.kind, shown[shown.push({...mark, x}) - 1]);
   }
-  shown.forEach(({x, mark}, i) => {
-    markSign(mark.kind, x, y);
-    writeWithin((shown[i + 1]?.x ?? view.right) - x - 14, [`${mark.kind} ${mark.detail ?? ''}`, mark.kind], x + 7, y, colours.ink);
+  shown.forEach(({x, kind, detail}, i) => {
+    markSign(kind, x, y);
+    writeWithin((shown[i + 1]?.x ?? view.right) - x - 14, [detail ? `${kind}: ${detail}` : kind, kind], x + 7, y, colours.ink);
   });
 }
 
 function paintRow(row, top) {
   const y = top + 2, height = rowHeight - 4, middle = top + rowHeight / 2;
   if (row.type === 'marks') return paintMarks(row.items, middle);
+  let signed = -Infinity;
   eachBox(row.items, row.type === 'fault' || row.type === 'stall' ? 2 : 12, (x, width, item) => {
-    if (width === 12 && row.type.endsWith('explained')) return paintOverlapSign(row.type, xOf(item.from), middle);
+    if (width === 12 && row.type.endsWith('explained')) {
+      if (xOf(item.from) - signed >= 8) paintOverlapSign(row.type, signed = xOf(item.from), middle);
+      return;
+    }
     looks[row.type](x, y, width, height);
     const [colour, sign] = {failure: ['#fff', '✕ '], doubt: [colours.ink, '? ']}[row.type] ?? [colours.ink, ''];
     if (!item.label || row.type === 'stall') return;
