@@ -19,7 +19,7 @@ type process struct {
 	state       byte
 }
 
-func processes(t *testing.T) (list []process) {
+func processes(t testing.TB) (list []process) {
 	t.Helper()
 	out, err := exec.Command("ps", "-A", "-o", "pid=,ppid=,state=").Output()
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) {
 	harness.Main()
-	testscript.Main(m, map[string]func(){"chaos": main})
+	testscript.Main(m, map[string]func(){"chaos": main, "tcp-echo": echo})
 }
 
 // TestScripts runs the transcripts in testdata/script against the real command.

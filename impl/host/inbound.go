@@ -52,7 +52,10 @@ func (l *Loop) serve(conn net.Conn) {
 		}
 		buf = buf[:len(buf)+n]
 		var used int
-		stopped := l.input(func(now time.Duration) { used, err = l.node.Receive(now, from, buf) })
+		stopped := l.input(func(now time.Duration) {
+			l.ticks = 0
+			used, err = l.node.Receive(now, from, buf)
+		})
 		if err != nil || stopped != nil {
 			return
 		}

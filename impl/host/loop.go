@@ -45,6 +45,7 @@ type Loop struct {
 	node     *Node
 	streams  streams
 	wake     time.Duration // what the alarm is set for
+	ticks    int           // since the sockets last had their turn
 	deferred []func(context.Context)
 }
 
@@ -118,7 +119,7 @@ func (l *Loop) input(apply func(now time.Duration)) error {
 	// An alarm that rings early costs less than setting it on every input.
 	if next := l.node.program.Deadline(); next < l.wake {
 		l.wake = next
-		l.alarm.Set(l.network.Origin + next)
+		l.setAlarm(l.network.Origin + next)
 	}
 	return nil
 }
@@ -133,9 +134,19 @@ func (l *Loop) guard(apply func(now time.Duration)) {
 	apply(clock.Now() - l.network.Origin)
 }
 
+// setAlarm keeps timers from shutting out the network. Go polls sockets only
+// when its goroutines block, and waiting for a past time never does.
+func (l *Loop) setAlarm(at time.Duration) {
+	const mostTicks, breath = 2, 25 * time.Microsecond
+	if l.ticks >= mostTicks {
+		at, l.ticks = max(at, clock.Now()+breath), 0
+	}
+	l.alarm.Set(at)
+}
+
 func (l *Loop) tick() {
 	for l.alarm.Wait() {
-		_ = l.Do(func() { l.wake = guarded.Never })
+		_ = l.Do(func() { l.wake, l.ticks = guarded.Never, l.ticks+1 })
 	}
 }
 
