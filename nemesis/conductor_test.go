@@ -32,13 +32,13 @@ type timer struct {
 	fire func()
 }
 
-func play(t *testing.T, eatsAfter time.Duration, seed uint64, schedule ...Fault) *script {
+func play(t *testing.T, eatsAfter time.Duration, schedule ...Fault) *script {
 	t.Helper()
 	if err := Check(schedule, square, 6*time.Second); err != nil {
 		t.Fatal(err)
 	}
 	s := &script{links: map[string]proxy.State{}, eatsAfter: eatsAfter}
-	s.conductor = Conduct(schedule, square, 6*time.Second, seed, s, s)
+	s.conductor = Conduct(schedule, square, 6*time.Second, 1, s, s)
 	return s
 }
 
@@ -119,7 +119,7 @@ func TestTranscripts(t *testing.T) {
 		{"a cut that no live pair feels is no fault", 0, []Fault{{Kind: "crash", Target: "b"}, {Kind: "partition", Target: "b", At: ms, For: ms}},
 			"[crash], 0 kill b"},
 	} {
-		s := play(t, test.eatsAfter, 1, test.schedule...).until(time.Hour)
+		s := play(t, test.eatsAfter, test.schedule...).until(time.Hour)
 		_, victim, _ := strings.Cut(s.lines[0], "hold ")
 		if got, want := strings.Join(s.lines, ", "), strings.ReplaceAll(test.want, "X", victim); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", test.why, got, want)
@@ -137,7 +137,7 @@ func TestShapes(t *testing.T) {
 		"ad as da sa":       {Shape: "bridge", Group: []string{"a", "b"}},
 	} {
 		f.Kind, f.Target, f.For = "partition", "b", time.Second
-		s := play(t, 0, 1, f).until(ms)
+		s := play(t, 0, f).until(ms)
 		if got := s.disturbed(); got != want || s.until(time.Second).disturbed() != "" {
 			t.Errorf("%s cut %q, want %q; after healing, %q", f.Shape, got, want, s.disturbed())
 		}
@@ -145,7 +145,7 @@ func TestShapes(t *testing.T) {
 }
 
 func TestHealingOneFaultLeavesAnother(t *testing.T) {
-	s := play(t, 0, 1,
+	s := play(t, 0,
 		Fault{Kind: "partition", Target: "b", For: 10 * ms},
 		Fault{Kind: "delay", Target: "c", For: 20 * ms, Delay: ms})
 	if got := s.until(5 * ms).links["bc"]; got != (proxy.State{Stalled: true, Delay: ms}) {
@@ -157,7 +157,7 @@ func TestHealingOneFaultLeavesAnother(t *testing.T) {
 }
 
 func TestClogFreesLinksInAnotherOrder(t *testing.T) {
-	s := play(t, 0, 1, Fault{Kind: "clog", Target: "c", For: time.Second})
+	s := play(t, 0, Fault{Kind: "clog", Target: "c", For: time.Second})
 	var stalls, frees []string
 	for now, before := time.Duration(0), []string{}; now <= time.Second; now += ms {
 		after := strings.Fields(s.until(now).disturbed())

@@ -13,12 +13,19 @@ import (
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
-func from(seed uint64, mutant string) plan.Plan {
-	return plan.Plan{Sim: true, Seed: &seed, Mutant: mutant}
+func with(mutant string) plan.Plan {
+	return plan.Plan{Sim: true, Seed: new(uint64(1)), Mutant: mutant}
+}
+
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long search")
+	}
 }
 
 func TestDiningHasNoFailure(t *testing.T) {
-	tally, failure, err := Search(t.Context(), from(1, ""), Options{Runs: 300})
+	long(t)
+	tally, failure, err := Search(t.Context(), with(""), Options{Runs: 300})
 	if err != nil {
 		t.Fatal(err)
 	} else if failure != nil {
@@ -31,6 +38,7 @@ func TestDiningHasNoFailure(t *testing.T) {
 }
 
 func TestEveryMutantIsCaughtAndShrunk(t *testing.T) {
+	long(t)
 	for mutant, checks := range map[string][]string{
 		"grant-while-eating":   {"exclusion"},
 		"keep-fork":            {"exclusion", "forks"},
@@ -43,7 +51,7 @@ func TestEveryMutantIsCaughtAndShrunk(t *testing.T) {
 		"forge-fork":           {"forks", "exclusion"},
 		"ties-defer":           {"starvation", "overtaking"},
 	} {
-		_, failure, err := Search(t.Context(), from(1, mutant), Options{Runs: 500})
+		_, failure, err := Search(t.Context(), with(mutant), Options{Runs: 500})
 		if err != nil || failure == nil || !slices.Contains(checks, failure.Check) {
 			t.Errorf("%s: %+v, %v", mutant, failure, err)
 			continue
@@ -62,10 +70,11 @@ func TestEveryMutantIsCaughtAndShrunk(t *testing.T) {
 }
 
 func TestTheFirstFailureIsTheSameOnAnyNumberOfCores(t *testing.T) {
+	long(t)
 	var tallies []Tally
 	for _, cores := range []int{1, 7} {
 		before := runtime.GOMAXPROCS(cores)
-		base := from(1, "ties-defer")
+		base := with("ties-defer")
 		base.SkipCheck = []string{"overtaking"} // which leaves the rare deadlock
 		tally, failure, err := Search(t.Context(), base, Options{Runs: 2000})
 		runtime.GOMAXPROCS(before)
@@ -93,7 +102,7 @@ func TestWhatIsGivenIsNotDrawn(t *testing.T) {
 }
 
 func TestAGraphOfNamesShrinks(t *testing.T) {
-	base := from(1, "keep-fork")
+	base := with("keep-fork")
 	base.Edges = [][]string{{"a", "b"}, {"b", "c"}, {"c", "d"}, {"d", "e"}}
 	_, failure, err := Search(t.Context(), base, Options{Runs: 10})
 	if err == nil {
@@ -106,7 +115,7 @@ func TestAGraphOfNamesShrinks(t *testing.T) {
 
 func TestACancelledSearchCountsNoCutRun(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	tally, failure, err := Search(ctx, from(1, ""), Options{Progress: func(t Tally) {
+	tally, failure, err := Search(ctx, with(""), Options{Progress: func(t Tally) {
 		if t.Runs == 3 {
 			cancel()
 		}

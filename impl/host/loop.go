@@ -79,7 +79,7 @@ func (l *Loop) Do(command func()) error {
 	return l.input(func(now time.Duration) { l.node.Step(now, command) })
 }
 
-// Go, called from an action, starts work in a goroutine once the events
+// Go is for an action to call. It starts work in a goroutine once the events
 // recorded so far are stored. Its context ends with the loop.
 func (l *Loop) Go(work func(context.Context)) { l.deferred = append(l.deferred, work) }
 
