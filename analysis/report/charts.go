@@ -90,13 +90,19 @@ func (s *scene) throughputChart() figure {
 
 func (s *scene) waitChart() figure {
 	var waits [periods][]time.Duration
-	add := func(w analysis.Wait) { waits[s.period(w.To)] = append(waits[s.period(w.To)], w.Length()) }
+	oldest := slices.Repeat([]float64{-1}, periods)
+	age := func(w analysis.Wait) {
+		for i := s.period(max(w.From, 0)); i <= s.period(w.To); i++ {
+			oldest[i] = max(oldest[i], min(float64(w.To), float64(i+1)*float64(s.timeline.End)/periods)-float64(w.From))
+		}
+	}
 	for _, lane := range s.timeline.Lanes {
 		for _, m := range lane.Meals {
-			add(m.Wait())
+			age(m.Wait())
+			waits[s.period(m.From)] = append(waits[s.period(m.From)], m.Wait().Length())
 		}
 		if lane.Waiting != nil {
-			add(*lane.Waiting)
+			age(*lane.Waiting)
 		}
 	}
 	least := s.Results.Wait.Max
@@ -104,15 +110,18 @@ func (s *scene) waitChart() figure {
 	for i, some := range waits {
 		middle, most := math.NaN(), math.NaN()
 		if slices.Sort(some); len(some) > 0 {
-			middle, most = float64(some[(len(some)-1)/2]), float64(some[len(some)-1])
+			middle = float64(some[(len(some)-1)/2])
 			least = min(least, time.Duration(middle))
+		}
+		if oldest[i] >= 0 {
+			most = oldest[i]
 		}
 		median, longest = append(median, point{s.middleOf(i), middle}), append(longest, point{s.middleOf(i), most})
 	}
 	p := s.overTime("Wait over time", waitAxis(least, s.Results.Wait.Max))
-	p.series("longest", dashed, longest)
+	p.series("oldest", dashed, longest)
 	p.series("median", solid, median)
-	return p.figure("wait", "Each wait counts when it ended, and one still open counts at the end. A gap is a time with no meal.")
+	return p.figure("wait", "The age of the oldest wait, ended or not, and the median of those that ended in a meal.")
 }
 
 // percentileChart spaces the percentiles by their nines, which gives the tail its room.

@@ -20,11 +20,12 @@ const (
 
 // mark is an event that is not drawn as part of a span.
 type mark struct {
-	T      time.Duration `json:"t"`
-	Lane   int           `json:"lane"` // -1 for the run's own
-	Kind   string        `json:"kind"`
-	Detail string        `json:"detail,omitempty"`
-	Cited  bool          `json:"cited,omitempty"`
+	T       time.Duration `json:"t"`
+	Lane    int           `json:"lane"` // -1 for the run's own
+	Kind    string        `json:"kind"`
+	Detail  string        `json:"detail,omitempty"`
+	Routine bool          `json:"routine,omitempty"`
+	Cited   bool          `json:"cited,omitempty"`
 }
 
 // spanned reports whether the timeline's spans already show events of a kind.
@@ -100,7 +101,7 @@ func (s *scene) nearFindings() map[int]bool {
 
 // mark takes an event's fields from its line, which every kind has.
 func (s *scene) mark(enc *history.Encoder, e history.Event) mark {
-	m := mark{T: e.T, Lane: -1, Kind: e.Kind.String()}
+	m := mark{T: e.T, Lane: -1, Kind: e.Kind.String(), Routine: routine(e.Kind)}
 	if e.Kind.HasNode() {
 		m.Lane = s.lanes[e.Node]
 	}

@@ -133,5 +133,16 @@ func (s *scene) porcupine() string {
 	if i < 0 || s.timeline.WritePorcupineView(&view, s.checks[i].Check) != nil {
 		return ""
 	}
-	return view.String()
+	return strings.Replace(view.String(), porcupineStart, lateStart, 1)
 }
+
+// Porcupine's page measures its labels as it loads, which is before a frame has a size.
+const (
+	porcupineStart = "render(data)\n    </script>"
+	lateStart      = `new ResizeObserver((_, observer) => {
+  if (innerWidth === 0) return
+  observer.disconnect()
+  render(data)
+}).observe(document.documentElement)
+</script><style>#legend svg { overflow: visible; font-size: 13px }</style>`
+)

@@ -172,7 +172,7 @@ type plot struct {
 }
 
 func newPlot(title string, x, y axis) *plot {
-	return &plot{newSVG(title), x, y, 64, chartWidth - 24, 62, chartHeight - 28}
+	return &plot{newSVG(title), x, y, 64, chartWidth - 34, 62, chartHeight - 28}
 }
 
 func (p *plot) at(x, y float64) point {

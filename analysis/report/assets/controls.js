@@ -18,7 +18,7 @@ function resize() {
   view.height = lanesScroll ? lanesTop + tallestLanes + footer : all;
   scroller.style.height = view.height + 'px';
   extent.style.height = all + 'px';
-  view.width = scroller.clientWidth;
+  view.width = Math.max(scroller.clientWidth, 200);
   pen = sized(canvas, view.width, view.height);
   pen.font = boldFont;
   const labels = [...rows, ...run.lanes.slice(0, 50), run.lanes.at(-1)].map(({name}) => pen.measureText(name).width);
@@ -153,6 +153,7 @@ find.addEventListener('input', () => {
 
 next.hidden = stops.length === 0;
 find.hidden = !lanesScroll;
+find.placeholder = `Find one of ${run.lanes.length.toLocaleString('en')} nodes`;
 scroller.addEventListener('scroll', redraw);
 paintLegend();
 resize();

@@ -99,7 +99,7 @@ function paintSuspicions(lane, top) {
   const y = top + headroom - 4;
   eachBox(lane.suspicions, 3, (x, width) => looks.suspicion(x, y, width, 2));
   eachBox(lane.mistakes, 3, (x, width) => looks.mistake(x, y, width, 2));
-  if (run.meals && lane.marks.some(m => m.t >= view.from && m.t <= view.to)) return; // they share the room
+  if (run.meals && lane.marks.some(m => !m.cited && (!m.routine || closeUp()) && m.t >= view.from && m.t <= view.to)) return; // they share the room
   let taken = view.left;
   eachBox(lane.suspicions, 3, (x, width, {peer}) => {
     const from = Math.max(x, taken), text = 'suspects ' + abridged(nameOf(peer), 120), needs = pen.measureText(text).width;

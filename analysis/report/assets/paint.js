@@ -130,7 +130,7 @@ function paintMarks(marks, y) {
   const shown = [], last = new Map();
   for (const mark of marks) {
     const x = xOf(mark.t);
-    if (mark.cited || x < view.left - 1 || x > view.right + 1) continue;
+    if (mark.cited || mark.routine && !closeUp() || x < view.left - 1 || x > view.right + 1) continue;
     const before = last.get(mark.kind);
     if (before && x - before.x < 9) before.detail = '';
     else last.set(mark.kind, shown[shown.push({...mark, x}) - 1]);
@@ -154,7 +154,7 @@ function paintRow(row, top) {
     const [colour, sign] = {failure: ['#fff', '✕ '], doubt: [colours.ink, '? ']}[row.type] ?? [colours.ink, ''];
     if (!item.label || row.type === 'stall') return;
     if (sign && width < 24) return write(sign.trim(), x + width / 2, middle + 1, colour, 'center');
-    const inset = Math.max(x, view.left) + 5, texts = [`${item.label}: ${item.detail}`, item.label, ''];
+    const inset = Math.max(x, view.left) + 5, texts = [`${item.label}: ${item.detail}`, item.label, item.label.split(':')[0], ''];
     writeWithin(x + width - inset - 2, texts.slice(item.detail ? 0 : 1).map(text => sign + text), inset, middle + 1, colour);
   });
 }

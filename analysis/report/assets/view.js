@@ -1,8 +1,8 @@
 // Which part of the run is in sight, and where each thing lies on the canvas.
 
 const [scroller, extent, canvas] = ['scroller', 'extent', 'canvas'].map(id => document.getElementById(id));
-const axisHeight = 26, rowHeight = 20, tallestLanes = 480;
-const laneHeight = run.lanes.length <= 10 ? 44 : 30;
+const axisHeight = 26, rowHeight = 20, tallestLanes = 522;
+const laneHeight = run.lanes.length <= 9 ? 50 : 36;
 
 const view = {
   from: 0, to: run.end,
@@ -14,6 +14,7 @@ const view = {
 const xOf = t => view.left + (t - view.from) / (view.to - view.from) * (view.right - view.left);
 const timeAt = x => view.from + (x - view.left) / (view.right - view.left) * (view.to - view.from);
 const perPixel = () => (view.to - view.from) / (view.right - view.left);
+const closeUp = () => view.to - view.from < run.end / 10;
 const inSight = span => span.from <= view.to && span.to >= view.from;
 
 // Puts windows that meet on rows of their own, up to a few.
