@@ -37,6 +37,9 @@ type drawing struct {
 	Explained   packed `json:"explained"`
 	Unexplained packed `json:"unexplained"`
 
+	// Beyond gives, for a sort of overlap with more than a timeline holds, when the last that it holds began.
+	Beyond map[string]time.Duration `json:"beyond"`
+
 	Meals *meals `json:"meals"` // nil if nobody was ever hungry
 }
 
@@ -97,6 +100,13 @@ func (s *scene) drawOverlaps(d *drawing) {
 	d.Unexplained = s.pack(mapped(s.unexplained, toBand))
 	s.omit(len(s.unexplained), counts.Unexplained, "unexplained overlaps are drawn: the earliest")
 	d.Explained = s.packSome(mapped(s.explained, toBand), counts.Total-counts.Unexplained, "explained overlaps")
+	d.Beyond = map[string]time.Duration{}
+	if held := len(s.unexplained); held < counts.Unexplained {
+		d.Beyond["unexplained"] = s.unexplained[held-1].From
+	}
+	if held := len(s.explained); held < counts.Total-counts.Unexplained {
+		d.Beyond["explained"] = s.explained[held-1].From
+	}
 }
 
 func (s *scene) drawLanes(d *drawing) {

@@ -79,7 +79,7 @@ var largeRuns = []struct {
 			s, clash := clashAmid(ringOf(1000), 1)
 			return s.brawl(120), clash
 		},
-		"100,000 of 120,001 unexplained", `run.unexplained.length === 100000`,
+		"100,000 of 120,001 unexplained", `run.unexplained.length === 100000 && run.beyond.unexplained === run.unexplained.at(-1).from`,
 	},
 }
 

@@ -8,6 +8,7 @@ function paintLanes() {
   for (let at = positionAt(lanesTop); at <= positionAt(view.height) && at < view.order.length; at++) {
     const index = view.order[at], lane = run.lanes[index], top = lanesTop + at * laneHeight - scroller.scrollTop;
     const chosen = view.place?.lanes.includes(index);
+    if (at % 2) fill('#1c253007', 0, top, view.width, laneHeight);
     pen.font = chosen ? boldFont : font;
     write(abridged(lane.name, view.left - 14), view.left - 10, top + (laneHeight + headroom) / 2 - 2, colours.ink, 'right');
     pen.font = font;

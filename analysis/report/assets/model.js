@@ -36,7 +36,7 @@ function unpackStretch(input, tick) {
 }
 
 function unpack(drawing) {
-  const run = {...drawing, end: Math.max(drawing.end, 1), marks: drawing.marks.filter(m => m.lane < 0)};
+  const run = {...drawing, end: Math.max(drawing.end, 1), marks: drawing.marks.filter(m => m.lane < 0 && !m.cited)};
   const meals = drawing.meals, input = varints(meals?.exact), outline = bytesOf(meals?.outline);
   run.lanes = drawing.names.map((name, i) => ({
     name,

@@ -144,6 +144,7 @@ function paintMarks(marks, y) {
 function paintRow(row, top) {
   const y = top + 2, height = rowHeight - 4, middle = top + rowHeight / 2;
   if (row.type === 'marks') return paintMarks(row.items, middle);
+  if (row.type in run.beyond) paintBeyond(run.beyond[row.type], y, height);
   let signed = -Infinity;
   eachBox(row.items, row.type === 'fault' || row.type === 'stall' ? 2 : 12, (x, width, item) => {
     if (width === 12 && row.type.endsWith('explained')) {
@@ -156,6 +157,14 @@ function paintRow(row, top) {
     if (sign && width < 24) return write(sign.trim(), x + width / 2, middle + 1, colour, 'center');
     const inset = Math.max(x, view.left) + 5, texts = [`${item.label}: ${item.detail}`, item.label, item.label.split(':')[0], ''];
     writeWithin(x + width - inset - 2, texts.slice(item.detail ? 0 : 1).map(text => sign + text), inset, middle + 1, colour);
+  });
+}
+
+// An empty row would read as a time without overlaps.
+function paintBeyond(from, y, height) {
+  eachBox([{from, to: run.end}], 0, (x, width) => {
+    fill('#fcf2d4', x, y, width, height);
+    writeWithin(width - 30, ['more overlaps follow, which are not drawn', 'not drawn'], x + 24, y + height / 2 + 1, colours.ink);
   });
 }
 
@@ -188,7 +197,7 @@ function clipped(left, top, paint) {
 const convergedInRun = run.converged > 0 && run.converged <= run.end;
 
 function paintLines() {
-  for (const mark of run.marks.filter(m => m.kind === 'install' && !m.cited)) {
+  for (const mark of run.marks.filter(m => m.kind === 'install')) {
     stroke(colours.ink, 1, [2, 3], [xOf(mark.t), lanesTop, xOf(mark.t), view.height]);
   }
   const x = xOf(run.converged);
