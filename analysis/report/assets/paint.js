@@ -88,9 +88,10 @@ const looks = {
     if (w >= 12) cross(x + w / 2, y + h / 2, '#fff');
   },
   explained(x, y, w, h) {
-    fill('#f3dcea', x, y, w, h);
-    Object.assign(pen, {strokeStyle: colours.explained, lineWidth: 1}).strokeRect(x + 0.5, y + 0.5, w - 1, h - 1);
+    // Narrow ones have no border, as a crowd of borders would be as dark as a failure.
+    fill(w < 12 ? '#e2b3d2' : '#f3dcea', x, y, w, h);
     if (w < 12) return;
+    Object.assign(pen, {strokeStyle: colours.explained, lineWidth: 1}).strokeRect(x + 0.5, y + 0.5, w - 1, h - 1);
     polygon(16, x + w / 2, y + h / 2, 3.5);
     outline('#fff', colours.explained);
   },
@@ -110,7 +111,7 @@ function eachBox(spans, least, paint) {
   let covered = -Infinity;
   for (const span of spans) {
     if (!inSight(span)) continue;
-    const x = Math.max(xOf(span.from), view.left - 4), width = Math.min(xOf(span.to), view.right + 4) - x;
+    const x = Math.max(xOf(span.from), view.left - 4), width = Math.min(xOf(span.to), view.right) - x;
     if (x + width < covered + 1 && width <= least) continue;
     paint(Math.min(x, view.right - least), Math.max(width, least), span);
     covered = x + width;
