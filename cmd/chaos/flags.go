@@ -76,15 +76,21 @@ func completions(s plan.Setting) (list []cobra.Completion, _ cobra.ShellCompDire
 	return list, cobra.ShellCompDirectiveNoFileComp
 }
 
-// base is the plan before its flags: the file, if any.
-func (f *planFlags) base(_ *cobra.Command, args []string) (plan.Plan, error) {
+// base is the plan before its flags: the file, if any, and the program after "--".
+func (f *planFlags) base(cmd *cobra.Command, args []string) (p plan.Plan, err error) {
+	switch dash := cmd.ArgsLenAtDash(); {
+	case len(args) > 0 && dash != 0:
+		return p, badInput("unexpected argument %q; a program follows --, and a plan follows --plan", args[0])
+	case len(args) == 0 && dash == 0:
+		return p, badInput("no program follows --")
+	}
+	if f.file != "" {
+		p, err = harness.LoadPlan(f.file)
+	}
 	if len(args) > 0 {
-		return plan.Plan{}, badInput("unexpected argument %q", args[0])
+		p.SetProgram(args)
 	}
-	if f.file == "" {
-		return plan.Plan{}, nil
-	}
-	return harness.LoadPlan(f.file)
+	return p, err
 }
 
 // plan is the file with the flags laid over it.

@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/dining-chaos/chaos/harness"
@@ -15,24 +17,27 @@ import (
 func init() { commands = append(commands, runCommand) }
 
 type runFlags struct {
-	out  string
-	json bool
+	out   string
+	json  bool
+	junit *junitFile
 }
 
 func runCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run",
+		Use:   "run [flags] [-- PROGRAM ARGS]",
 		Short: "Run one experiment: launch, inject, record, judge",
 		Example: `  chaos run --nemesis crash
   chaos run --nemesis partition:halves+delay --topology clique --nodes 7
   chaos run --system hygienic --nemesis crash --install detector@5s
   chaos run --sim --nemesis all --seed 7
+  chaos run --nemesis crash -- python3 mylock.py
   chaos run --plan results/runs/latest/plan.yaml`,
 	}
 	settings := addPlanFlags(cmd)
 	var flags runFlags
 	cmd.Flags().StringVar(&flags.out, "out", "", "a new or empty `DIR` for the run's files (default a new one in results/runs)")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print results.json alone")
+	flags.junit = addJUnitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		p, err := settings.plan(cmd, args)
 		if err != nil {
@@ -52,6 +57,9 @@ func (a *app) run(ctx context.Context, p plan.Plan, flags runFlags) error {
 	if err != nil {
 		return fmt.Errorf("--out: %w", err)
 	}
+	if err := flags.junit.begin(); err != nil {
+		return err
+	}
 	fmt.Fprintln(a.errOut, printable(describe(p)))
 	bar := a.progressBar(p.Length().Milliseconds())
 	bar.Describe("starting")
@@ -63,7 +71,8 @@ func (a *app) run(ctx context.Context, p plan.Plan, flags runFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := a.show(ctx, o, flags.json); err != nil || flags.json {
+	flags.junit.add(p.System+" under "+p.Nemesis, o.Results, repeatLine(dir))
+	if err := errors.Join(flags.junit.write(), a.show(ctx, o, flags.json)); err != nil || flags.json {
 		return err
 	}
 	a.showRepeat(dir)
@@ -85,12 +94,19 @@ func (a *app) show(ctx context.Context, o *harness.Outcome, asJSON bool) error {
 }
 
 func (a *app) showRepeat(dir string) {
-	a.printf("Files:   %s\nRepeat:  %s\n", printable(dir), printable(commandLine("run", "--plan", filepath.Join(dir, harness.PlanFile))))
+	a.printf("Files:   %s\nRepeat:  %s\n", printable(dir), printable(repeatLine(dir)))
+}
+
+func repeatLine(dir string) string {
+	return commandLine("run", "--plan", filepath.Join(dir, harness.PlanFile))
 }
 
 // describe says in a line what a resolved plan does.
 func describe(p plan.Plan) string {
 	system, where := p.System, "on real processes"
+	if p.Program != nil {
+		system = shellescape.QuoteCommand(p.Program)
+	}
 	if p.Mutant != "" {
 		system += " with " + p.Mutant
 	}

@@ -22,6 +22,14 @@ type Plan struct {
 
 	Heartbeat time.Duration
 
+	// Program is a user's command, of which each node runs a copy in Workdir.
+	Program    []string
+	Workdir    string
+	Servers    []Server
+	Suspicions bool
+
+	Counter, Fencing bool
+
 	Nodes    int
 	Topology string
 	// Edges, if given, is the conflict graph: pairs of names, or a name alone.
@@ -33,6 +41,7 @@ type Plan struct {
 	Nemesis string
 	// Faults, if not nil, is the schedule. Otherwise one is drawn for Nemesis.
 	Faults  []nemesis.Fault
+	Wipe    bool
 	Install []Timed
 	Swap    []Timed
 

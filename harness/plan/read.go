@@ -30,12 +30,15 @@ type section struct {
 }
 
 var sections = []section{
+	{"program", (*Plan).readProgram, Plan.writeProgram},
+	{"workdir", (*Plan).readWorkdir, Plan.writeWorkdir},
+	{"servers", (*Plan).readServers, Plan.writeServers},
 	{"edges", (*Plan).readEdges, Plan.writeEdges},
 	{"faults", (*Plan).readFaults, Plan.writeFaults},
 	{"derived", (*Plan).readDerived, Plan.writeDerived},
 }
 
-// Load reads a plan file. A topology file that it names is looked for beside it.
+// Load reads a plan file. The files that it names are looked for beside it.
 func Load(path string) (Plan, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -52,6 +55,7 @@ func Load(path string) (Plan, error) {
 			p.Topology = beside
 		}
 	}
+	p.placeCommands(filepath.Dir(path))
 	return p, nil
 }
 

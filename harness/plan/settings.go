@@ -30,7 +30,7 @@ const (
 )
 
 var settings = []Setting{
-	{"system", "NAME", "what is tested (default dining)", false, func(p *Plan) value { return word{&p.System} }},
+	{"system", "NAME", "what is tested (default dining, or exec if a program follows --)", false, func(p *Plan) value { return word{&p.System} }},
 	{"mutant", "NAME", "plant a named bug", false, func(p *Plan) value { return orNone{word{&p.Mutant}} }},
 	{"lower", "NAME", "the Lower strategy, as in decrement:10 (default below-min)", false, func(p *Plan) value { return word{&p.Lower} }},
 	{"detector", "NAME", "the failure detector, as in fixed:100ms (default adaptive)", false, func(p *Plan) value { return word{&p.Detector} }},
@@ -41,6 +41,7 @@ var settings = []Setting{
 	{"eat", "TIME", "a meal's length (default 5ms)", false, func(p *Plan) value { return spanOrZero{&p.Eat} }},
 	{"think", "TIME", "the mean of the exponential think time (default 1ms)", false, func(p *Plan) value { return spanOrZero{&p.Think} }},
 	{"nemesis", "FAULTS", "faults joined by +, or all (default none)", true, func(p *Plan) value { return faults{word{&p.Nemesis}, p} }},
+	{"wipe", "", "a server that is restarted loses its data", false, func(p *Plan) value { return toggle{&p.Wipe} }},
 	{"install", "NAME@TIME", "add a component to the running system", true, func(p *Plan) value { return orNone{timed{&p.Install}} }},
 	{"swap", "NAME@TIME", "replace a component of the running system", true, func(p *Plan) value { return orNone{timed{&p.Swap}} }},
 	{"latency", "TIME", "steady one-way delay of every link (default 0 live, 1ms simulated)", false, func(p *Plan) value { return spanOrZero{&p.Latency} }},
@@ -49,6 +50,7 @@ var settings = []Setting{
 	{"start-timeout", "TIME", "how long a node or server may take to start (default 20s)", false, func(p *Plan) value { return span{&p.StartTimeout, tick} }},
 	{"patience", "TIME", `how long "eventually" may take (default 2s, or more as the plan needs)`, false, func(p *Plan) value { return span{&p.Patience, tick} }},
 	{"exclusion", "PROMISE", "strict or eventual (default the system's own)", false, func(p *Plan) value { return exclusion{&p.Exclusion} }},
+	{"suspicions", "", "the program reports whom it suspects, and is judged on that too", false, func(p *Plan) value { return toggle{&p.Suspicions} }},
 	{"skip-check", "CHECK", "a check to leave out", true, func(p *Plan) value { return orNone{words{&p.SkipCheck}} }},
 	{"expect-fail", "CHECK", "a check that must fail, for the exit code to be 0", true, func(p *Plan) value { return orNone{words{&p.ExpectFail}} }},
 	{"max-wait", "TIME", "add the check latency, which fails on a longer wait", false, func(p *Plan) value { return orNone{span{&p.MaxWait, time.Microsecond}} }},
@@ -77,14 +79,18 @@ func (p *Plan) Set(name, text string) error {
 	if err != nil {
 		return err
 	}
-	if _, ok := p.lines[name]; ok {
-		p.lines = maps.Clone(p.lines) // copies of the plan share it
-		delete(p.lines, name)
-	}
+	p.forgetLine(name)
 	if text = strings.TrimSpace(text); text == "" {
 		return errors.New("it needs a value")
 	}
 	return v.set(text)
+}
+
+func (p *Plan) forgetLine(name string) {
+	if _, ok := p.lines[name]; ok {
+		p.lines = maps.Clone(p.lines) // copies of the plan share it
+		delete(p.lines, name)
+	}
 }
 
 // Get returns a setting as Set takes it, or "" if it is not given.
@@ -109,10 +115,17 @@ func (p Plan) Blame(name string, err error) error {
 
 // BlameFault is Blame for the fault at that place in the schedule.
 func (p Plan) BlameFault(index int, err error) error {
-	if line, ok := p.lines[faultKey(index)]; ok {
-		return fmt.Errorf("plan line %d: %w", line, err)
+	if _, ok := p.lines[faultKey(index)]; ok {
+		return p.blameLine(faultKey(index), err)
 	}
 	return p.Blame("nemesis", err)
+}
+
+func (p Plan) blameLine(key string, err error) error {
+	if line, ok := p.lines[key]; ok && err != nil {
+		return fmt.Errorf("plan line %d: %w", line, err)
+	}
+	return err
 }
 
 func faultKey(index int) string { return fmt.Sprint("fault ", index) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
@@ -17,8 +18,9 @@ const mostOrders = 1 << 12
 // child is one incarnation of a node, as the harness sees it.
 type child struct {
 	*proc.Child
-	orders chan *order
-	ready  bool
+	orders  chan *order
+	ready   bool
+	missing string // while it is not ready
 }
 
 // launch starts a node's process. Its news and its death reach the run as calls.
@@ -27,25 +29,29 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 	if err != nil {
 		return err
 	}
-	log, logErr := os.OpenFile(r.logPath(id), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	log, logErr := proc.OpenLog(r.logPath(id))
 	events, eventsErr := openEvents(nodeEvents(r.logs, id))
 	theirOrders, orders, ordersErr := os.Pipe()
 	news, theirNews, newsErr := os.Pipe()
 	defer closeAll(log, events, theirOrders, theirNews)
 	// One processor a node: the program is serial, and idle threads spin.
-	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", usersProcs+"="+os.Getenv("GOMAXPROCS"))
+	start := r.reaper.Start
+	if r.trial.Plan.Program != nil {
+		start = r.reaper.StartFamily
+	}
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{theirOrders, theirNews, r.network.listeners[id], events}
-	c := &child{orders: make(chan *order, mostOrders)}
+	c := &child{orders: make(chan *order, mostOrders), missing: "it was not ready"}
 	if err = cmp.Or(logErr, eventsErr, ordersErr, newsErr); err == nil {
-		c.Child, err = r.reaper.Start(cmd)
+		c.Child, err = start(cmd)
 	}
 	if err != nil {
 		closeAll(orders, news)
 		return fmt.Errorf("start node %s: %w", r.trial.Graph.Names[id], err)
 	}
 	r.nodes[id] = c
-	c.tell(order{Setup: &setup{r.trial.Plan, id, incarnation, r.network.group, r.network.peers[id]}})
+	c.tell(order{Setup: &setup{r.trial.Plan, id, incarnation, r.network.group, r.network.peers[id], r.servers.addrs(id)}})
 	r.workers.Go(func() { c.sendOrders(orders) })
 	r.workers.Go(func() { r.readNews(id, c, news) })
 	return nil
@@ -73,11 +79,11 @@ func (c *child) sendOrders(pipe *os.File) {
 func (r *run) readNews(id history.Node, c *child, pipe *os.File) {
 	defer pipe.Close()
 	var last news
-	for in := json.NewDecoder(pipe); last.Failed == "" && last.Broke == ""; {
+	for in := json.NewDecoder(pipe); !last.final(); {
 		var n news
 		if in.Decode(&n) != nil {
 			last.Failed = "its process ended: " + c.Exit()
-		} else if last = n; n.Failed == "" && n.Broke == "" {
+		} else if last = n; !n.final() {
 			r.post(func() { r.hear(id, c, n) })
 		}
 	}
@@ -89,9 +95,13 @@ func (r *run) hear(id history.Node, c *child, n news) {
 	switch {
 	case n.Broke != "":
 		r.fail(fmt.Errorf("node %s: %s", r.trial.Graph.Names[id], n.Broke))
+	case n.Input != "":
+		r.fail(trial.Input(fmt.Errorf("node %s: %s", r.trial.Graph.Names[id], n.Input)))
 	case r.nodes[id] != c: // killed on purpose since
 	case n.Failed != "":
 		r.died(id, n.Failed)
+	case n.Await != "":
+		c.missing = n.Await
 	case n.Ready:
 		c.ready = true
 	default:

@@ -27,6 +27,7 @@ type setup struct {
 	Incarnation guarded.Incarnation
 	Group       uint64
 	Peers       map[history.Node]string // where to dial: the peer, or the proxy before it
+	Servers     []string                // likewise
 }
 
 type start struct {
@@ -36,10 +37,15 @@ type start struct {
 // news has one of its fields set.
 type news struct {
 	Ready  bool         `json:",omitzero"`
+	Await  string       `json:",omitzero"` // what keeps it from being ready
 	Report trial.Report `json:",omitzero"`
 	Failed string       `json:",omitzero"` // the system stopped the node, and why
 	Broke  string       `json:",omitzero"` // the harness's own part of the node failed
+	Input  string       `json:",omitzero"` // the user's program cannot be run
 }
+
+// final reports whether the node ends after this.
+func (n news) final() bool { return n.Failed != "" || n.Broke != "" || n.Input != "" }
 
 // order has one of its fields set.
 type order struct {

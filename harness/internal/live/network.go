@@ -18,6 +18,7 @@ import (
 // port can clash, and a restarted node is where the old one was.
 type network struct {
 	proxy     *proxy.Proxy
+	proxied   bool // a proxy with nothing to do would only add to the waits
 	group     uint64
 	listeners []*os.File
 	peers     []map[history.Node]string // where each node dials each peer
@@ -38,13 +39,15 @@ func (n *network) open(t *trial.Trial) error {
 			return err
 		}
 	}
-	// A proxy with nothing to do would only add to the waits.
-	proxied := *t.Plan.Latency > 0 || slices.ContainsFunc(t.Plan.Faults, nemesis.Fault.Network)
+	n.proxied = *t.Plan.Latency > 0 || slices.ContainsFunc(t.Plan.Faults, nemesis.Fault.Network)
 	for _, link := range t.Cast.Links {
+		if int(max(link[0], link[1])) >= t.Plan.Nodes {
+			continue // a server's
+		}
 		for _, d := range [2]history.Edge{link, {link[1], link[0]}} {
 			from, to := d[0], d[1]
 			addr := addrs[to]
-			if proxied {
+			if n.proxied {
 				var err error
 				if addr, err = n.proxy.Route(from, to, addr); err != nil {
 					return fmt.Errorf("start the proxy: %w", err)

@@ -33,6 +33,7 @@ type process struct {
 	orders *json.Decoder
 	events *os.File
 	lines  []byte // recorded, not yet written
+	atExit []func()
 
 	mu   sync.Mutex
 	news *json.Encoder
@@ -46,18 +47,37 @@ func nodeMain() error {
 		news:   json.NewEncoder(inherit(newsFD, "news")),
 		events: inherit(eventsFD, "events"),
 	}
+	restoreProcs()
 	loop, member, err := p.begin()
 	if err == nil {
 		go p.obey(loop, member)
 		<-loop.Done()
 		err = loop.Err()
 	}
-	if member == nil || errors.Is(err, errRecord) {
+	switch {
+	case errors.Is(err, trial.ErrInput):
+		p.tell(news{Input: err.Error()})
+	case member == nil || errors.Is(err, errRecord):
 		p.tell(news{Broke: err.Error()})
-	} else {
+	default:
 		p.tell(news{Failed: err.Error()})
 	}
+	for _, f := range p.atExit {
+		proc.KillDescendants()
+		f()
+	}
 	return err
+}
+
+// usersProcs carries the user's GOMAXPROCS past the node's own, to a program that it starts.
+const usersProcs = "CHAOS_USERS_GOMAXPROCS"
+
+func restoreProcs() {
+	_ = os.Unsetenv("GOMAXPROCS")
+	if users := os.Getenv(usersProcs); users != "" {
+		_ = os.Setenv("GOMAXPROCS", users)
+	}
+	_ = os.Unsetenv(usersProcs)
 }
 
 // inherit keeps the file from the node's own children, and off a thread of its own.
@@ -90,6 +110,9 @@ func (p *process) begin() (*host.Loop, *trial.Member, error) {
 				p.tell(news{Report: r})
 			}
 		})
+	if err := p.connect(t, s); err != nil {
+		return nil, member, err
+	}
 	p.tell(news{Ready: true})
 	origin := p.next().Start.Origin
 	time.Sleep(origin - clock.Now())
@@ -103,6 +126,17 @@ func (p *process) begin() (*host.Loop, *trial.Member, error) {
 		return member.Start()
 	})
 	return loop, member, err
+}
+
+func (p *process) connect(t *trial.Trial, s *setup) (err error) {
+	if t.System.Connect != nil {
+		t.System.Build, err = t.System.Connect(trial.Site{
+			Trial: t, Self: s.Self, Restarted: s.Incarnation != host.First, Servers: s.Servers,
+			Await:  func(missing string) { p.tell(news{Await: missing}) },
+			AtExit: func(f func()) { p.atExit = append(p.atExit, f) },
+		})
+	}
+	return err
 }
 
 func (p *process) obey(loop *host.Loop, member *trial.Member) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -28,6 +29,7 @@ type run struct {
 	reaper   *proc.Reaper
 	network  network
 	nodes    []*child // nil while down
+	servers  servers
 	events   *os.File
 	encoder  *history.Encoder
 
@@ -72,7 +74,10 @@ func (r *run) play(ctx context.Context, progress func(trial.Progress)) {
 	defer r.tearDown()
 	r.origin = clock.Now()
 	r.fail(r.network.open(r.trial))
-	r.write(r.encoder.AppendHeader(nil, r.trial.Header))
+	header := r.trial.Header
+	header.Programs = versions(ctx, r.trial.System.Servers)
+	r.write(r.encoder.AppendHeader(nil, header))
+	r.startServers(ctx)
 	for id := 0; id < len(r.nodes) && !r.over; id++ {
 		r.fail(r.launch(history.Node(id), host.First))
 	}
@@ -114,16 +119,14 @@ func (r *run) begin(progress func(trial.Progress)) {
 func (r *run) blameUnready(waited time.Duration) {
 	for id, c := range r.nodes {
 		if c != nil && !c.ready && !r.over {
-			r.died(history.Node(id), fmt.Sprintf("it was not ready after %v", waited))
+			r.died(history.Node(id), fmt.Sprintf("%s after %v", c.missing, waited))
 		}
 	}
 }
 
 func (r *run) died(id history.Node, cause string) {
 	r.Kill(id)
-	if tail := proc.Tail(r.logPath(id)); tail != "" && tail != cause {
-		cause += "; its last lines of stderr:\n" + tail
-	}
+	cause = withTail(cause, r.logPath(id))
 	if r.director != nil {
 		r.director.Died(id, cause)
 		// With no node left there is nothing to wait for.
@@ -132,6 +135,14 @@ func (r *run) died(id history.Node, cause string) {
 	}
 	r.Record(history.Event{Kind: history.Crash, Node: id, Flags: history.Unplanned}, history.Note{Cause: cause})
 	r.over = true
+}
+
+func withTail(cause, log string) string {
+	// A node's last line is the cause itself.
+	if tail := strings.TrimSpace(strings.TrimSuffix(proc.Tail(log), cause)); tail != "" {
+		cause += "; its last lines of stderr:\n" + tail
+	}
+	return cause
 }
 
 func (r *run) stop(kind history.Kind) {
@@ -161,6 +172,7 @@ func (r *run) tearDown() {
 			c.Signal(syscall.SIGKILL)
 		}
 	}
+	r.servers.close()
 	r.workers.Wait()
 	r.fail(r.network.proxy.Err())
 	r.network.close()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/impl/host"
 	"github.com/dining-chaos/chaos/nemesis/proxy"
@@ -59,18 +60,34 @@ func (r *run) At(t time.Duration, f func()) {
 func (r *run) Record(e history.Event, note history.Note) { r.write(r.encoder.Append(nil, e, note)) }
 
 func (r *run) Kill(n history.Node) {
+	if s := r.server(n); s != nil {
+		s.kill()
+		return
+	}
 	r.nodes[n].Kill()
 	r.nodes[n] = nil
 }
 
-func (r *run) Start(n history.Node, _ bool) {
+func (r *run) Start(n history.Node, wipe bool) {
+	if s := r.server(n); s != nil {
+		r.fail(r.launchServer(s, wipe))
+		return
+	}
 	if r.fail(r.launch(n, host.IncarnationAt(r.Now()))); r.nodes[n] != nil {
 		r.nodes[n].tell(order{Start: &start{r.origin}})
 	}
 }
 
-func (r *run) Pause(n history.Node)  { r.nodes[n].Signal(syscall.SIGSTOP) }
-func (r *run) Resume(n history.Node) { r.nodes[n].Signal(syscall.SIGCONT) }
+func (r *run) Pause(n history.Node)  { r.process(n).Signal(syscall.SIGSTOP) }
+func (r *run) Resume(n history.Node) { r.process(n).Signal(syscall.SIGCONT) }
+
+func (r *run) process(n history.Node) *proc.Child {
+	if s := r.server(n); s != nil {
+		return s.process.Load()
+	}
+	return r.nodes[n].Child
+}
+
 func (r *run) Tell(n history.Node, c trial.Command) {
 	if r.nodes[n] != nil { // its restart may have failed
 		r.nodes[n].tell(order{Command: c})

@@ -12,9 +12,10 @@ import (
 
 // Child is a process with a process group of its own. Signals go to the group.
 type Child struct {
-	pid  int
-	done chan struct{}
-	exit string
+	pid    int
+	done   chan struct{}
+	exit   string
+	family bool
 
 	mu     sync.Mutex
 	reaped bool // so its id may be another's by now
@@ -22,7 +23,13 @@ type Child struct {
 
 // Start starts cmd under the reaper's watch. When the process ends, the rest of
 // its group is killed.
-func (r *Reaper) Start(cmd *exec.Cmd) (*Child, error) {
+func (r *Reaper) Start(cmd *exec.Cmd) (*Child, error) { return r.start(cmd, false) }
+
+// StartFamily is Start for a process whose descendants may leave its group.
+// Signals reach those too, at the cost of reading the process table.
+func (r *Reaper) StartFamily(cmd *exec.Cmd) (*Child, error) { return r.start(cmd, true) }
+
+func (r *Reaper) start(cmd *exec.Cmd, family bool) (*Child, error) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
@@ -30,8 +37,8 @@ func (r *Reaper) Start(cmd *exec.Cmd) (*Child, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	c := &Child{pid: cmd.Process.Pid, done: make(chan struct{})}
-	err := r.tell(duty{Watch: c.pid})
+	c := &Child{pid: cmd.Process.Pid, done: make(chan struct{}), family: family}
+	err := r.tell(duty{Watch: c.pid, Family: family})
 	go func() {
 		_ = cmd.Wait()
 		c.mu.Lock()
@@ -53,10 +60,14 @@ func (c *Child) Pid() int { return c.pid }
 
 // Signal signals the group, if the process has not ended.
 func (c *Child) Signal(sig syscall.Signal) {
+	c.whileAlive(func() { signalGroup(c.pid, c.family, sig) })
+}
+
+func (c *Child) whileAlive(f func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.reaped {
-		_ = syscall.Kill(-c.pid, sig)
+		f()
 	}
 }
 

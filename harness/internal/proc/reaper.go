@@ -27,7 +27,8 @@ type Reaper struct {
 }
 
 type duty struct {
-	Watch, Forget int // process groups
+	Watch, Forget int  // process groups
+	Family        bool // of the group to watch
 	Remove        string
 }
 
@@ -49,8 +50,11 @@ func StartReaper() (*Reaper, error) {
 }
 
 // TempDir makes a folder that lasts as long as the reaper.
-func (r *Reaper) TempDir() (string, error) {
-	dir, err := os.MkdirTemp("", "chaos-")
+func (r *Reaper) TempDir() (string, error) { return r.TempDirIn("") }
+
+// TempDirIn is TempDir in a folder other than the default.
+func (r *Reaper) TempDirIn(parent string) (string, error) {
+	dir, err := os.MkdirTemp(parent, "chaos-")
 	if err != nil {
 		return "", err
 	}
@@ -85,7 +89,7 @@ func reap() error {
 		}
 		switch {
 		case d.Watch > 1:
-			groups[d.Watch] = true
+			groups[d.Watch] = d.Family
 		case d.Remove != "":
 			dirs = append(dirs, d.Remove)
 		default:
@@ -93,10 +97,11 @@ func reap() error {
 		}
 	}
 	// All stop before any dies: a death frees locks, and a survivor would record that.
-	for _, sig := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
-		for group := range groups {
-			_ = syscall.Kill(-group, sig)
-		}
+	for group := range groups {
+		signalGroup(group, false, syscall.SIGSTOP)
+	}
+	for group, family := range groups {
+		signalGroup(group, family, syscall.SIGKILL)
 	}
 	var failed error
 	for _, dir := range dirs {

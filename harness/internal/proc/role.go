@@ -30,7 +30,7 @@ func Dispatch(roles ...Role) {
 	}
 	name := strings.TrimPrefix(os.Args[1], rolePrefix)
 	err := fmt.Errorf("there is no role %q", name)
-	for _, role := range append(roles, Role{reaperRole, reap}) {
+	for _, role := range append(roles, Role{reaperRole, reap}, Role{keeperRole, keep}) {
 		if role.Name == name {
 			err = role.Main()
 		}

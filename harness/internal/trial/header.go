@@ -25,6 +25,9 @@ func (t *Trial) makeHeader() error {
 		Nemesis: t.Header.Nemesis, MaxWait: p.MaxWait,
 	}
 	t.Header.Checks = append(analysis.DefaultChecks(t.Header), t.System.Checks...)
+	if len(t.System.Servers) > 0 {
+		t.Header.Checks = append(t.Header.Checks, "servers")
+	}
 	t.Header.Skip, t.Header.ExpectFail = p.SkipCheck, p.ExpectFail
 	return nil
 }

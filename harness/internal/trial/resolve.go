@@ -27,8 +27,8 @@ func New(p plan.Plan, system System) (*Trial, error) {
 	}
 	t := &Trial{Plan: p, System: system}
 	for _, step := range []func() error{
-		t.checkRanges, t.fillDefaults, t.checkProtocol, t.makeGraph, t.makeLoad,
-		t.checkChanges, t.makeCast, t.makeSchedule, t.fillPatience, t.makeHeader, t.checkSize,
+		t.checkRanges, t.fillDefaults, t.checkProgram, t.checkProtocol, t.makeGraph, t.makeLoad,
+		t.checkChanges, t.makeCast, t.castServers, t.makeSchedule, t.fillPatience, t.makeHeader, t.checkSize,
 	} {
 		if err := step(); err != nil {
 			return nil, Input(err)
@@ -192,6 +192,9 @@ func (t *Trial) makeSchedule() error {
 	if p.Faults == nil {
 		p.Faults = nemesis.Draw(asked, t.Cast, p.Duration, p.Lease, *p.Seed)
 		t.derived("faults")
+	}
+	if err := t.wipeServers(); err != nil {
+		return err
 	}
 	err = nemesis.Check(p.Faults, t.Cast, p.Duration)
 	if bad, ok := errors.AsType[*nemesis.Error](err); ok {

@@ -29,6 +29,9 @@ type System struct {
 	Elects    bool // nodes report that they lead
 	Lockless  bool // it serves no Port, so nodes get no client
 
+	// Servers are started before the nodes. Each node reaches each of them.
+	Servers []Server
+
 	Mutants  []names.Entry
 	Installs []names.Entry
 	Swaps    []names.Entry
@@ -40,10 +43,25 @@ type System struct {
 	Adjust func(*Trial) error
 	// Build installs the protocol at one node, as that node's first step.
 	Build func(*Member) error
+	// Connect, if set, runs in a node's process before that is ready, and may
+	// block. It returns what stands in for Build.
+	Connect func(Site) (build func(*Member) error, err error)
 	// Run, if set, stands in for the live runtime.
 	Run Runtime
 	// Roles are the mains of the processes that it starts, besides nodes.
 	Roles []proc.Role
+}
+
+// Site is what a node's process has before the run begins.
+type Site struct {
+	*Trial
+	Self      history.Node
+	Restarted bool
+	Servers   []string // where this node dials each of the system's servers
+	// Await says what is missing, should the node not be ready in time.
+	Await func(missing string)
+	// AtExit calls f when the node fails, once it has killed what it started.
+	AtExit func(f func())
 }
 
 // Runtime turns a trial into a history. If ctx ends first, it returns the

@@ -1,0 +1,33 @@
+"""Wrong: waits until no neighbour is known to eat, then says so and eats."""
+from node import Node
+
+
+class Naive(Node):
+    def start(self):
+        self.eaters, self.request = set(), None
+
+    def on_acquire(self, src, body):
+        self.request = body
+        self.try_to_eat()
+
+    def on_release(self, src, body):
+        for peer in self.neighbours:
+            self.send(peer, "done")
+        self.reply(body)
+
+    def on_eating(self, src, body):
+        self.eaters.add(src)
+
+    def on_done(self, src, body):
+        self.eaters.discard(src)
+        self.try_to_eat()
+
+    def try_to_eat(self):
+        if self.request and not self.eaters:  # but an "eating" may be on its way
+            for peer in self.neighbours:
+                self.send(peer, "eating")
+            self.reply(self.request)
+            self.request = None
+
+
+Naive().run()

@@ -1,0 +1,6 @@
+program: [python3, redis_lock.py]
+lease: 2s
+nemesis: crash+partition
+servers:
+  - name: redis
+    command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}"]

@@ -1,0 +1,35 @@
+"""The polite lock with a failure detector: it does not wait for a neighbour that has gone silent."""
+from polite import Polite
+
+BEAT = 0.05  # seconds
+
+
+class Survivor(Polite):
+    def start(self):
+        super().start()
+        self.suspects = set()
+        self.silence = {peer: -20 for peer in self.neighbours}  # in beats; peers get time to start
+        self.timeout = {peer: 6 for peer in self.neighbours}
+        self.every(BEAT, self.tick)
+
+    def tick(self):
+        for peer in self.neighbours:
+            self.send(peer, "beat")
+            self.silence[peer] += 1
+            if self.silence[peer] > self.timeout[peer] and peer not in self.suspects:
+                self.suspects.add(peer)
+                self.send(self.client, "suspect", peer=peer)  # before acting on it
+        self.try_to_eat()
+
+    def on_beat(self, src, body):
+        self.silence[src] = 0
+        if src in self.suspects:  # a mistake, so be slower to suspect it again
+            self.suspects.remove(src)
+            self.timeout[src] += 2
+            self.send(self.client, "trust", peer=src)
+
+    def may_eat(self):
+        return self.missing <= self.suspects
+
+
+Survivor().run()

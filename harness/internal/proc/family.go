@@ -1,0 +1,64 @@
+package proc
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"syscall"
+)
+
+// A family is a process group and all that descends from its leader. A signal
+// to the group misses those that call setsid, as PostgreSQL's backends do.
+
+// relative is a row of the process table.
+type relative struct{ pid, parent, group int }
+
+// descendants lists parents before their children.
+func descendants(root int) []relative {
+	children := map[int][]relative{}
+	for _, p := range processes() {
+		children[p.parent] = append(children[p.parent], p)
+	}
+	list := children[root]
+	for i := 0; i < len(list); i++ {
+		list = append(list, children[list[i].pid]...)
+		delete(children, list[i].pid) // the table is not read in one instant, so it may hold a loop
+	}
+	return list
+}
+
+// freeze stops the descendants of root that pass the filter, and returns them.
+// It looks until it finds no more, since one may have forked meanwhile.
+func freeze(root int, wanted func(relative) bool) []int {
+	stopped := map[int]bool{}
+	for before := -1; before < len(stopped); {
+		before = len(stopped)
+		for _, p := range descendants(root) {
+			if wanted(p) && !stopped[p.pid] {
+				stopped[p.pid] = true
+				_ = syscall.Kill(p.pid, syscall.SIGSTOP)
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(stopped))
+}
+
+// signalGroup stops all of a family before it signals any, so that none sees another die.
+func signalGroup(leader int, family bool, sig syscall.Signal) {
+	if family {
+		_ = syscall.Kill(-leader, syscall.SIGSTOP)
+		signalAll(freeze(leader, func(p relative) bool { return p.group != leader }), sig)
+	}
+	_ = syscall.Kill(-leader, sig)
+}
+
+// KillDescendants kills all that descends from this process.
+func KillDescendants() {
+	signalAll(freeze(os.Getpid(), func(relative) bool { return true }), syscall.SIGKILL)
+}
+
+func signalAll(pids []int, sig syscall.Signal) {
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, sig)
+	}
+}

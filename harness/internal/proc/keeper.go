@@ -1,0 +1,133 @@
+package proc
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const keeperRole = "keeper"
+
+// Job is a server's life on one data folder.
+type Job struct {
+	Setup, Command []string
+	Workdir        string
+	// Data is made anew, and Setup run on it, unless that was once done to its end.
+	Data string
+	// User, if set, runs the commands and owns Data.
+	User *syscall.Credential
+}
+
+// StartJob runs a job under a keeper: a parent that bounds its log, adopts its
+// orphans, and ends when the last of them has. So a server that forks into the
+// background is still within reach, and a killed one leaves no zombie whose
+// pid file would keep the next from starting.
+func (r *Reaper) StartJob(job Job, log *os.File) (*Child, error) {
+	spec, err := json.Marshal(job)
+	if err != nil {
+		return nil, err
+	}
+	cmd, err := Self(keeperRole, string(spec))
+	if err != nil {
+		return nil, err
+	}
+	cmd.Stderr = log
+	return r.StartFamily(cmd)
+}
+
+// KillJob is Kill for a child from [Reaper.StartJob].
+func (c *Child) KillJob() {
+	c.whileAlive(func() {
+		_ = syscall.Kill(-c.pid, syscall.SIGSTOP)
+		signalAll(freeze(c.pid, func(relative) bool { return true }), syscall.SIGKILL)
+		_ = syscall.Kill(c.pid, syscall.SIGCONT) // the keeper reaps them, and ends
+	})
+	select {
+	case <-c.done:
+	case <-time.After(time.Second): // it had yet to start the server
+		c.Kill()
+	}
+}
+
+func keep() error {
+	var job Job
+	if err := json.Unmarshal([]byte(os.Args[2]), &job); err != nil {
+		return err
+	}
+	Adopt()
+	drain, err := NewDrain(os.Stderr)
+	if err != nil {
+		return err
+	}
+	if err = job.prepare(drain); err == nil {
+		err = job.run(job.Command, drain)
+	}
+	if err != nil {
+		KillDescendants()
+	}
+	for reaped := error(nil); !errors.Is(reaped, syscall.ECHILD); {
+		_, reaped = syscall.Wait4(-1, nil, 0, nil)
+	}
+	_ = drain.In.Close()
+	drain.Wait()
+	return err
+}
+
+func (j Job) prepare(drain *Drain) error {
+	mark := j.Data + ".ready"
+	if _, err := os.Stat(mark); err == nil {
+		return nil
+	}
+	err := errors.Join(os.RemoveAll(j.Data), os.Mkdir(j.Data, 0o700))
+	if err == nil && j.User != nil {
+		err = os.Chown(j.Data, int(j.User.Uid), int(j.User.Gid))
+	}
+	if err == nil && j.Setup != nil {
+		err = j.run(j.Setup, drain)
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(mark, nil, 0o600)
+}
+
+func (j Job) run(words []string, drain *Drain) error {
+	cmd, err := Command(words, j.Workdir)
+	if err == nil {
+		cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = drain.In, drain.In, &syscall.SysProcAttr{Credential: j.User}
+		err = cmd.Run()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", filepath.Base(words[0]), err)
+	}
+	return nil
+}
+
+// Command finds a user's command, which is to run in workdir.
+func Command(words []string, workdir string) (*exec.Cmd, error) {
+	workdir, err := filepath.Abs(workdir)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(workdir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("there is no folder %s to run %q in", workdir, words[0])
+	}
+	path, local := words[0], filepath.Join(workdir, words[0])
+	if strings.Contains(path, "/") && !filepath.IsAbs(path) {
+		path = local
+	}
+	found, err := exec.LookPath(path)
+	if lookup, ok := errors.AsType[*exec.Error](err); ok {
+		err = fmt.Errorf("cannot run %q: %w", words[0], lookup.Err)
+		if _, missing := os.Stat(local); missing == nil && !strings.Contains(path, "/") {
+			err = fmt.Errorf("%w; write ./%s for the file of that name", err, path)
+		}
+	}
+	return &exec.Cmd{Path: found, Args: words, Dir: workdir}, err
+}

@@ -1,0 +1,176 @@
+package trial
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/nemesis"
+)
+
+// MaxServers bounds the servers of a run.
+const MaxServers = 20
+
+// Server is a plan's server, or one of a built-in service.
+type Server struct {
+	plan.Server
+	// Wiped, if set, stands in for Setup and Command once the data has been lost.
+	Wiped *plan.Server
+	// Version is a command whose first line of output is the server's version.
+	Version []string
+	// Install says how to get the server.
+	Install string
+	// Unprivileged servers run as nobody when the harness is root.
+	Unprivileged bool
+	// Started, if set, is called with the data folder when the port first accepts.
+	Started func(data string)
+}
+
+// The placeholders of a server's commands, besides {peer:NAME}.
+const (
+	PlaceName     = "{name}"
+	PlaceDir      = "{dir}"
+	PlacePort     = "{port}"
+	PlacePeerPort = "{peer-port}"
+)
+
+// PlacePeer stands for the port at which all servers reach the one of that name.
+func PlacePeer(name string) string { return "{peer:" + name + "}" }
+
+var (
+	peerPlace  = regexp.MustCompile(`\{peer:([^{}]*)\}`)
+	serverName = regexp.MustCompile(`^[A-Za-z][-\w]{0,63}$`)
+)
+
+// Variable is the environment variable in which a program finds the server.
+func (s Server) Variable() string {
+	return "CHAOS_SERVER_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
+}
+
+// Uses reports whether the server's commands hold a placeholder.
+func (s Server) Uses(place string) bool { return strings.Contains(s.text(), place) }
+
+func (s Server) text() string { return strings.Join(slices.Concat(s.Command, s.Setup), " ") }
+
+// checkProgram refuses what only a user's program can use, lest a run of
+// something else be taken for a run of it.
+func (t *Trial) checkProgram() error {
+	p := t.Plan
+	switch isExec := t.System.Name == plan.Exec; {
+	case isExec && len(p.Program) == 0:
+		return p.Blame("system", errors.New("exec needs a program, as in: chaos run -- python3 mylock.py"))
+	case isExec:
+		_, err := proc.Command(p.Program, p.Workdir)
+		return p.BlameProgram(err)
+	case p.Program != nil:
+		return p.Blame("system", fmt.Errorf("%s would not run the program %q; only exec does", t.System.Name, p.Program[0]))
+	case len(p.Servers) > 0:
+		return p.BlameServer(0, fmt.Errorf("`servers` are for a `program`, but the system is %s", t.System.Name))
+	case p.Suspicions && !t.System.Suspicions:
+		return p.Blame("suspicions", fmt.Errorf("%s has none to report", t.System.Name))
+	}
+	return nil
+}
+
+// castServers puts the servers after the nodes, and links each to every node,
+// and to the servers that it names.
+func (t *Trial) castServers() error {
+	servers, cast := t.System.Servers, &t.Cast
+	if len(servers) > MaxServers {
+		return t.Plan.BlameServer(MaxServers, fmt.Errorf("%d servers are past the limit of %d", len(servers), MaxServers))
+	}
+	if len(servers) == 0 {
+		return nil
+	}
+	if cast.Nodes > MaxMesh {
+		return t.Plan.Blame("nodes", fmt.Errorf("%d is past the limit of %d for a system with servers", cast.Nodes, MaxMesh))
+	}
+	if !t.System.Mesh {
+		cast.Links = nil
+	}
+	for i, s := range servers {
+		if err := t.checkServer(s, servers[:i]); err != nil {
+			return t.Plan.BlameServer(i, fmt.Errorf("server %.64q: %w", s.Name, err))
+		}
+		id := history.Node(len(cast.Names))
+		cast.Names = append(slices.Clip(cast.Names), s.Name)
+		for n := range history.Node(cast.Nodes) {
+			cast.Links = append(cast.Links, history.Edge{n, id})
+		}
+		for j, other := range servers[:i] {
+			if proc.FindsDiallers && (s.Uses(PlacePeer(other.Name)) || other.Uses(PlacePeer(s.Name))) {
+				cast.Links = append(cast.Links, history.Edge{history.Node(cast.Nodes + j), id})
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Trial) checkServer(s Server, earlier []Server) error {
+	taken := append([]string{nemesis.Random, nemesis.Eater, nemesis.Leader, nemesis.AnyServer}, t.Graph.Names...)
+	switch {
+	case !serverName.MatchString(s.Name):
+		return errors.New("a name is a letter, then letters, digits, - or _")
+	case slices.Contains(taken, s.Name):
+		return errors.New("a fault's target of that name is something else")
+	case slices.ContainsFunc(earlier, func(other Server) bool { return other.Variable() == s.Variable() }):
+		return fmt.Errorf("an earlier server has %s too", s.Variable())
+	case len(s.Command) == 0 || !s.Uses(PlacePort):
+		return errors.New("its command needs {port}, where it is to listen")
+	}
+	var valid []string
+	for _, other := range t.System.Servers {
+		valid = append(valid, other.Name)
+	}
+	for _, match := range peerPlace.FindAllStringSubmatch(s.text(), -1) {
+		if !slices.Contains(valid, match[1]) {
+			return names.Unknown("peer", match[1], valid)
+		}
+	}
+	return s.find()
+}
+
+func (s Server) find() error {
+	for _, words := range [][]string{s.Command, s.Setup} {
+		if len(words) == 0 || strings.Contains(words[0], PlaceDir) {
+			continue
+		}
+		if _, err := proc.Command(words, s.Workdir); err != nil && s.Install != "" {
+			return fmt.Errorf("%w; %s", err, s.Install)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wipeServers makes every restart of a server a wipe, if the plan says so.
+func (t *Trial) wipeServers() error {
+	p := &t.Plan
+	p.Faults = slices.Clone(p.Faults) // other plans may share it
+	wiped := false
+	for i, f := range p.Faults {
+		ofServer := f.Target == nemesis.AnyServer || slices.Contains(t.Cast.Names[t.Cast.Nodes:], f.Target)
+		if f.Kind == "restart" && ofServer && p.Wipe {
+			p.Faults[i].Wipe, wiped = true, true
+		}
+	}
+	if p.Wipe && !wiped && slices.Contains(p.Derived, "faults") {
+		return p.Blame("wipe", errors.New("no fault restarts a server; add --nemesis restart:server"))
+	}
+	// The faults say it from here on, so that one can be taken out of a saved plan.
+	p.Wipe = p.Wipe && wiped && slices.Contains(p.Derived, "faults")
+	return nil
+}
+
+// ServerDied records the end of a server that no fault caused.
+func (d *Director) ServerDied(n history.Node, cause string) {
+	d.stage.Record(history.Event{T: d.stage.Now(), Kind: history.ServerDied}, history.Note{Nodes: []string{d.trial.Cast.Names[n]}, Cause: cause})
+	d.conductor.Died(n)
+}

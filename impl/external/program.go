@@ -1,0 +1,186 @@
+package external
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// Limits, in bytes.
+const (
+	MaxLine    = 1 << 20
+	MaxBacklog = 16 << 20 // of messages that wait for one program to read them
+)
+
+// Config is a program that has been started, and its place in the graph.
+type Config struct {
+	Stdin  io.Writer
+	Stdout io.Reader
+	// Ended says why Stdout has ended, as in "exit status 1".
+	Ended func() string
+
+	Self       guarded.Peer
+	Names      []string
+	Neighbours [][]guarded.Peer
+	// Suspicions says whether to record the program's suspect and trust.
+	Suspicions bool
+	// Patience is how long a full link may hold up the program's output.
+	Patience time.Duration
+}
+
+// Program is a program that has answered init and topology.
+type Program struct {
+	config       Config
+	name, client string
+	places       map[string]guarded.Peer
+	output       *bufio.Scanner
+	inbox        inbox
+	stopped      chan struct{}
+
+	open  request    // its Type is empty once it is answered
+	early []envelope // written before the run began
+}
+
+// Greet sends init and topology, and waits for their answers. It tells await of each in turn.
+func Greet(config Config, await func(answer string)) (*Program, error) {
+	p := &Program{
+		config: config, name: config.Names[config.Self], client: clientOf(config.Self, config.Names), places: map[string]guarded.Peer{},
+		output: bufio.NewScanner(transform.NewReader(config.Stdout, unicode.BOMOverride(transform.Nop))),
+		inbox:  inbox{wake: make(chan struct{}, 1)}, stopped: make(chan struct{}),
+	}
+	p.output.Buffer(nil, MaxLine+len("\r\n"))
+	graph := map[string][]string{}
+	for n, name := range config.Names {
+		p.places[name], graph[name] = guarded.Peer(n), []string{}
+		for _, other := range config.Neighbours[n] {
+			graph[name] = append(graph[name], config.Names[other])
+		}
+	}
+	go p.inbox.feed(config.Stdin, p.stopped)
+	for _, r := range []request{{Type: "init", NodeID: p.name, NodeIDs: config.Names}, {Type: "topology", Topology: graph}} {
+		await(r.Type + "_ok")
+		if err := p.call(r); err != nil {
+			close(p.stopped)
+			return nil, blame(err)
+		}
+	}
+	return p, nil
+}
+
+func blame(err error) error { return fmt.Errorf("its program %w", err) }
+
+var numbered = regexp.MustCompile(`^n(\d+)$`)
+
+// clientOf is c3 for n3, and for the fourth node of a graph with other names.
+func clientOf(self guarded.Peer, names []string) string {
+	client := fmt.Sprint("c", self)
+	if match := numbered.FindStringSubmatch(names[self]); match != nil {
+		client = "c" + match[1]
+	}
+	for slices.Contains(names, client) {
+		client = "c" + client
+	}
+	return client
+}
+
+// call keeps all but the answer for later.
+func (p *Program) call(r request) error {
+	p.inbox.put(p.ask(r))
+	for kept := 0; p.open.Type != ""; {
+		e, err := p.read()
+		if err != nil {
+			return fmt.Errorf("sent no %s_ok, but %w", r.Type, err)
+		}
+		if body, err := p.replyIn(e); err != nil {
+			return err
+		} else if e.Dest == p.client && !body.isSuspicion() {
+			return p.answer(body, e)
+		}
+		p.early = append(p.early, e)
+		if kept += len(e.Body) + 100; kept > MaxBacklog {
+			return fmt.Errorf("wrote over %d MB of messages before %s_ok", MaxBacklog>>20, r.Type)
+		}
+	}
+	return nil
+}
+
+// ask opens a request, and returns its line.
+func (p *Program) ask(r request) []byte {
+	r.ID = p.open.ID + 1
+	p.open = r
+	body, _ := json.Marshal(r)
+	return envelope{p.client, p.name, body}.line()
+}
+
+// answer closes the open request. Only an acquire may be answered with an error.
+func (p *Program) answer(r reply, e envelope) error {
+	id, _ := integer(r.InReplyTo)
+	var cause string
+	switch asked := p.open.Type; {
+	case !slices.Contains([]string{"init_ok", "topology_ok", "acquire_ok", "release_ok", "error"}, r.Type):
+		cause = "sent its client a message of an unknown type"
+	case asked == "" || r.Type != "error" && r.Type != asked+"_ok":
+		cause = fmt.Sprintf("sent an unasked-for %s", r.Type)
+	case !given(r.InReplyTo):
+		cause = fmt.Sprintf(`sent %s without "in_reply_to"`, r.Type)
+	case id != p.open.ID:
+		cause = fmt.Sprintf("sent an unasked-for %s, while the open %s has msg_id %d", r.Type, asked, p.open.ID)
+	case r.Type == "error" && asked != "acquire":
+		cause = fmt.Sprintf("answered %s with an error", asked)
+	default:
+		p.open.Type = ""
+		return nil
+	}
+	return fmt.Errorf("%s: %s", cause, excerpt(e.Body))
+}
+
+// replyIn returns the zero reply for a message to a node, whose body is the program's own business.
+func (p *Program) replyIn(e envelope) (r reply, err error) {
+	if e.Dest == p.client && json.Unmarshal(e.Body, &r) != nil {
+		err = fmt.Errorf(`sent its client a "type" or a "peer" that is not a string: %s`, excerpt(e.Body))
+	}
+	return r, err
+}
+
+func (r reply) isSuspicion() bool { return r.Type == "suspect" || r.Type == "trust" }
+
+// read returns the next message, whose sender and receiver are known.
+func (p *Program) read() (envelope, error) {
+	for p.output.Scan() {
+		if len(p.output.Bytes()) > MaxLine {
+			break
+		}
+		if line := bytes.TrimSpace(p.output.Bytes()); len(line) > 0 {
+			return p.address(line)
+		}
+	}
+	if errors.Is(p.output.Err(), bufio.ErrTooLong) || len(p.output.Bytes()) > MaxLine {
+		return envelope{}, fmt.Errorf("wrote a line on stdout that is past the limit of %d MB", MaxLine>>20)
+	}
+	return envelope{}, fmt.Errorf("ended early: %s", p.config.Ended())
+}
+
+func (p *Program) address(line []byte) (envelope, error) {
+	e, err := parseLine(line)
+	e.Src = cmp.Or(e.Src, p.name)
+	switch _, isNode := p.places[e.Dest]; {
+	case err != nil:
+	case !isNode && e.Dest != p.client:
+		err = fmt.Errorf("wrote to the unknown dest %.64q, which is neither a node nor its client %s: %s", e.Dest, p.client, excerpt(line))
+	case e.Src != p.name:
+		err = fmt.Errorf("gave %.64q as src, but is %s: %s", e.Src, p.name, excerpt(line))
+	}
+	return e, err
+}

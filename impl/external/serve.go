@@ -1,0 +1,155 @@
+package external
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/host"
+)
+
+// A program may change its mind about its peers this often: at once, and then each second.
+const mostChanges, mostChangesASecond = 50_000, 1000
+
+// lock is a program at work. All but relay and post run on the loop.
+type lock struct {
+	*Program
+	c        *guarded.Component
+	port     *guarded.Port
+	loop     *host.Loop
+	suspects []bool
+	changes  int
+}
+
+// Serve makes the program the lock behind port. Call it on the loop that runs c.
+func (p *Program) Serve(c *guarded.Component, port *guarded.Port, loop *host.Loop) {
+	l := &lock{Program: p, c: c, port: port, loop: loop, suspects: make([]bool, len(p.config.Names))}
+	c.Async("acquire", func() bool { return port.Asked() && p.open.Type == "" }, func() { l.request("acquire") })
+	c.Async("release", func() bool { return port.Releasing() && p.open.Type == "" }, func() { l.request("release") })
+	c.Sync("receive", func(m guarded.Message) bool { return m.Hello == 0 }, func(m guarded.Message) {
+		l.check(l.deliver(p.config.Names[m.From], m.Body))
+	})
+	loop.Go(func(ctx context.Context) {
+		context.AfterFunc(ctx, func() { close(p.stopped) })
+		go l.relay() // not the loop's own, which would then wait on a read to close
+	})
+}
+
+func (l *lock) check(err error) {
+	if err != nil {
+		l.c.Fail(blame(err))
+	}
+}
+
+// request waits for the loop to store the exit, before the program can let go.
+func (l *lock) request(kind string) {
+	line := l.ask(request{Type: kind})
+	l.loop.Go(func(context.Context) {
+		if !l.inbox.put(line) {
+			_ = l.loop.Do(func() { l.check(errBacklog(l.client)) })
+		}
+	})
+}
+
+func (l *lock) deliver(from string, body []byte) error {
+	if !l.inbox.put(envelope{from, l.name, body}.line()) {
+		return errBacklog(from)
+	}
+	return nil
+}
+
+func errBacklog(last string) error {
+	return fmt.Errorf("has stopped reading, or is being flooded: over %d MB of messages wait for it, the last from %s", MaxBacklog>>20, last)
+}
+
+// relay hands the program's output to the loop, for as long as that runs.
+func (l *lock) relay() {
+	var err error
+	for i := 0; i < len(l.early) && err == nil; i++ {
+		err = l.post(l.early[i])
+	}
+	for l.early = nil; err == nil; {
+		var e envelope
+		if e, err = l.read(); err == nil {
+			err = l.post(e)
+		}
+	}
+	_ = l.loop.Do(func() { l.check(err) })
+}
+
+// post waits while the link is full, which in turn holds up the program's writes.
+func (l *lock) post(e envelope) error {
+	const retryAfter = 5 * time.Millisecond
+	for waited := time.Duration(0); waited <= l.config.Patience; waited += retryAfter {
+		var taken bool
+		if err := l.loop.Do(func() { taken = l.take(e) }); taken || err != nil {
+			return err
+		}
+		time.Sleep(retryAfter)
+	}
+	return fmt.Errorf("has filled its link to %s, which took nothing for %v", e.Dest, l.config.Patience)
+}
+
+func (l *lock) take(e envelope) bool {
+	switch to := l.places[e.Dest]; {
+	case e.Dest == l.client:
+		l.check(l.hear(e))
+	case e.Dest == l.name:
+		l.check(l.deliver(l.name, e.Body))
+	case !l.c.Room(to):
+		return false
+	default:
+		l.c.Mail(to, e.Body)
+	}
+	return true
+}
+
+func (l *lock) hear(e envelope) error {
+	r, err := l.replyIn(e)
+	if err != nil {
+		return err
+	}
+	if r.isSuspicion() {
+		return l.suspect(r)
+	}
+	if err := l.answer(r, e); err != nil {
+		return err
+	}
+	switch fence, fenced := integer(r.Fence); {
+	case r.Type == "error":
+		l.port.Fail()
+	case r.Type == "release_ok":
+		l.port.Done()
+	case given(r.Fence) && !fenced:
+		return fmt.Errorf("gave a fence that is not an integer of 64 bits: %s", excerpt(r.Fence))
+	default:
+		l.port.Grant(guarded.Grant{Fence: fence, Fenced: fenced})
+	}
+	return nil
+}
+
+// suspect records only changes, so a program may repeat itself.
+func (l *lock) suspect(r reply) error {
+	peer, known := l.places[r.Peer]
+	suspected := r.Type == "suspect"
+	switch {
+	case !l.config.Suspicions:
+		return nil
+	case !known:
+		return fmt.Errorf("sent %s for the unknown peer %.64q", r.Type, r.Peer)
+	case peer == l.config.Self || l.suspects[peer] == suspected:
+		return nil
+	case l.changes > mostChanges+int(l.c.Now().Seconds()*mostChangesASecond):
+		return fmt.Errorf("went between suspect and trust %d times, past the limit of %d a second", l.changes, mostChangesASecond)
+	}
+	l.suspects[peer] = suspected
+	l.changes++
+	e := history.Event{Kind: history.Trust, Peer: peer}
+	if suspected {
+		e.Kind = history.Suspect
+	}
+	l.c.Record(e)
+	return nil
+}
