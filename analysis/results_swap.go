@@ -1,5 +1,32 @@
 package analysis
 
-// swapResults is embedded in [Results]. Give it exported fields that are left
-// out of the JSON when they do not apply, and fill them in from a check.
-type swapResults struct{}
+import "time"
+
+// swapResults is embedded in [Results]. Each field is nil unless its check ran.
+type swapResults struct {
+	Swap    *SwapFigures    `json:"swap,omitempty"`
+	Monitor *MonitorFigures `json:"monitor,omitempty"`
+	Masking *MaskingFigures `json:"masking,omitempty"`
+}
+
+// SwapFigures sums up the swaps of a run.
+type SwapFigures struct {
+	Count     int `json:"count"`
+	Rollbacks int `json:"rollbacks"`
+	// Carried counts the calls that waited through a change of lock.
+	Carried int `json:"carried"`
+	// LongestStall is the longest that a node held calls between two locks.
+	LongestStall time.Duration `json:"longest_stall_ns"`
+}
+
+// MonitorFigures sums up what the monitors saw.
+type MonitorFigures struct {
+	Alarms       int `json:"alarms"`
+	OverlapsSeen int `json:"overlaps_seen"`
+}
+
+// MaskingFigures counts overlaps by whether both meals began under the safety condition.
+type MaskingFigures struct {
+	OverlapsBefore int `json:"overlaps_before"`
+	OverlapsAfter  int `json:"overlaps_after"`
+}

@@ -47,6 +47,7 @@ var kinds = []kind{
 	{names.Entry{Name: "wake", About: "a quarter of the diners, at least two, idle for the first half of --duration"}, wake},
 	{names.Entry{Name: "skewed", About: "meals of 4, 1, 1/4, 2 and 1/2 times --eat, by diner"}, skewed},
 	{names.Entry{Name: "bursty", About: "all diners are busy for 20 meal lengths, then all rest as long"}, bursty},
+	{names.Entry{Name: "shift", About: "light, then uniform for the second half of --duration, then light again"}, shift},
 	{names.Entry{Name: "poisson", Param: "RATE", About: "open loop: RATE requests a second over all diners, each timed from when it was due"}, poisson},
 }
 
@@ -123,6 +124,20 @@ func bursty(l *Load, s Scale, _ string) error {
 		return next
 	}
 	return nil
+}
+
+func shift(l *Load, s Scale, _ string) error {
+	heavy := *l
+	err := light(l, s, "")
+	rare := l.next
+	l.Saturated = heavy.Saturated
+	l.next = func(node history.Node, last time.Duration, r *rand.Rand) time.Duration {
+		if last >= s.Duration/2 && last < s.Duration {
+			return heavy.next(node, last, r)
+		}
+		return rare(node, last, r)
+	}
+	return err
 }
 
 func poisson(l *Load, s Scale, param string) error {

@@ -26,6 +26,8 @@ type Config struct {
 	Heartbeat  time.Duration
 	// Trace records each move of a fork or a token.
 	Trace bool
+	// Clique says that all nodes conflict. Only then does auto-swap choose the ring.
+	Clique bool
 }
 
 // Detectors describes the failure detectors.
@@ -50,16 +52,23 @@ type Dining struct {
 
 // Hygienic installs a diner that serves port and has no oracle.
 func Hygienic(p *guarded.Program, port *guarded.Port, config Config) (*Dining, error) {
+	c, err := p.Add(diningLock, 0)
+	if err != nil {
+		return nil, err
+	}
+	diner, err := newDiner(c, port, config)
+	if err != nil {
+		return nil, err
+	}
+	return &Dining{config: config, diner: diner}, nil
+}
+
+func newDiner(c *guarded.Component, port *guarded.Port, config Config) (*dining.Diner, error) {
 	strategy, err := lower.New(config.Lower)
 	if err != nil {
 		return nil, err
 	}
-	c, err := p.Add("dining", 0)
-	if err != nil {
-		return nil, err
-	}
-	diner := dining.New(c, port, dining.Config{Neighbours: config.Neighbours, Lower: strategy, Trace: config.Trace})
-	return &Dining{config: config, diner: diner}, nil
+	return dining.New(c, port, dining.Config{Neighbours: config.Neighbours, Lower: strategy, Trace: config.Trace}), nil
 }
 
 // WaitFree installs a diner that serves port, and its detector.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/detector"
 	"github.com/dining-chaos/chaos/impl/internal/ring"
 )
 
@@ -18,12 +19,15 @@ func TokenRing(p *guarded.Program, port *guarded.Port, config Config) (*Ring, er
 	if err != nil {
 		return nil, err
 	}
-	c, err := p.Add("ring", 0)
+	c, err := p.Add(ringLock, 0)
 	if err != nil {
 		return nil, err
 	}
-	members := append(slices.Clone(config.Neighbours), c.Self())
-	return &Ring{ring.New(c, port, ring.Config{Members: members, Suspects: oracle.Suspects, Proceed: true})}, nil
+	return &Ring{newMember(c, port, config.Neighbours, oracle)}, nil
+}
+
+func newMember(c *guarded.Component, port *guarded.Port, others []guarded.Peer, oracle *detector.Detector) *ring.Ring {
+	return ring.New(c, port, ring.Config{Members: append(slices.Clone(others), c.Self()), Suspects: oracle.Suspects, Proceed: true})
 }
 
 type ringMutant struct {

@@ -11,7 +11,7 @@ import (
 var innerChecks = []string{"forks", "overtaking"}
 
 func dining() trial.System {
-	return trial.System{
+	return adaptable(trial.System{
 		Entry:    names.Entry{Name: "dining", About: "wait-free dining under eventual weak exclusion"},
 		Topology: "ring", Exclusion: history.Eventual, Suspicions: true, Checks: innerChecks,
 		Simulated: true, Local: true,
@@ -23,7 +23,7 @@ func dining() trial.System {
 			}
 			return plant(m, d)
 		},
-	}
+	})
 }
 
 func hygienic() trial.System {

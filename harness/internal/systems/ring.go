@@ -10,7 +10,7 @@ import (
 func init() { catalogue = append(catalogue, ring) }
 
 func ring() trial.System {
-	return trial.System{
+	return adaptable(trial.System{
 		Entry:    names.Entry{Name: "ring", About: "the dynamic token ring: one lock for all, which reforms around suspected nodes"},
 		Topology: "clique", Exclusion: history.Eventual, Suspicions: true, Global: true,
 		Simulated: true, Mesh: true,
@@ -24,7 +24,7 @@ func ring() trial.System {
 			}
 			return plant(m, r)
 		},
-	}
+	})
 }
 
 func everyoneElse(m *trial.Member) (others []history.Node) {

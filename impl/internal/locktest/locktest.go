@@ -98,6 +98,9 @@ func (g *Group) Deliver(from, to guarded.Peer) bool {
 	return true
 }
 
+// Lose empties a channel, as a crash of its sender may.
+func (g *Group) Lose(from, to guarded.Peer) { g.nodes[from].out[to] = nil }
+
 // Quiesce delivers until every channel is empty, and reports false if that never happens.
 func (g *Group) Quiesce() bool {
 	for range 1000 {

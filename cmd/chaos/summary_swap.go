@@ -1,0 +1,14 @@
+package main
+
+import (
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+func init() { moreFigures = append(moreFigures, swapFigures) }
+
+func swapFigures(r *analysis.Results, add func(name, format string, args ...any)) {
+	if s := r.Swap; s != nil && s.Count+s.Rollbacks > 0 {
+		add("swaps", "%d, and %d rolled back; the longest stall was %s", s.Count, s.Rollbacks, names.Short(s.LongestStall))
+	}
+}

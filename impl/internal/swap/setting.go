@@ -1,0 +1,74 @@
+package swap
+
+import (
+	"encoding/binary"
+	"strings"
+)
+
+// Slot is a part that can be swapped. Histories hold these numbers.
+type Slot uint8
+
+// The slots.
+const (
+	Lock Slot = iota
+	Lower
+	Detector
+	slots
+)
+
+// Choice is what a swap puts into a slot.
+type Choice struct {
+	Slot Slot
+	Name string
+}
+
+// Parse reads "ring", "lower=below-min" or "detector=fixed:100ms". Whether
+// there is such a part is for [Parts.Check] to say.
+func Parse(text string) Choice {
+	key, value, _ := strings.Cut(text, "=")
+	switch key = strings.ToLower(strings.TrimSpace(key)); key {
+	case "lower":
+		return Choice{Lower, strings.TrimSpace(value)}
+	case "detector":
+		return Choice{Detector, strings.TrimSpace(value)}
+	}
+	return Choice{Lock, strings.ToLower(strings.TrimSpace(text))}
+}
+
+// Version is what a slot holds after so many swaps.
+type Version struct {
+	Epoch uint64
+	Name  string
+}
+
+// after orders versions. Two initiators that raced for one epoch made the same
+// swap if they chose alike; otherwise the name decides.
+func (v Version) after(o Version) bool {
+	return v.Epoch > o.Epoch || (v.Epoch == o.Epoch && v.Name > o.Name)
+}
+
+// Setting has a version for each slot. Slots move apart, so that a swap of one
+// never undoes a swap of another.
+type Setting [slots]Version
+
+func (v Version) appendTo(body []byte) []byte {
+	body = binary.AppendUvarint(body, v.Epoch)
+	return append(binary.AppendUvarint(body, uint64(len(v.Name))), v.Name...)
+}
+
+// reader takes a message apart. Past its end there are only zeros.
+type reader []byte
+
+func (r *reader) number() uint64 {
+	n, size := binary.Uvarint(*r)
+	*r = (*r)[max(size, 0):]
+	return n
+}
+
+func (r *reader) version() Version {
+	epoch := r.number()
+	size := r.number()
+	name := (*r)[:min(size, uint64(len(*r)))]
+	*r = (*r)[len(name):]
+	return Version{epoch, string(name)}
+}
