@@ -9,6 +9,8 @@ import (
 func init() {
 	checks = append(checks,
 		check{"servers", checkServers, onRequest, "no server died by itself"},
+		check{"register", checkRegister, onRequest, "with --counter: Porcupine finds that no update was lost"},
+		check{"fences", checkFences, onRequest, "with --fencing: each holder's fence was above the last"},
 	)
 }
 

@@ -1,5 +1,15 @@
 package analysis
 
-// servicesResults is embedded in [Results]. Give it exported fields that are left
-// out of the JSON when they do not apply, and fill them in from a check.
-type servicesResults struct{}
+// servicesResults is embedded in [Results].
+type servicesResults struct {
+	// Counter is nil unless meals updated one.
+	Counter *CounterSummary `json:"counter,omitempty"`
+}
+
+// CounterSummary sums over the counters of a run.
+type CounterSummary struct {
+	Updates int64 `json:"updates"` // writes that the store took
+	Final   int64 `json:"final"`
+	Lost    int64 `json:"lost_updates"` // Updates - Final
+	Refused int64 `json:"refused"`      // reads and writes with a stale fence
+}

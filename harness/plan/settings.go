@@ -40,6 +40,8 @@ var settings = []Setting{
 	{"workload", "NAME", "the load pattern (default uniform)", false, func(p *Plan) value { return word{&p.Workload} }},
 	{"eat", "TIME", "a meal's length (default 5ms)", false, func(p *Plan) value { return spanOrZero{&p.Eat} }},
 	{"think", "TIME", "the mean of the exponential think time (default 1ms)", false, func(p *Plan) value { return spanOrZero{&p.Think} }},
+	{"counter", "", "each meal reads a shared counter and writes it back plus one; adds the check register", false, func(p *Plan) value { return toggle{&p.Counter} }},
+	{"fencing", "", "--counter, with a store that refuses a stale fence; overlaps are then no failure", false, func(p *Plan) value { return toggle{&p.Fencing} }},
 	{"nemesis", "FAULTS", "faults joined by +, or all (default none)", true, func(p *Plan) value { return faults{word{&p.Nemesis}, p} }},
 	{"wipe", "", "a server that is restarted loses its data", false, func(p *Plan) value { return toggle{&p.Wipe} }},
 	{"install", "NAME@TIME", "add a component to the running system", true, func(p *Plan) value { return orNone{timed{&p.Install}} }},

@@ -18,9 +18,10 @@ const mostOrders = 1 << 12
 // child is one incarnation of a node, as the harness sees it.
 type child struct {
 	*proc.Child
-	orders  chan *order
-	ready   bool
-	missing string // while it is not ready
+	orders   chan *order
+	ready    bool
+	missing  string // while it is not ready
+	counters []int
 }
 
 // launch starts a node's process. Its news and its death reach the run as calls.
@@ -102,6 +103,8 @@ func (r *run) hear(id history.Node, c *child, n news) {
 		r.died(id, n.Failed)
 	case n.Await != "":
 		c.missing = n.Await
+	case n.Counter != nil:
+		r.serveCounter(id, c, *n.Counter)
 	case n.Ready:
 		c.ready = true
 	default:

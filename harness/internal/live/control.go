@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/counter"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/impl/guarded"
@@ -36,12 +37,13 @@ type start struct {
 
 // news has one of its fields set.
 type news struct {
-	Ready  bool         `json:",omitzero"`
-	Await  string       `json:",omitzero"` // what keeps it from being ready
-	Report trial.Report `json:",omitzero"`
-	Failed string       `json:",omitzero"` // the system stopped the node, and why
-	Broke  string       `json:",omitzero"` // the harness's own part of the node failed
-	Input  string       `json:",omitzero"` // the user's program cannot be run
+	Ready   bool             `json:",omitzero"`
+	Await   string           `json:",omitzero"` // what keeps it from being ready
+	Counter *counter.Request `json:",omitzero"`
+	Report  trial.Report     `json:",omitzero"`
+	Failed  string           `json:",omitzero"` // the system stopped the node, and why
+	Broke   string           `json:",omitzero"` // the harness's own part of the node failed
+	Input   string           `json:",omitzero"` // the user's program cannot be run
 }
 
 // final reports whether the node ends after this.
@@ -49,7 +51,8 @@ func (n news) final() bool { return n.Failed != "" || n.Broke != "" || n.Input !
 
 // order has one of its fields set.
 type order struct {
-	Setup   *setup        `json:",omitzero"`
-	Start   *start        `json:",omitzero"`
-	Command trial.Command `json:",omitzero"`
+	Setup   *setup         `json:",omitzero"`
+	Start   *start         `json:",omitzero"`
+	Counter *counter.Reply `json:",omitzero"`
+	Command trial.Command  `json:",omitzero"`
 }

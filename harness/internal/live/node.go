@@ -14,6 +14,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/counter"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/systems"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
@@ -34,6 +35,7 @@ type process struct {
 	events *os.File
 	lines  []byte // recorded, not yet written
 	atExit []func()
+	meal   *counter.Meal
 
 	mu   sync.Mutex
 	news *json.Encoder
@@ -136,13 +138,19 @@ func (p *process) connect(t *trial.Trial, s *setup) (err error) {
 			AtExit: func(f func()) { p.atExit = append(p.atExit, f) },
 		})
 	}
+	if t.Counts() {
+		t.System.Build = p.withCounter(t.System.Build)
+	}
 	return err
 }
 
 func (p *process) obey(loop *host.Loop, member *trial.Member) {
 	for {
-		command := p.next().Command
-		_ = loop.Do(func() { member.Node.Fail(member.Obey(command)) })
+		if o := p.next(); o.Counter != nil {
+			_ = loop.Do(func() { p.meal.Hear(*o.Counter) })
+		} else {
+			_ = loop.Do(func() { member.Node.Fail(member.Obey(o.Command)) })
+		}
 	}
 }
 

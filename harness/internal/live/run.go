@@ -15,6 +15,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/counter"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/impl/host"
@@ -31,6 +32,7 @@ type run struct {
 	nodes    []*child // nil while down
 	servers  servers
 	events   *os.File
+	store    *counter.Store
 	encoder  *history.Encoder
 
 	origin  time.Duration
@@ -46,7 +48,7 @@ type run struct {
 func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (_ *history.History, err error) {
 	r := &run{
 		trial: t, logs: space.Logs, nodes: make([]*child, t.Plan.Nodes), encoder: history.NewEncoder(t.Graph.Names),
-		calls: make(chan func(), 64), done: make(chan struct{}),
+		calls: make(chan func(), 64), done: make(chan struct{}), store: counter.NewStore(t.Plan.Fencing),
 	}
 	if r.reaper, err = proc.StartReaper(); err != nil {
 		return nil, err

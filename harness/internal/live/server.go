@@ -89,11 +89,15 @@ func (r *run) launchServer(s *server, wipe bool) error {
 
 func (all *servers) job(s *server) proc.Job {
 	spec := s.Server.Server
+	data := filepath.Join(all.scratch, fmt.Sprint(s.Name, ".", s.wipes))
+	pairs := all.places(s, data)
 	if s.wipes > 0 && s.Wiped != nil {
 		spec = *s.Wiped
+		for _, other := range all.list {
+			pairs = append(pairs, trial.PlacePortOf(other.Name), fmt.Sprint(other.port))
+		}
 	}
-	data := filepath.Join(all.scratch, fmt.Sprint(s.Name, ".", s.wipes))
-	places := strings.NewReplacer(all.places(s, data)...)
+	places := strings.NewReplacer(pairs...)
 	fill := func(words []string) (filled []string) {
 		for _, word := range words {
 			filled = append(filled, places.Replace(word))

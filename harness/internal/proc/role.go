@@ -56,3 +56,12 @@ func Self(role string, args ...string) (*exec.Cmd, error) {
 	}
 	return cmd, err
 }
+
+// SelfWords is [Self] as a command of a [Job].
+func SelfWords(role string, args ...string) []string {
+	cmd, err := Self(role, args...)
+	if err != nil {
+		return nil // and no job can start either
+	}
+	return append([]string{cmd.Path}, cmd.Args[1:]...)
+}

@@ -22,7 +22,7 @@ func init() { catalogue = append(catalogue, usersProgram) }
 func usersProgram() trial.System {
 	return trial.System{
 		Entry:    names.Entry{Name: plan.Exec, About: "your own program in any language, given after --"},
-		Topology: "clique", Exclusion: history.Strict, Mesh: true,
+		Topology: "clique", Exclusion: history.Strict, Mesh: true, Fences: true,
 		For: func(s trial.System, p plan.Plan) trial.System {
 			s.Suspicions = p.Suspicions
 			for _, server := range p.Servers {

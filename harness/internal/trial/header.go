@@ -24,7 +24,7 @@ func (t *Trial) makeHeader() error {
 		Exclusion: p.Exclusion, Suspicions: t.System.Suspicions, Global: t.System.Global, Patience: p.Patience,
 		Nemesis: t.Header.Nemesis, MaxWait: p.MaxWait,
 	}
-	t.Header.Checks = append(analysis.DefaultChecks(t.Header), t.System.Checks...)
+	t.Header.Checks = t.counterChecks(append(analysis.DefaultChecks(t.Header), t.System.Checks...))
 	if len(t.System.Servers) > 0 {
 		t.Header.Checks = append(t.Header.Checks, "servers")
 	}

@@ -27,7 +27,7 @@ func New(p plan.Plan, system System) (*Trial, error) {
 	}
 	t := &Trial{Plan: p, System: system}
 	for _, step := range []func() error{
-		t.checkRanges, t.fillDefaults, t.checkProgram, t.checkProtocol, t.makeGraph, t.makeLoad,
+		t.checkRanges, t.fillDefaults, t.checkProgram, t.checkCounter, t.checkProtocol, t.makeGraph, t.makeLoad,
 		t.checkChanges, t.makeCast, t.castServers, t.makeSchedule, t.fillPatience, t.makeHeader, t.checkSize,
 	} {
 		if err := step(); err != nil {

@@ -43,9 +43,12 @@ const (
 // PlacePeer stands for the port at which all servers reach the one of that name.
 func PlacePeer(name string) string { return "{peer:" + name + "}" }
 
+// PlacePortOf stands for another server's own port, which no fault touches. Only [Server.Wiped] may use it.
+func PlacePortOf(name string) string { return "{port:" + name + "}" }
+
 var (
 	peerPlace  = regexp.MustCompile(`\{peer:([^{}]*)\}`)
-	serverName = regexp.MustCompile(`^[A-Za-z][-\w]{0,63}$`)
+	serverName = regexp.MustCompile(`^[A-Za-z][-\w]*$`)
 )
 
 // Variable is the environment variable in which a program finds the server.
@@ -115,8 +118,8 @@ func (t *Trial) castServers() error {
 func (t *Trial) checkServer(s Server, earlier []Server) error {
 	taken := append([]string{nemesis.Random, nemesis.Eater, nemesis.Leader, nemesis.AnyServer}, t.Graph.Names...)
 	switch {
-	case !serverName.MatchString(s.Name):
-		return errors.New("a name is a letter, then letters, digits, - or _")
+	case !serverName.MatchString(s.Name) || len(s.Name) > 64:
+		return errors.New("a name is a letter, then up to 63 letters, digits, - or _")
 	case slices.Contains(taken, s.Name):
 		return errors.New("a fault's target of that name is something else")
 	case slices.ContainsFunc(earlier, func(other Server) bool { return other.Variable() == s.Variable() }):

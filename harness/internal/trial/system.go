@@ -27,6 +27,7 @@ type System struct {
 	Mesh      bool // any node may talk to any other, neighbour or not
 	Local     bool // a queue spans the graph only under a saturated load
 	Elects    bool // nodes report that they lead
+	Fences    bool // its grants may carry a fence
 	Lockless  bool // it serves no Port, so nodes get no client
 
 	// Servers are started before the nodes. Each node reaches each of them.

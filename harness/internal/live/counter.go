@@ -1,0 +1,37 @@
+package live
+
+import (
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/counter"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+)
+
+// The counter's store is in the harness, at the end of the pipes that no fault touches.
+
+// serveCounter is never called for a node that has been killed, so its events come before the crash.
+func (r *run) serveCounter(id history.Node, c *child, request counter.Request) {
+	if c.counters == nil {
+		c.counters = r.trial.Resources(id)
+	}
+	reply := r.store.Serve(c.counters, request, func(e history.Event) {
+		e.T, e.Node = r.Now(), id
+		r.Record(e, history.Note{})
+	})
+	c.tell(order{Counter: &reply})
+}
+
+// withCounter puts the counter between the system and the client.
+func (p *process) withCounter(build func(*trial.Member) error) func(*trial.Member) error {
+	return func(m *trial.Member) error {
+		system := *m // keeps the port, which it may look up again at a swap
+		if err := build(&system); err != nil {
+			return err
+		}
+		c, err := m.Node.Program().Add("counter", 0)
+		if err == nil {
+			p.meal = counter.NewMeal(c, system.Port, func(r counter.Request) { p.tell(news{Counter: &r}) })
+			m.Port, m.Apply = p.meal.Port, system.Apply
+		}
+		return err
+	}
+}

@@ -1,0 +1,104 @@
+// Package locks holds clients of real lock services: etcd, Redis and PostgreSQL.
+//
+// A failure must be the service's, never the client's. So each client:
+//   - takes its locks in one order, and renews those it has while it waits for the rest;
+//   - makes sure, just before a meal, that half a lease or more is left on all of them;
+//   - never reuses a lease, token or session after a request whose outcome it does not
+//     know, so that a request which arrives late cannot undo a later lock;
+//   - leaves a lock that it could not release to expire, and goes on.
+//
+// No client cuts a meal short on losing its lock. One that is paused could not.
+package locks
+
+import (
+	"context"
+	"log"
+	"math/rand/v2"
+	"time"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/host"
+)
+
+// Config says what one diner locks, and where.
+type Config struct {
+	Servers []string // as host:port
+	Locks   []int    // in rising order
+	Lease   time.Duration
+	Latency time.Duration // one way, which timeouts must allow for
+}
+
+// Client is one diner's connection to a service.
+type Client interface {
+	// Ping succeeds once the service could grant a lock.
+	Ping(ctx context.Context) error
+	// Hold takes the locks, calls granted, keeps them until done is closed, and
+	// lets them go. Whatever the error, it may be called again.
+	Hold(ctx context.Context, granted func(guarded.Grant), done <-chan struct{}) error
+}
+
+// Serve makes client the lock behind port. Call it on the loop that runs c.
+func Serve(c *guarded.Component, port *guarded.Port, loop *host.Loop, client Client) {
+	a := &adapter{port: port, loop: loop, client: client}
+	c.Async("acquire", func() bool { return port.Asked() && !a.busy }, a.acquire)
+	c.Async("release", func() bool { return port.Releasing() && a.done != nil }, a.release)
+}
+
+type adapter struct {
+	port      *guarded.Port
+	loop      *host.Loop
+	client    Client
+	busy      bool
+	done      chan struct{}
+	complaint string
+}
+
+func (a *adapter) acquire() {
+	done := make(chan struct{})
+	a.busy, a.done = true, done
+	a.loop.Go(func(ctx context.Context) {
+		answer := a.port.Fail
+		err := a.client.Hold(ctx, func(g guarded.Grant) {
+			answer = a.port.Done
+			_ = a.loop.Do(func() { a.port.Grant(g) })
+		}, done)
+		if err != nil {
+			a.complain(err)
+			rest()
+		}
+		_ = a.loop.Do(func() {
+			a.busy = false
+			answer()
+		})
+	})
+}
+
+// release waits for the loop to store the exit, before the locks go.
+func (a *adapter) release() {
+	done := a.done
+	a.done = nil
+	a.loop.Go(func(context.Context) { close(done) })
+}
+
+// complain leaves out repeats, of which a server that is down makes hundreds a second.
+func (a *adapter) complain(err error) {
+	const longest = 48 // what follows is apt to hold a port that changes
+	text := err.Error()
+	if gist := text[:min(len(text), longest)]; gist != a.complaint {
+		a.complaint = gist
+		log.Print(text)
+	}
+}
+
+// rest is the time between polls. Libraries' defaults of 50 ms and more would starve a waiter.
+func rest() { time.Sleep(time.Millisecond + rand.N(4*time.Millisecond)) }
+
+// await reports false if ctx ends first.
+func await(ctx context.Context, done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
