@@ -1,0 +1,35 @@
+package table
+
+import (
+	"bytes"
+	"io"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// Format is a way to write a table.
+type Format struct {
+	names.Entry
+	write func(*Table, *bytes.Buffer) error
+}
+
+// Formats lists the formats. The first is for a terminal.
+func Formats() []Format {
+	return []Format{
+		{names.Entry{Name: "text", About: "for a terminal"}, (*Table).writeText},
+		{names.Entry{Name: "markdown", About: "for a pull request"}, (*Table).writeMarkdown},
+		{names.Entry{Name: "csv", About: "plain numbers, with units in the header"}, (*Table).writeCSV},
+		{names.Entry{Name: "latex", About: "a tabular that needs no package"}, (*Table).writeLaTeX},
+		{names.Entry{Name: "json", About: "every figure of every seed"}, (*Table).writeJSON},
+	}
+}
+
+// Write writes the table in one of the [Formats].
+func (t *Table) Write(w io.Writer, f Format) error {
+	var out bytes.Buffer
+	if err := f.write(t, &out); err != nil {
+		return err
+	}
+	_, err := out.WriteTo(w)
+	return err
+}

@@ -1,0 +1,87 @@
+package table
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/renderer"
+	"github.com/olekukonko/tablewriter/tw"
+)
+
+func (t *Table) writeText(out *bytes.Buffer) error {
+	g := t.grid()
+	var rows [][]string
+	for _, row := range g.Rows {
+		rows = append(rows, lines(row)...)
+	}
+	err := g.render(out, g.Headings, rows,
+		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
+			Borders:  tw.BorderNone,
+			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.Lines{ShowHeaderLine: tw.On}},
+		})),
+		tablewriter.WithPadding(tw.Padding{Right: "  ", Overwrite: true}))
+	if notes := t.notes(); notes != nil {
+		fmt.Fprintf(out, "\n%s\n", strings.ReplaceAll(strings.Join(notes, "\n"), ". A change", ".\nA change"))
+	}
+	return err
+}
+
+func (t *Table) writeMarkdown(out *bytes.Buffer) error {
+	g := t.grid()
+	rows := make([][]string, len(g.Rows))
+	for i, row := range g.Rows {
+		for j, e := range row {
+			text := strings.Join(e.Parts(), " ")
+			if j < g.Labels {
+				text = escapeMarkdown(text)
+			}
+			rows[i] = append(rows[i], text)
+		}
+	}
+	err := g.render(out, mapped(g.Headings, escapeMarkdown), rows, tablewriter.WithRenderer(renderer.NewMarkdown()))
+	if notes := t.notes(); notes != nil {
+		fmt.Fprintf(out, "\n%s\n", strings.Join(mapped(notes, escapeMarkdown), "\n"))
+		if t.data.Command != "" {
+			fmt.Fprintf(out, "\n    %s\n", visible(t.data.Command))
+		}
+	}
+	return err
+}
+
+// render puts words to the left and figures to the right, and leaves every text as it is.
+func (g grid) render(out *bytes.Buffer, headings []string, rows [][]string, options ...tablewriter.Option) error {
+	align := tw.CellAlignment{PerColumn: slices.Repeat([]tw.Align{tw.AlignRight}, len(headings))}
+	for i := range g.Labels {
+		align.PerColumn[i] = tw.AlignLeft
+	}
+	var text strings.Builder
+	w := tablewriter.NewTable(&text, append(options,
+		tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithHeaderAutoWrap(tw.WrapNone), tablewriter.WithRowAutoWrap(tw.WrapNone),
+		tablewriter.WithHeaderAlignmentConfig(align), tablewriter.WithRowAlignmentConfig(align))...)
+	w.Header(headings)
+	if err := w.Bulk(rows); err != nil {
+		return err
+	}
+	err := w.Render()
+	for line := range strings.Lines(text.String()) {
+		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
+	}
+	return err
+}
+
+// markup is what Markdown, or GitHub's additions to it, would act on inside a line.
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~$#]")
+
+func escapeMarkdown(text string) string { return markup.ReplaceAllString(text, `\$0`) }
+
+func mapped(list []string, f func(string) string) []string {
+	result := make([]string, len(list))
+	for i, text := range list {
+		result[i] = f(text)
+	}
+	return result
+}

@@ -1,0 +1,190 @@
+// Package table sums up the results of many runs: a row for each choice of
+// settings, with the spread over seeds and the change against a baseline.
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// Axis is a setting that a comparison varies.
+type Axis struct {
+	Name   string   `json:"name"`
+	Values []string `json:"values"`
+}
+
+// Data is what a table is made from.
+type Data struct {
+	Axes    []Axis
+	Cells   []*Cell
+	Command string   // what made the runs
+	Notes   []string // sentences on how they were made
+}
+
+// View says what a table shows. The zero value shows the usual columns in full.
+type View struct {
+	Columns []string `json:"columns,omitempty"`
+	// Baseline is VALUE or AXIS=VALUE; if empty, the first value of the first axis.
+	Baseline string `json:"baseline,omitempty"`
+	// Show picks among range, ci, change and notes, or is none.
+	Show []string `json:"show,omitempty"`
+}
+
+// Table is ready to be written.
+type Table struct {
+	data     Data
+	columns  []int // places in columns
+	rows     []row
+	baseline baseline
+	details  []detail
+	noted    bool
+}
+
+type row struct {
+	*Cell
+	figures []*figure // one for each of the table's columns
+	base    bool
+}
+
+// Check refuses a view that no table with these axes could have.
+func (v View) Check(axes []Axis) error {
+	_, err := New(Data{Axes: axes}, v)
+	return err
+}
+
+// New works out a table.
+func New(data Data, view View) (t *Table, err error) {
+	t = &Table{data: data}
+	if t.columns, err = pickColumns(view.Columns); err != nil {
+		return nil, fmt.Errorf("--columns: %w", err)
+	}
+	if t.baseline, err = pickBaseline(view.Baseline, data.Axes); err != nil {
+		return nil, fmt.Errorf("--baseline: %w", err)
+	}
+	if t.details, t.noted, err = pickDetails(view.Show); err != nil {
+		return nil, fmt.Errorf("--show: %w", err)
+	}
+	if len(view.Columns) == 0 {
+		t.columns = usualColumns(data.Cells)
+	}
+	for _, cell := range data.Cells {
+		r := row{Cell: cell, base: t.baseline.holds(cell)}
+		for _, col := range t.columns {
+			r.figures = append(r.figures, cell.figure(col))
+		}
+		t.rows = append(t.rows, r)
+	}
+	t.compareRows()
+	return t, nil
+}
+
+func usualColumns(cells []*Cell) (picked []int) {
+	for i, col := range columns {
+		if col.usual && slices.ContainsFunc(cells, func(c *Cell) bool { return len(c.sample(i)) > 0 }) {
+			picked = append(picked, i)
+		}
+	}
+	return picked
+}
+
+func (t *Table) compareRows() {
+	bases := map[string]row{}
+	for _, r := range t.rows {
+		if r.base {
+			bases[t.baseline.group(r.Cell)] = r
+		}
+	}
+	for _, r := range t.rows {
+		if base, ok := bases[t.baseline.group(r.Cell)]; ok && !r.base {
+			for i, f := range r.figures {
+				f.compareWith(base.figures[i])
+			}
+		}
+	}
+}
+
+// Verdict is the worst outcome of any run. A missing run counts as unknown.
+func (t *Table) Verdict() analysis.Status {
+	if len(t.rows) == 0 {
+		return analysis.Unknown
+	}
+	worst := analysis.Pass
+	for _, r := range t.rows {
+		worst = analysis.Worst(worst, r.verdicts().worst())
+	}
+	return worst
+}
+
+// Problem is a run that did not pass.
+type Problem struct {
+	Row     string          `json:"row"`
+	Seed    uint64          `json:"seed"`
+	Outcome analysis.Status `json:"outcome"`
+	Reason  string          `json:"reason"`
+	Repeat  string          `json:"repeat,omitempty"`
+}
+
+// Problems lists the failures, then the unknown runs. Among either, every
+// row's first comes before any row's second.
+func (t *Table) Problems() (list []Problem) {
+	for _, outcome := range []analysis.Status{analysis.Fail, analysis.Unknown} {
+		var byTurn [][]Problem
+		for _, row := range t.rows {
+			turn := 0
+			for _, r := range row.runs {
+				if r.outcome != outcome {
+					continue
+				}
+				if turn == len(byTurn) {
+					byTurn = append(byTurn, nil)
+				}
+				byTurn[turn] = append(byTurn[turn], Problem{row.label(), r.seed, outcome, r.reason, r.repeat})
+				turn++
+			}
+		}
+		list = append(list, slices.Concat(byTurn...)...)
+	}
+	return list
+}
+
+// baseline is a value of one axis.
+type baseline struct {
+	axis  int
+	value string
+}
+
+func (b baseline) holds(c *Cell) bool { return c.Values[b.axis] == b.value }
+
+// group is the same for the cells that differ on the baseline's axis alone.
+func (b baseline) group(c *Cell) string { return fmt.Sprintf("%q", b.others(c)) }
+
+func (b baseline) others(c *Cell) []string {
+	return slices.Delete(slices.Clone(c.Values), b.axis, b.axis+1)
+}
+
+func pickBaseline(text string, axes []Axis) (baseline, error) {
+	var found []baseline
+	var valid, matching []string
+	for i, axis := range axes {
+		for _, value := range axis.Values {
+			full := axis.Name + "=" + value
+			if text == "" || text == full {
+				return baseline{i, value}, nil
+			}
+			if valid = append(valid, full); strings.EqualFold(text, value) || strings.EqualFold(text, full) {
+				found, matching = append(found, baseline{i, value}), append(matching, full)
+			}
+		}
+	}
+	switch len(found) {
+	case 0:
+		return baseline{}, names.Unknown("baseline", text, valid)
+	case 1:
+		return found[0], nil
+	}
+	return baseline{}, fmt.Errorf("%q could be %s; say which", text, strings.Join(matching, " or "))
+}

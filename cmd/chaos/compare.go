@@ -1,0 +1,201 @@
+package main
+
+import (
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/table"
+	"github.com/dining-chaos/chaos/harness/compare"
+	"github.com/dining-chaos/chaos/harness/plan"
+)
+
+func init() { commands = append(commands, compareCommand) }
+
+const maxCompareJobs = 1024
+
+type compareFlags struct {
+	settings *planFlags
+	seeds    int
+	shard    string
+	compare.Options
+	tableFlags
+}
+
+func compareCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "compare [flags] [-- PROGRAM ARGS]",
+		Short: "Make many runs and one table; every comma list is an axis",
+		Long: `compare runs every choice of the values given, over the same seeds and faults and for the same time.
+With no axis, it compares the Lower strategies. Run again with the same --out, it goes on where it stopped.`,
+		Example: `  chaos compare --sim
+  chaos compare --sim --lower decrement,random,below-min --workload uniform,wake --nemesis none,crash+delay
+  chaos compare --sim --detector fixed:100ms,adaptive,phi --nemesis crash+delay --columns detection,mistakes
+  chaos compare --sim=true,false --seeds 6 --format markdown
+  chaos compare --sim --seeds 400 --shard 2/8 --out slice2`,
+	}
+	flags := compareFlags{settings: addPlanFlags(cmd)}
+	cmd.Flags().Lookup("seed").Usage = "the first seed, or a list of all (default 1)"
+	cmd.Flags().IntVar(&flags.seeds, "seeds", 10, "`N` seeds for each row")
+	cmd.Flags().IntVar(&flags.Jobs, "jobs", 0, "`N` runs at once (default all cores if simulated, 1 if live)")
+	cmd.Flags().StringVar(&flags.shard, "shard", "", "run one `SLICE`, such as 2/8; chaos table merges them")
+	cmd.Flags().BoolVar(&flags.Keep, "keep", false, "keep the folders of passing runs too")
+	cmd.Flags().StringVar(&flags.Dir, "out", "", "a new or empty `DIR`, or one to go on with (default a new one in results/runs)")
+	flags.tableFlags.add(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		format, err := flags.pickFormat()
+		if err != nil {
+			return err
+		}
+		batch, err := flags.open(cmd, args)
+		if err != nil {
+			return err
+		}
+		return a.compare(cmd.Context(), batch, flags.view, format)
+	}
+	return cmd
+}
+
+func (f *compareFlags) open(cmd *cobra.Command, args []string) (_ *compare.Batch, err error) {
+	if f.Jobs < 0 || f.Jobs > maxCompareJobs {
+		return nil, badInput("--jobs: %d is not from 1 to %d", f.Jobs, maxCompareJobs)
+	}
+	if cmd.Flags().Changed("shard") {
+		if f.Shard, err = compare.ParseShard(f.shard); err != nil {
+			return nil, badInput("--shard: %w", err)
+		}
+	}
+	spec, err := f.spec(cmd, args)
+	if err != nil {
+		return nil, err
+	}
+	c, err := compare.New(spec)
+	if err != nil {
+		return nil, err
+	}
+	f.View = f.view
+	return c.Open(f.Options)
+}
+
+func (f *compareFlags) spec(cmd *cobra.Command, args []string) (spec compare.Spec, err error) {
+	if spec.Base, err = f.settings.base(cmd, args); err != nil {
+		return spec, err
+	}
+	seeds := []string{"1"}
+	if spec.Base.Seed != nil {
+		seeds[0] = spec.Base.Get("seed")
+	}
+	for _, flag := range f.settings.given {
+		values, err := splitAxis(flag.text)
+		switch {
+		case err != nil:
+			return spec, badInput("--%s: %w", flag.Name, err)
+		case flag.Name == "seed":
+			seeds = values
+		default:
+			spec.Settings = append(spec.Settings, table.Axis{Name: flag.Name, Values: values})
+		}
+	}
+	spec.Seeds, err = f.pickSeeds(seeds, cmd.Flags().Changed("seeds"))
+	spec.Command = f.command(len(spec.Seeds), args)
+	return spec, err
+}
+
+// splitAxis reads a line of CSV, so that a value in double quotes may hold a comma.
+func splitAxis(text string) ([]string, error) {
+	r := csv.NewReader(strings.NewReader(text))
+	r.LazyQuotes, r.TrimLeadingSpace = true, true
+	lines, err := r.ReadAll()
+	if err != nil || len(lines) != 1 {
+		return nil, errors.New("it needs a value, or several on one line with commas between")
+	}
+	for i, value := range lines[0] {
+		lines[0][i] = strings.TrimSpace(value)
+	}
+	return lines[0], nil
+}
+
+func (f *compareFlags) pickSeeds(typed []string, counted bool) (seeds []uint64, err error) {
+	for _, text := range typed {
+		var p plan.Plan
+		if err := p.Set("seed", text); err != nil {
+			return nil, badInput("--seed: %w", err)
+		}
+		seeds = append(seeds, *p.Seed)
+	}
+	switch {
+	case f.seeds < 1 || f.seeds > compare.MaxRuns:
+		return nil, badInput("--seeds: %d is not from 1 to %d, the limit on runs", f.seeds, compare.MaxRuns)
+	case len(seeds) == 1:
+		for n := 1; n < f.seeds; n++ {
+			seeds = append(seeds, seeds[0]+uint64(n))
+		}
+	case counted && f.seeds != len(seeds):
+		return nil, badInput("--seeds is %d, but --seed lists %d", f.seeds, len(seeds))
+	}
+	return seeds, nil
+}
+
+// command spells the comparison without what has no bearing on its results.
+func (f *compareFlags) command(seeds int, program []string) string {
+	args := []string{"compare"}
+	if f.settings.file != "" {
+		args = append(args, "--plan", f.settings.file)
+	}
+	for _, flag := range f.settings.given {
+		if flag.Arg != "" {
+			args = append(args, "--"+flag.Name, flag.text)
+		} else {
+			args = append(args, strings.TrimSuffix("--"+flag.Name+"="+flag.text, "=true"))
+		}
+	}
+	args = append(args, "--seeds", fmt.Sprint(seeds))
+	if len(program) > 0 {
+		args = slices.Concat(args, []string{"--"}, program)
+	}
+	return commandLine(args...)
+}
+
+func (a *app) compare(ctx context.Context, batch *compare.Batch, view table.View, format table.Format) error {
+	fmt.Fprintf(a.errOut, "%d runs to make and %d done, in %s\n", batch.Left, batch.Done, printable(batch.Dir))
+	if err := a.runBatch(ctx, batch); err != nil && ctx.Err() == nil {
+		return err
+	}
+	saved, err := batch.Load()
+	if err != nil {
+		return err
+	}
+	if err := a.showTable(ctx, saved, view, format); err != nil {
+		return err
+	}
+	if err := compare.WriteReport(batch.Dir); err != nil {
+		a.warn("the report is missing or incomplete: " + err.Error())
+	}
+	fmt.Fprintf(a.besideTable(format), "\nFiles:   %s\n", printable(batch.Dir))
+	if saved.Gap != "" {
+		fmt.Fprintf(a.errOut, "Interrupted. To go on, give the same command with --out %s\n", printable(batch.Dir))
+	}
+	return nil
+}
+
+func (a *app) runBatch(ctx context.Context, batch *compare.Batch) error {
+	const steps = 10_000
+	bar := a.progressBar(steps)
+	defer func() { _ = bar.Finish() }()
+	_ = bar.RenderBlank()
+	share, outcomes := 0.0, map[analysis.Status]int{}
+	return batch.Run(ctx, func(p compare.Progress) {
+		a.warn(p.Warnings...)
+		share += p.Share
+		outcomes[p.Outcome]++
+		bar.Describe(a.fitBar(fmt.Sprintf("of %d: %d pass, %d fail, %d unknown",
+			batch.Left, outcomes[analysis.Pass], outcomes[analysis.Fail], outcomes[analysis.Unknown])))
+		_ = bar.Set(min(int(share*steps), steps-1))
+	})
+}

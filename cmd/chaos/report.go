@@ -1,0 +1,34 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/compare"
+)
+
+func init() { commands = append(commands, reportCommand) }
+
+func reportCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "report DIR [SLICE...]",
+		Short: "Write the HTML report of a run or a comparison again",
+		Long:  "report writes report.html and charts/ into DIR. Other slices of a comparison may follow, to be merged in.",
+		Example: `  chaos report results/runs/latest
+  chaos report slice*/`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, dirs []string) (err error) {
+			if len(dirs) > 1 || compare.Holds(dirs[0]) {
+				err = compare.WriteReport(dirs[0], dirs[1:]...)
+			} else {
+				err = harness.WriteReport(dirs[0])
+			}
+			if err == nil {
+				a.printf("%s\n", printable(filepath.Join(dirs[0], harness.ReportFile)))
+			}
+			return err
+		},
+	}
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/analysis/table"
+	"github.com/dining-chaos/chaos/harness/compare"
+)
+
+func init() { commands = append(commands, tableCommand) }
+
+// tableFlags say what a table shows, and in which format.
+type tableFlags struct {
+	view   table.View
+	format string
+	json   bool
+}
+
+func (f *tableFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&f.view.Columns, "columns", nil, "a `LIST` from "+strings.Join(namesOf(table.Columns()), ", "))
+	cmd.Flags().StringVar(&f.view.Baseline, "baseline", "", "the `VALUE` or AXIS=VALUE that changes are against (default the first of the first axis)")
+	cmd.Flags().StringSliceVar(&f.view.Show, "show", nil, "a `LIST` from range, ci, change and notes, or none (default all)")
+	cmd.Flags().StringVar(&f.format, "format", "text", "a `FORMAT`: "+strings.Join(namesOf(table.Formats()), ", "))
+	cmd.Flags().BoolVar(&f.json, "json", false, "the same as --format json")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(namesOf(table.Formats()), cobra.ShellCompDirectiveNoFileComp))
+}
+
+func namesOf[T names.Described](list []T) (all []string) {
+	for _, item := range list {
+		all = append(all, item.Describe().Name)
+	}
+	return all
+}
+
+func (f *tableFlags) pickFormat() (table.Format, error) {
+	if f.json {
+		f.format = "json"
+	}
+	format, _, err := names.Pick("format", f.format, table.Formats())
+	if err != nil {
+		return format, badInput("--format: %w", err)
+	}
+	return format, nil
+}
+
+func tableCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "table DIR...",
+		Short: "Make a table from a saved comparison, its slices, or run folders",
+		Example: `  chaos table results/runs/latest --format latex
+  chaos table results/runs/latest --columns meals,p99,max --baseline below-min
+  chaos table slice*/ --format markdown`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	var flags tableFlags
+	flags.add(cmd)
+	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
+		format, err := flags.pickFormat()
+		if err != nil {
+			return err
+		}
+		saved, err := compare.Load(dirs...)
+		if err != nil {
+			return err
+		}
+		return a.showTable(cmd.Context(), saved, flags.over(saved.View), format)
+	}
+	return cmd
+}
+
+// over lays the flags over the view that a comparison was run with.
+func (f *tableFlags) over(view table.View) table.View {
+	view.Baseline = cmp.Or(f.view.Baseline, view.Baseline)
+	if f.view.Columns != nil {
+		view.Columns = f.view.Columns
+	}
+	if f.view.Show != nil {
+		view.Show = f.view.Show
+	}
+	return view
+}
+
+// showTable prints a table and the runs that did not pass, and sets the exit code.
+func (a *app) showTable(ctx context.Context, saved *compare.Saved, view table.View, format table.Format) error {
+	t, err := table.New(saved.Data, view)
+	if err != nil {
+		return badInput("%w", err)
+	}
+	a.conclude(ctx, t.Verdict())
+	if err := t.Write(a.out, format); err != nil {
+		return err
+	}
+	showProblems(a.besideTable(format), t.Problems())
+	if saved.Gap != "" {
+		a.warn(saved.Gap)
+	}
+	return nil
+}
+
+// besideTable keeps other words out of a format that is meant for a file.
+func (a *app) besideTable(format table.Format) io.Writer {
+	if format.Name == "text" {
+		return a.out
+	}
+	return a.errOut
+}
+
+func showProblems(w io.Writer, problems []table.Problem) {
+	const most = 5
+	for _, p := range problems[:min(len(problems), most)] {
+		fmt.Fprint(w, printable(fmt.Sprintf("\n%s: %s, seed %d: %s\n", strings.ToUpper(string(p.Outcome)), p.Row, p.Seed, p.Reason)))
+		if p.Repeat != "" {
+			fmt.Fprintf(w, "Repeat:  %s\n", printable(p.Repeat))
+		}
+	}
+	if len(problems) > most {
+		fmt.Fprintf(w, "\n%d more runs did not pass; --format json lists them all.\n", len(problems)-most)
+	}
+}

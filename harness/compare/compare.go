@@ -1,0 +1,164 @@
+// Package compare runs every choice of some settings over the same seeds, and
+// keeps the results in a folder from which tables are made.
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dining-chaos/chaos/analysis/table"
+	"github.com/dining-chaos/chaos/harness/internal/systems"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/impl/lower"
+)
+
+// Limits on a comparison.
+const (
+	MaxCells = 1000
+	MaxRuns  = 20_000
+)
+
+// Spec is a comparison as it is asked for.
+type Spec struct {
+	Base plan.Plan
+	// Settings are laid over Base. One with several values is an axis. If there
+	// is none, and no lower, a system that has heights gets every Lower strategy.
+	Settings []table.Axis
+	Seeds    []uint64
+	Command  string // to show with the table
+}
+
+// Comparison is a [Spec] whose every run has been checked.
+type Comparison struct {
+	manifest
+	cells []*cell
+}
+
+// cell is one choice of a value on every axis.
+type cell struct {
+	label string
+	plans []plan.Plan // one a seed
+}
+
+// New checks every run of a comparison. Every error matches harness.ErrInput.
+func New(spec Spec) (*Comparison, error) {
+	c, err := build(spec)
+	return c, trial.Input(err)
+}
+
+func build(spec Spec) (*Comparison, error) {
+	base, axes, err := spec.split()
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{manifest: manifest{Version: version, Command: spec.Command, Axes: axes, Seeds: spec.Seeds}}
+	if err := c.checkSize(); err != nil {
+		return nil, err
+	}
+	for i := range c.cellCount() {
+		cell, err := c.newCell(base, c.values(i))
+		if err != nil {
+			return nil, err
+		}
+		c.cells = append(c.cells, cell)
+	}
+	if err := c.level(); err != nil {
+		return nil, err
+	}
+	c.Notes = c.describe()
+	return c, c.identify()
+}
+
+// split lays the settings that have one value over the base, and returns the rest.
+func (s Spec) split() (base plan.Plan, axes []table.Axis, err error) {
+	base = s.Base
+	for _, setting := range s.Settings {
+		if err := checkValues(setting); err != nil {
+			return base, nil, fmt.Errorf("--%s: %w", setting.Name, err)
+		}
+		if len(setting.Values) > 1 {
+			axes = append(axes, setting)
+		} else if err := base.Set(setting.Name, setting.Values[0]); err != nil {
+			return base, nil, err
+		}
+	}
+	if axes != nil {
+		return base, axes, nil
+	}
+	axis, err := s.defaultAxis(base)
+	return base, []table.Axis{axis}, err
+}
+
+func checkValues(setting table.Axis) error {
+	if len(setting.Values) == 0 || len(setting.Values) > MaxCells {
+		return fmt.Errorf("it takes from 1 to %d values", MaxCells)
+	}
+	seen := map[string]bool{}
+	for _, value := range setting.Values {
+		var scratch plan.Plan
+		if err := scratch.Set(setting.Name, value); err != nil {
+			return err
+		}
+		if seen[scratch.Get(setting.Name)] {
+			return fmt.Errorf("%q is given twice", value)
+		}
+		seen[scratch.Get(setting.Name)] = true
+	}
+	return nil
+}
+
+func (s Spec) defaultAxis(base plan.Plan) (table.Axis, error) {
+	t, err := systems.Resolve(base)
+	if err != nil {
+		return table.Axis{}, err
+	}
+	given := slices.ContainsFunc(s.Settings, func(a table.Axis) bool { return a.Name == "lower" })
+	if given || !hasHeights(t.System) {
+		return table.Axis{Name: "system", Values: []string{t.Plan.System}}, nil
+	}
+	axis := table.Axis{Name: "lower"}
+	for _, strategy := range lower.List() {
+		axis.Values = append(axis.Values, strategy.Name)
+	}
+	return axis, nil
+}
+
+// hasHeights tells the diners by the check that judges their heights.
+func hasHeights(s trial.System) bool { return slices.Contains(s.Checks, "overtaking") }
+
+func (c *Comparison) newCell(p plan.Plan, values []string) (*cell, error) {
+	flags := make([]string, len(values))
+	for i, axis := range c.Axes {
+		if err := p.Set(axis.Name, values[i]); err != nil {
+			return nil, err
+		}
+		flags[i] = "--" + axis.Name + "=" + values[i]
+	}
+	cell := &cell{label: strings.Join(flags, " ")}
+	for _, seed := range c.Seeds {
+		p.Seed = &seed
+		cell.plans = append(cell.plans, p)
+	}
+	return cell, nil
+}
+
+func (m *manifest) checkSize() error {
+	cells := 1
+	for _, axis := range m.Axes {
+		if cells *= len(axis.Values); cells > MaxCells {
+			return fmt.Errorf("these axes make more rows than the limit of %d", MaxCells)
+		}
+	}
+	switch runs := cells * len(m.Seeds); {
+	case runs == 0 || len(m.Axes) == 0:
+		return errors.New("a comparison needs a seed, and a value on each axis")
+	case runs > MaxRuns:
+		return fmt.Errorf("%d rows of %d seeds are %d runs, past the limit of %d", cells, len(m.Seeds), runs, MaxRuns)
+	case len(slices.Compact(slices.Sorted(slices.Values(m.Seeds)))) < len(m.Seeds):
+		return errors.New("a seed is given twice")
+	}
+	return nil
+}

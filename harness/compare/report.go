@@ -1,0 +1,37 @@
+package compare
+
+import (
+	"os"
+
+	"github.com/dining-chaos/chaos/analysis/table"
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+)
+
+const chartsDir = "charts"
+
+// WriteReport writes a comparison's page and charts into dir, with the runs of any other slices merged in.
+func WriteReport(dir string, others ...string) error {
+	saved, err := load(append([]string{dir}, others...), Shard{})
+	if err != nil {
+		return trial.Input(err)
+	}
+	t, err := table.New(saved.Data, saved.View)
+	if err != nil {
+		return trial.Input(err)
+	}
+	r, err := t.Report()
+	if err != nil {
+		return err
+	}
+	f := folder(dir)
+	if err := os.MkdirAll(f.path(chartsDir), 0o777); err != nil {
+		return err
+	}
+	for _, chart := range r.Charts {
+		if err := os.WriteFile(f.path(chartsDir, chart.Name+".svg"), chart.SVG, 0o666); err != nil {
+			return err
+		}
+	}
+	return writeFile(f.path(harness.ReportFile), r.HTML)
+}

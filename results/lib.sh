@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# What the experiments share. Source it from results/NAME/make.sh:
+#
+#   . "$(dirname "$0")/../lib.sh"
+#   page() { echo "# Title"; compare --sim --lower decrement,below-min; }
+#   publish page
+set -euo pipefail
+: "${CHAOS:?run this through results/make.sh, which builds the binary}"
+cd "$(dirname "$0")"
+SCRATCH=$(mktemp -d)
+trap 'rm -rf "$SCRATCH"' EXIT
+
+# compare FLAGS... prints the table of `chaos compare` in Markdown, with its
+# legend, hardware and command. A verdict other than pass stops the experiment,
+# unless EXITS lists its exit code: EXITS="0 1" compare ...
+compare() {
+	local code=0
+	LAST=$(mktemp -d "$SCRATCH/compare.XXXXXX")
+	"$CHAOS" compare --out "$LAST" --format markdown "$@" || code=$?
+	if [[ " ${EXITS:-0} " != *" $code "* ]]; then
+		echo "chaos compare $* exited with $code" >&2
+		return 1
+	fi
+	echo
+}
+
+# figure ROW FIELD prints a number of the last comparison: the field of its CSV,
+# in the row that starts with ROW, as in `figure decrement,wake wait_max_ms`.
+figure() {
+	{ "$CHAOS" table "$LAST" --format csv 2>/dev/null || true; } | awk -F, -v row="$1," -v field="$2" '
+		NR == 1 { for (i = 1; i <= NF; i++) if ($i == field) at = i }
+		at && index($0, row) == 1 && $at != "" { print $at; found = 1; exit }
+		END { if (!found) { print "no figure " field " in row " row > "/dev/stderr"; exit 1 } }'
+}
+
+# claim ROW FIELD OP FACTOR [ROW FIELD] stops the experiment unless a figure
+# bears out the text: `claim a x '>' 10 b x` says that a's is over 10 times b's.
+claim() {
+	local left right=1
+	left=$(figure "$1" "$2")
+	if (($# > 4)); then right=$(figure "$5" "$6"); fi
+	if ! awk "BEGIN { inf = 1e300; exit !($left $3 $4 * $right) }"; then
+		echo "the figures no longer bear out the text: $* ($left against $right)" >&2
+		return 1
+	fi
+}
+
+# hardware prints a line for tables that do not come from compare.
+hardware() {
+	local model
+	model=$(sysctl -n machdep.cpu.brand_string 2>/dev/null || awk -F': ' '/^model name/ { print $2; exit }' /proc/cpuinfo)
+	echo "Hardware: $(getconf _NPROCESSORS_ONLN) cores × ${model:-an unnamed processor}, $(uname -sm)."
+}
+
+# publish FUNCTION makes what the function prints the experiment's README.md.
+# If the function fails, the old one stays.
+publish() {
+	"$@" >"$SCRATCH/README.md"
+	mv "$SCRATCH/README.md" README.md
+}
