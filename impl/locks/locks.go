@@ -64,7 +64,7 @@ func (a *adapter) acquire() {
 		}, done)
 		if err != nil {
 			a.complain(err)
-			rest()
+			rest(0)
 		}
 		_ = a.loop.Do(func() {
 			a.busy = false
@@ -90,8 +90,9 @@ func (a *adapter) complain(err error) {
 	}
 }
 
-// rest is the time between polls. Libraries' defaults of 50 ms and more would starve a waiter.
-func rest() { time.Sleep(time.Millisecond + rand.N(4*time.Millisecond)) }
+// rest waits between polls. Libraries' defaults of 50 ms and more would starve a
+// waiter. On slow links it varies by two round trips, or pollers would stay in step.
+func rest(latency time.Duration) { time.Sleep(time.Millisecond + rand.N(4*(time.Millisecond+latency))) }
 
 // await reports false if ctx ends first.
 func await(ctx context.Context, done <-chan struct{}) bool {

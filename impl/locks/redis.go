@@ -74,7 +74,7 @@ func (r *redlock) lock(ctx context.Context) (held []*redsync.Mutex, err error) {
 		if next := r.mutexes[len(held)]; next.TryLockContext(ctx) == nil {
 			held = append(held, next)
 		} else {
-			rest()
+			rest(r.Latency)
 		}
 		err = r.renew(ctx, held)
 	}

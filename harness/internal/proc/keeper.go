@@ -45,12 +45,15 @@ func (r *Reaper) StartJob(job Job, log *os.File) (*Child, error) {
 func (c *Child) KillJob() {
 	c.whileAlive(func() {
 		_ = syscall.Kill(-c.pid, syscall.SIGSTOP)
-		signalAll(freeze(c.pid, func(relative) bool { return true }), syscall.SIGKILL)
+		kept := freeze(c.pid, func(relative) bool { return true })
+		if signalAll(kept, syscall.SIGKILL); len(kept) == 0 {
+			_ = syscall.Kill(c.pid, syscall.SIGKILL)
+		}
 		_ = syscall.Kill(c.pid, syscall.SIGCONT) // the keeper reaps them, and ends
 	})
 	select {
 	case <-c.done:
-	case <-time.After(time.Second): // it had yet to start the server
+	case <-time.After(time.Second): // it was between its two commands
 		c.Kill()
 	}
 }

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/plan"
+)
+
+// needsService skips a test whose servers are not installed, except under CI.
+func needsService(t testing.TB, system string) {
+	t.Helper()
+	if _, err := harness.Resolve(plan.Plan{System: system}); errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+}
+
+func runService(t *testing.T, system, settings string) liveRun {
+	t.Helper()
+	needsService(t, system)
+	text := fmt.Sprintf("system: %s; seed: 1; nodes: 4; think: 20ms; %s", system, settings)
+	return runLive(t, "--plan", writePlan(t, strings.ReplaceAll(text, "; ", "\n")))
+}
+
+const (
+	pausedHolder = "lease: 1s; duration: 4s; patience: 4s; faults: [{kind: pause, at: 300ms, for: 3s}]"
+	twoHolders   = `exclusion: n\d and n\d ate together`
+	// The holder stays at the table, and Redis comes back well within its lease.
+	redisRestarts = "lease: 10s; duration: 3s; patience: 2s; eat: 2s; skip-check: starvation+convergence; faults: [{kind: restart, target: redis, at: 300ms, for: 10ms, wipe: %v}]"
+)
+
+func TestRealServices(t *testing.T) {
+	t.Parallel()
+	sideBySide(t, 6, map[string]func(*testing.T){
+		"etcd loses updates under a pause": func(t *testing.T) {
+			r := runService(t, "etcd", "counter: true; "+pausedHolder).want(exitFail, twoHolders, `etcd3: etcd Version: 3`)
+			if r.Counter.Lost == 0 {
+				t.Error(r.text)
+			}
+		},
+		"etcd loses none with fences": func(t *testing.T) {
+			r := runService(t, "etcd", "fencing: true; "+pausedHolder).want(exitPass)
+			if r.Overlaps.Total == 0 || r.Counter.Lost != 0 || r.Counter.Refused == 0 {
+				t.Error(r.text)
+			}
+		},
+		"etcd's members are cut apart, and one is wiped": func(t *testing.T) {
+			r := runService(t, "etcd", "topology: ring; duration: 4s; patience: 6s; faults: ["+
+				"{kind: partition, target: etcd1, at: 100ms, for: 3s}, {kind: restart, target: etcd2, at: 3500ms, for: 100ms, wipe: true}]").want(exitPass)
+			_, serving, _ := strings.Cut(r.file("logs/server-etcd1.log"), "ready to serve client requests")
+			if runtime.GOOS == "linux" && !regexp.MustCompile(`(?i)starting a new election|stepped down`).MatchString(serving) {
+				t.Errorf("etcd1 never missed the others:\n%s", serving)
+			}
+			if !strings.Contains(r.file("logs/server-etcd3.log"), "removed member") {
+				t.Error("etcd2 did not come back as a new member")
+			}
+		},
+		"redis lets a paused holder's lock go": func(t *testing.T) {
+			runService(t, "redis", pausedHolder).want(exitFail, twoHolders)
+		},
+		"redis keeps a lock through a restart": func(t *testing.T) {
+			r := runService(t, "redis", fmt.Sprintf(redisRestarts, false))
+			if r.Results == nil || r.Meals < 2 || r.Overlaps.Total != 0 {
+				t.Error(r.text)
+			}
+		},
+		"redis forgets a lock in a wipe": func(t *testing.T) {
+			runService(t, "redis", fmt.Sprintf(redisRestarts, true)).want(exitFail, twoHolders)
+		},
+		"redlock renews for meals and waits past its lease, without one server": func(t *testing.T) {
+			runService(t, "redlock", "topology: ring; eat: 2500ms; duration: 1s; patience: 5s; skip-check: starvation; counter: true; "+
+				"faults: [{kind: crash, target: redis2, at: 500ms}]").want(exitPass)
+		},
+		"postgres waits for a paused holder, and for its own restart": func(t *testing.T) {
+			runService(t, "postgres", "topology: ring; counter: true; duration: 4s; patience: 4s; faults: [{kind: pause, at: 100ms, for: 2500ms}, "+
+				"{kind: crash, at: 2700ms}, {kind: restart, target: postgres, at: 3500ms, for: 100ms}]").want(exitPass, `PostgreSQL`)
+		},
+		"postgres lets go with the connection": func(t *testing.T) {
+			// The pause keeps the holder at the table, and the resets find it there.
+			runService(t, "postgres", "duration: 2s; patience: 1s; faults: [{kind: pause, at: 100ms, for: 1800ms}, {kind: reset, target: postgres, at: 1s}]").
+				want(exitFail, twoHolders)
+		},
+	})
+}
+
+func descendants(all []process, root int) (list []process) {
+	for _, p := range all {
+		if p.parent == root {
+			list = append(append(list, p), descendants(all, p.pid)...)
+		}
+	}
+	return list
+}
+
+// PostgreSQL's backends call setsid, so a signal to the server's group misses them.
+func TestAPauseAndAKilledHarnessReachEveryBackend(t *testing.T) {
+	t.Parallel()
+	needsService(t, "postgres")
+	out := filepath.Join(t.TempDir(), "out")
+	run := exec.Command("chaos", "run", "--out", out, "--plan",
+		writePlan(t, "system: postgres\nnodes: 2\nduration: 5m\nfaults: [{kind: pause, target: postgres, at: 100ms, for: 4m}]"))
+	if err := run.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = run.Process.Kill() }()
+	var family []process
+	eventually(t, "the server and all its backends were stopped", func() bool {
+		all := processes(t)
+		family = descendants(all, run.Process.Pid)
+		return slices.ContainsFunc(family, func(keeper process) bool {
+			kept := descendants(all, keeper.pid)
+			return len(kept) > 3 && !slices.ContainsFunc(kept, func(p process) bool { return p.state != 'T' })
+		})
+	})
+	_ = run.Process.Signal(syscall.SIGKILL)
+	_ = run.Wait()
+	eventually(t, fmt.Sprint(family, " were gone"), func() bool {
+		return !slices.ContainsFunc(processes(t), func(p process) bool {
+			return p.state != 'Z' && slices.ContainsFunc(family, func(q process) bool { return q.pid == p.pid })
+		})
+	})
+}
+
+func TestAServerThatDiesByItselfFailsTheRun(t *testing.T) {
+	t.Parallel()
+	needs(t, "python3")
+	// It waits for the harness to look, and then for a node.
+	const server = `import socket, sys; s = socket.create_server(("127.0.0.1", int(sys.argv[1]))); s.accept(); s.accept(); sys.exit("last words")`
+	const program = prelude + `import socket; socket.create_connection(os.environ["CHAOS_SERVER_MY_DB"].split(":")); time.sleep(600)`
+	path := writePlan(t, fmt.Sprintf("nodes: 2\nduration: 1s\nprogram: [python3, -c, %q]\nservers: [{name: my-db, command: [python3, -c, %q, '{port}']}]", program, server))
+	runLive(t, "--plan", path).want(exitFail, `servers: my-db died .*\n +\| last words`)
+}
+
+// BenchmarkAgainstServices gives dining's meals a second over each service's, on a saturated clique of 5.
+func BenchmarkAgainstServices(b *testing.B) {
+	binary := build(b)
+	rate := func(system string) float64 {
+		needsService(b, system)
+		// A lock that polls is unfair, and its waits are not what is measured here.
+		o, _ := timeRun(b, binary, "--topology clique --workload saturated --eat 1ms --duration 1s --patience 2s --skip-check starvation --system "+system, nil)
+		b.ReportMetric(o.Results.MealsPerSecond, system+"-meals/s")
+		return o.Results.MealsPerSecond
+	}
+	for b.Loop() {
+		dining := rate("dining")
+		for _, system := range []string{"etcd", "redis", "postgres"} {
+			b.ReportMetric(dining/rate(system), "dining/"+system)
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package plan
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestAVersion1PlanWithAProgramOpensWhole(t *testing.T) {
+	const path = "testdata/v1-program.yaml"
+	text, _ := os.ReadFile(path)
+	p, err := Load(path)
+	if err != nil || p.String() != string(text) || !slices.Equal(p.Program, []string{"python3", "my lock.py", "--retries", "010", ""}) {
+		t.Errorf("it came back as\n%v%v", p, err)
+	}
+}
+
+func TestCommandsAsPeopleTypeThem(t *testing.T) {
+	for _, command := range []string{
+		`[db, --port, "{port}"]`,
+		`[db, --port, {port}]`,
+		`db  --port {port}`,
+		"\n      - db\n      - --port\n      - {port}",
+		">\n      db\n      --port {port}\n",
+	} {
+		p, err := Read(strings.NewReader("servers:\n  - name: db\n    command: " + command))
+		if err != nil || !slices.Equal(p.Servers[0].Command, []string{"db", "--port", "{port}"}) {
+			t.Errorf("%q read as %q, %v", command, p.Servers, err)
+		}
+	}
+}
+
+func TestBadCommandsNameTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"sim: no\nprogram: sh -c 'a b'":      "line 2: program: no shell reads this line",
+		"program: []":                        "line 1: program: the command is empty",
+		"program: [a, b: c]":                 "put quotes around",
+		"servers:\n  - name: db":             "line 2: a server needs `name` and `command`",
+		"servers:\n  - name: db\n    cmd: a": `line 3: cmd: unknown key of a server "cmd"`,
+		"servers: {name: db}":                "expected a list",
+	} {
+		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestAProgramsWordsSurviveSaving(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		word := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"null", "~", "-", "a:", "a: b", "#", "1e3", "0x10", "no", "a\r\nb", "{port}"}))
+		var p Plan
+		p.SetProgram(append([]string{"sh"}, rapid.SliceOf(word).Draw(t, "words")...))
+		if again, err := Read(strings.NewReader(p.String())); err != nil || !slices.Equal(again.Program, p.Program) {
+			t.Errorf("%v came back as %q, %v", p, again.Program, err)
+		}
+	})
+}
