@@ -79,6 +79,12 @@ func (f folder) describe(p plan.Plan) report.Run {
 		where = "simulated"
 	}
 	setup := fmt.Sprintf("%s of %d · %s load · nemesis %s · %s", p.Topology, p.Nodes, p.Workload, p.Nemesis, where)
+	for _, install := range p.Install {
+		setup += fmt.Sprint(" · install ", install)
+	}
+	for _, swap := range p.Swap {
+		setup += fmt.Sprint(" · swap ", swap)
+	}
 	if p.Seed != nil {
 		setup += fmt.Sprint(" · seed ", *p.Seed)
 	}

@@ -172,18 +172,21 @@ func (s *scene) runTable() table {
 			t.add(nil, name, fmt.Sprintf(format, args...))
 		}
 	}
+	neighbours := len(s.History.Edges) > 0
+	contested := neighbours && r.Meals > 0
 	add(true, "size", "%s nodes, %s edges, %s events", number(r.Nodes), number(len(s.History.Edges)), number(r.Events))
 	add(true, "length", "%s, with a patience of %s", names.Short(r.End), names.Short(r.Patience))
 	add(r.Calm > 0, "calm", "from %s", instant(r.Calm))
-	add(r.Converged > 0, "converged", "at %s, %s into the calm", instant(r.Converged), names.Short(r.TimeToConverge))
-	add(r.Meals > 0, "exclusion", "%s; %s overlaps after convergence", s.History.Exclusion, number(r.Overlaps.AfterConvergence))
-	add(r.Meals > 0, "overtakes", "at most %s during one wait", number(r.MaxOvertakes))
+	add(r.Converged > r.End, "converged", "not before the run ended")
+	add(r.Converged > 0 && r.Converged <= r.End, "converged", "at %s, %s into the calm", instant(r.Converged), names.Short(r.TimeToConverge))
+	add(contested, "exclusion", "%s; %s overlaps after convergence", s.History.Exclusion, number(r.Overlaps.AfterConvergence))
+	add(contested, "overtakes", "at most %s during one wait", number(r.MaxOvertakes))
 	if r.MessagesPerMeal != nil {
 		add(true, "messages", "%.1f a meal", *r.MessagesPerMeal)
 	}
 	add(r.StarvationHops > 0, "starvation", "reached %d hops from a crash", r.StarvationHops)
 	add(r.Recovery.Count+r.Recovery.Never > 0, "next meal after a holder's crash", "%s", delays(r.Recovery))
-	if d := r.Detector; d != nil {
+	if d := r.Detector; d != nil && neighbours {
 		add(true, "detector", "right %.2f%% of the time", 100*d.Accuracy)
 		add(d.Detection.Count+d.Detection.Never > 0, "detection of a crash", "%s", delays(d.Detection))
 	}

@@ -29,7 +29,7 @@ function paintLane(lane, index, top) {
   boxes('down', lane.outages, 2);
   for (const sort of ['explained', 'unexplained']) eachBox(lane[sort], 2, (x, width) => paintOverlap(sort, x, y, width, height));
   paintSuspicions(lane, top);
-  paintMarks(lane.marks, run.meals ? top + 9 : y + height / 2);
+  paintMarks(lane.marks, run.meals ? top + 6 : y + height / 2);
   paintCited(lane, y, height);
 }
 

@@ -225,7 +225,7 @@ function paint() {
 function paintLegend() {
   const entries = [
     ['eating', run.meals], ['hungry', run.meals], ['thinking', run.meals], ['down', run.outages.length],
-    ['suspicion', run.suspicions.length, 'suspects a peer that is down'], ['mistake', run.mistakes.length, 'suspects a live peer'],
+    ['suspicion', run.suspicions.length && run.outages.length, 'suspects a peer that is down'], ['mistake', run.mistakes.length, 'suspects a live peer'],
     ['unexplained', run.unexplained.length, 'unexplained overlap'], ['explained', run.explained.length, 'explained overlap'],
     ['fault', run.faults.length], ['stall', run.stalls.length, 'host stall'], ['converged', convergedInRun],
   ].filter(([, present]) => present).map(([look, , name]) => [name ?? look, () => looks[look](0, 0, 20, 14)]);
