@@ -9,18 +9,17 @@ import (
 // begin activates dining at every node.
 const begin = "0 a swap_activate epoch=0 lock=0; 0 b swap_activate epoch=0 lock=0; 0 c swap_activate epoch=0 lock=0; "
 
-// moves takes nodes to the lock of an epoch, with a stall of 5 ms.
-func moves(nodes string, at, epoch, lock int) (events string) {
+// moves takes nodes to the ring, with a stall of 5 ms.
+func moves(nodes string, at int) (events string) {
 	for _, n := range nodes {
-		events += fmt.Sprintf("%[1]d %[2]c swap_stop epoch=%[3]d lock=%[4]d; %[1]d %[2]c swap_drained epoch=%[5]d; %[6]d %[2]c swap_activate epoch=%[3]d lock=%[4]d; ",
-			at, n, epoch, lock, epoch-1, at+5)
+		events += fmt.Sprintf("%[1]d %[2]c swap_stop epoch=1 lock=1; %[1]d %[2]c swap_drained epoch=0; %[3]d %[2]c swap_activate epoch=1 lock=1; ", at, n, at+5)
 	}
 	return events
 }
 
 func TestSwap(t *testing.T) {
 	const end, fault = "; 500 end", "1 fault id=1; 2 heal id=1; "
-	swapped, overlap := begin+moves("abc", 10, 1, 1), eats("a", 20, 30)+eats("b", 25, 35)
+	swapped, overlap := begin+moves("abc", 10), eats("a", 20, 30)+eats("b", 25, 35)
 	runCases(t, "swap", []verdictCase{
 		{"", swapped + "5 a hungry; 20 a eat; 30 a exit" + end, Pass, "1 waiting call carried over; the longest stall was 5ms"},
 		{"", begin + end, Unknown, "no swap took place"},
@@ -29,18 +28,18 @@ func TestSwap(t *testing.T) {
 		{"", swapped + eats("a", 5, 20) + end, Fail, "in the middle of a meal"},
 		{"", swapped + eats("a", 11, 12) + end, Fail, "with no lock active"},
 		{"", swapped + "20 a swap_activate epoch=2" + end, Fail, "still running"},
-		{"", swapped + moves("a", 20, 1, 1) + end, Fail, "having been in epoch 1"},
+		{"", swapped + moves("a", 20) + end, Fail, "having been in epoch 1"},
 		{"", swapped + "20 a swap_stop epoch=2" + end, Fail, "held its calls"},
 		{"", swapped + "440 a swap_stop epoch=2" + end, Unknown, "a longer run would tell"},
 		{"", swapped + "20 a swap_ask epoch=1 slot=1" + end, Fail, "Lower strategy"},
-		{"", begin + moves("ab", 10, 1, 1) + end, Fail, "c stayed with the lock of epoch 0"},
-		{"", begin + moves("ab", 10, 1, 1) + "9 c crash" + end, Pass, "1 swap"},
+		{"", begin + moves("ab", 10) + end, Fail, "c stayed with the lock of epoch 0"},
+		{"", begin + moves("ab", 10) + "9 c crash" + end, Pass, "1 swap"},
 		{"", swapped + overlap + end, Fail, "ate together"},
 
 		// Exclusion would let a mistake anywhere explain each of these.
-		{globally, begin + fault + "3 c suspect b; 4 c trust b; " + moves("a", 10, 1, 1) + overlap + moves("bc", 40, 1, 1) + end, Fail, "under different locks"},
-		{globally, begin + fault + "3 a suspect b; 16 a trust b; " + moves("a", 10, 1, 1) + overlap + moves("bc", 40, 1, 1) + end, Pass, "1 swap"},
-		{globally, begin + fault + "3 c suspect b; 4 c trust b; " + overlap + moves("abc", 40, 1, 1) + end, Fail, "under dining"},
+		{globally, begin + fault + "3 c suspect b; 4 c trust b; " + moves("a", 10) + overlap + moves("bc", 40) + end, Fail, "under different locks"},
+		{globally, begin + fault + "3 a suspect b; 16 a trust b; " + moves("a", 10) + overlap + moves("bc", 40) + end, Pass, "1 swap"},
+		{globally, begin + fault + "3 c suspect b; 4 c trust b; " + overlap + moves("abc", 40) + end, Fail, "under dining"},
 		{globally, swapped + "3 c suspect b; 4 c trust b; " + overlap + end, Unknown, "with no fault"},
 	})
 }
@@ -62,7 +61,7 @@ func TestMonitor(t *testing.T) {
 func TestPreference(t *testing.T) {
 	const clique, start, end = `,"edges":[["a","b"],["b","c"],["a","c"]]`, begin + "0 a auto_swap_start ns=50000000; ", "; 500 end"
 	const heavy = "300 a hungry; 300 b hungry; 300 c hungry"
-	toRing := start + moves("abc", 10, 1, 1)
+	toRing := start + moves("abc", 10)
 	runCases(t, "preference", []verdictCase{
 		{clique, begin + end, Unknown, "never started"},
 		{clique, start + end, Pass, "dining suits the light load"},

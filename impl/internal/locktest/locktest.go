@@ -137,7 +137,8 @@ func (g *Group) Churn(also func(guarded.Peer)) error {
 		case dice < 120:
 			g.Step(n, g.nodes[n].act)
 		default:
-			for g.Deliver(n, other) && g.rand.IntN(2) == 0 {
+			for range 1 + g.rand.IntN(3) {
+				g.Deliver(n, other)
 			}
 		}
 	}
