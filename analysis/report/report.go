@@ -59,7 +59,8 @@ func asset(name string) string {
 	return string(data)
 }
 
-// New makes the report of a run. The same run gives the same bytes.
+// New makes the report of a run. The same run gives the same bytes, except
+// within Porcupine's view, which lists orders of equal length as a map yields them.
 func New(run Run) (*Report, error) {
 	p, err := newScene(run).page()
 	if err != nil {
