@@ -36,6 +36,7 @@ func TestCommandsAsPeopleTypeThem(t *testing.T) {
 func TestBadCommandsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"sim: no\nprogram: sh -c 'a b'":      "line 2: program: no shell reads this line",
+		"sim: no\nprogram:\u00a0sh":          "line 2 has a no-break space",
 		"program: []":                        "line 1: program: the command is empty",
 		"program: [a, b: c]":                 "put quotes around",
 		"servers:\n  - name: db":             "line 2: a server needs `name` and `command`",

@@ -44,7 +44,7 @@ func parseYAML(text string) (ast.Node, error) {
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, at(syntax.GetToken().Position.Line, "", errors.New(syntax.GetMessage()))
+		return nil, at(syntax.GetToken().Position.Line, "", errors.New(syntax.GetMessage()+pastingHint(text)))
 	} else if err != nil {
 		return nil, err
 	}
@@ -64,6 +64,15 @@ func parseYAML(text string) (ast.Node, error) {
 	return root, nil
 }
 
+// pastingHint names what a copy from a web page brings along, and no editor shows.
+func pastingHint(text string) string {
+	before, _, found := strings.Cut(text, "\u00a0")
+	if !found {
+		return ""
+	}
+	return fmt.Sprintf("; line %d has a no-break space (U+00A0), which is not a space to YAML", strings.Count(before, "\n")+1)
+}
+
 func checkNesting(tokens token.Tokens) error {
 	depth := 0
 	for _, t := range tokens {
@@ -76,7 +85,7 @@ func checkNesting(tokens token.Tokens) error {
 		case token.SequenceEntryType, token.MappingValueType, token.MappingKeyType:
 			block = depth == 0
 		case token.AnchorType, token.AliasType, token.TagType:
-			return at(t.Position.Line, "", errors.New("a plan has no anchors, aliases or tags; quote text that begins with &, * or !"))
+			return at(t.Position.Line, "", errors.New("a plan has no anchors, aliases or tags; text that begins with &, * or ! needs quotes"))
 		}
 		if depth > maxNesting || (block && t.Position.Column > maxIndent) {
 			return at(t.Position.Line, "", fmt.Errorf("nested past the limit of %d brackets or %d columns", maxNesting, maxIndent))

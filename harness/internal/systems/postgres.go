@@ -37,7 +37,7 @@ func postgresServer(bin string) trial.Server {
 			Setup: program("initdb", "--pgdata {dir} --username chaos --auth trust --no-locale --no-sync"),
 			Command: program("postgres", "-D {dir} -p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=",
 				"-c fsync=off -c shared_buffers=16MB -c dynamic_shared_memory_type=mmap", // advisory locks never reach the disk
-				fmt.Sprint("-c max_connections=", 2*trial.MaxMesh)), // a dead waiter's backend lingers until its turn
+				fmt.Sprint("-c max_connections=", 2*trial.MaxMesh)),                      // a dead waiter's backend lingers until its turn
 		},
 		Version: program("postgres", "--version"), Install: install("postgresql", "postgresql"),
 		Unprivileged: true, Started: releaseSegment,

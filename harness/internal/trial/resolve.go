@@ -189,11 +189,12 @@ func (t *Trial) makeSchedule() error {
 	if err != nil {
 		return p.Blame("nemesis", err)
 	}
-	if p.Faults == nil {
+	drawn := p.Faults == nil
+	if drawn {
 		p.Faults = nemesis.Draw(asked, t.Cast, p.Duration, p.Lease, *p.Seed)
 		t.derived("faults")
 	}
-	if err := t.wipeServers(); err != nil {
+	if err := t.wipeServers(drawn); err != nil {
 		return err
 	}
 	err = nemesis.Check(p.Faults, t.Cast, p.Duration)

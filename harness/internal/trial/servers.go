@@ -153,22 +153,24 @@ func (s Server) find() error {
 	return nil
 }
 
-// wipeServers makes every restart of a server a wipe, if the plan says so.
-func (t *Trial) wipeServers() error {
+// wipeServers makes every restart of a server a wipe, if the plan says so. A
+// schedule that is not drawn may have none, as when it is being shrunk.
+func (t *Trial) wipeServers(drawn bool) error {
 	p := &t.Plan
+	if !p.Wipe {
+		return nil
+	}
 	p.Faults = slices.Clone(p.Faults) // other plans may share it
 	wiped := false
 	for i, f := range p.Faults {
 		ofServer := f.Target == nemesis.AnyServer || slices.Contains(t.Cast.Names[t.Cast.Nodes:], f.Target)
-		if f.Kind == "restart" && ofServer && p.Wipe {
+		if f.Kind == "restart" && ofServer {
 			p.Faults[i].Wipe, wiped = true, true
 		}
 	}
-	if p.Wipe && !wiped && slices.Contains(p.Derived, "faults") {
+	if drawn && !wiped {
 		return p.Blame("wipe", errors.New("no fault restarts a server; add --nemesis restart:server"))
 	}
-	// The faults say it from here on, so that one can be taken out of a saved plan.
-	p.Wipe = p.Wipe && wiped && slices.Contains(p.Derived, "faults")
 	return nil
 }
 
