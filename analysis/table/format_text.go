@@ -8,26 +8,76 @@ import (
 	"strings"
 
 	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
 )
 
+const gutter = "  "
+
 func (t *Table) writeText(out *bytes.Buffer) error {
-	g := t.grid()
-	var rows [][]string
-	for _, row := range g.Rows {
-		rows = append(rows, lines(row)...)
+	for i, g := range t.grid().cut(t.width) {
+		if i > 0 {
+			out.WriteString("\n")
+		}
+		var rows [][]string
+		for _, row := range g.Rows {
+			rows = append(rows, lines(row)...)
+		}
+		if err := g.render(out, g.Headings, rows,
+			tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
+				Borders:  tw.BorderNone,
+				Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.Lines{ShowHeaderLine: tw.On}},
+			})),
+			tablewriter.WithPadding(tw.Padding{Right: gutter, Overwrite: true})); err != nil {
+			return err
+		}
 	}
-	err := g.render(out, g.Headings, rows,
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-			Borders:  tw.BorderNone,
-			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.Lines{ShowHeaderLine: tw.On}},
-		})),
-		tablewriter.WithPadding(tw.Padding{Right: "  ", Overwrite: true}))
 	if notes := t.notes(); notes != nil {
-		fmt.Fprintf(out, "\n%s\n", strings.ReplaceAll(strings.Join(notes, "\n"), ". A change", ".\nA change"))
+		fmt.Fprintf(out, "\n%s\n", strings.Join(notes, "\n"))
 	}
-	return err
+	return nil
+}
+
+// cut shares the figures out among grids that fit a width, each with the axes. Only the first has the verdicts.
+func (g grid) cut(width int) (parts []grid) {
+	places := make([]int, len(g.Headings))
+	for i := range places {
+		places[i] = i
+	}
+	taken, labels := slices.Clone(places[:g.Labels]), g.Labels
+	for _, next := range places[g.Labels:] {
+		if width > 0 && len(taken) > labels && g.width(taken...)+g.width(next) > width {
+			parts, labels = append(parts, g.only(taken, labels)), g.Labels-1
+			taken = slices.Clone(places[:labels])
+		}
+		taken = append(taken, next)
+	}
+	return append(parts, g.only(taken, labels))
+}
+
+func (g grid) width(places ...int) (sum int) {
+	for _, i := range places {
+		widest := twwidth.Width(g.Headings[i])
+		for _, row := range g.Rows {
+			for _, line := range row[i] {
+				widest = max(widest, twwidth.Width(line))
+			}
+		}
+		sum += widest + len(gutter)
+	}
+	return sum
+}
+
+func (g grid) only(places []int, labels int) grid {
+	part := grid{Labels: labels, Rows: make([][]entry, len(g.Rows))}
+	for _, i := range places {
+		part.Headings = append(part.Headings, g.Headings[i])
+		for r, row := range g.Rows {
+			part.Rows[r] = append(part.Rows[r], row[i])
+		}
+	}
+	return part
 }
 
 func (t *Table) writeMarkdown(out *bytes.Buffer) error {
@@ -35,7 +85,7 @@ func (t *Table) writeMarkdown(out *bytes.Buffer) error {
 	rows := make([][]string, len(g.Rows))
 	for i, row := range g.Rows {
 		for j, e := range row {
-			text := strings.Join(e.Parts(), " ")
+			text := strings.Join(e.parts(), " ")
 			if j < g.Labels {
 				text = escapeMarkdown(text)
 			}

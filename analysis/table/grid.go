@@ -90,8 +90,8 @@ func (t *Table) entry(f *figure, u unit) entry {
 	return e
 }
 
-// Parts leaves out the empty lines.
-func (e entry) Parts() []string {
+// parts leaves out the empty lines.
+func (e entry) parts() []string {
 	return slices.DeleteFunc(slices.Clone(e), func(s string) bool { return s == "" })
 }
 
@@ -125,11 +125,7 @@ func (t *Table) notes() []string {
 				axis.Name, t.baseline.value, notSignificant))
 		}
 	}
-	notes := append([]string{strings.Join(legend, " ")}, t.data.Notes...)
-	for i := range notes {
-		notes[i] = visible(notes[i])
-	}
-	return notes
+	return mapped(append(legend, t.data.Notes...), visible)
 }
 
 // visible keeps a user's text from breaking a line or steering a terminal.

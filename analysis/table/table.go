@@ -9,6 +9,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/analysis/report"
 )
 
 // Axis is a setting that a comparison varies.
@@ -32,6 +33,8 @@ type View struct {
 	Baseline string `json:"baseline,omitempty"`
 	// Show picks among range, ci, change and notes, or is none.
 	Show []string `json:"show,omitempty"`
+	// Width, if not zero, is that of a terminal. Text that is wider is cut into several tables.
+	Width int `json:"-"`
 }
 
 // Table is ready to be written.
@@ -42,6 +45,7 @@ type Table struct {
 	baseline baseline
 	details  []detail
 	noted    bool
+	width    int
 }
 
 type row struct {
@@ -58,7 +62,7 @@ func (v View) Check(axes []Axis) error {
 
 // New works out a table.
 func New(data Data, view View) (t *Table, err error) {
-	t = &Table{data: data}
+	t = &Table{data: data, width: view.Width}
 	if t.columns, err = pickColumns(view.Columns); err != nil {
 		return nil, fmt.Errorf("--columns: %w", err)
 	}
@@ -120,13 +124,7 @@ func (t *Table) Verdict() analysis.Status {
 }
 
 // Problem is a run that did not pass.
-type Problem struct {
-	Row     string          `json:"row"`
-	Seed    uint64          `json:"seed"`
-	Outcome analysis.Status `json:"outcome"`
-	Reason  string          `json:"reason"`
-	Repeat  string          `json:"repeat,omitempty"`
-}
+type Problem = report.Problem
 
 // Problems lists the failures, then the unknown runs. Among either, every
 // row's first comes before any row's second.
@@ -142,7 +140,7 @@ func (t *Table) Problems() (list []Problem) {
 				if turn == len(byTurn) {
 					byTurn = append(byTurn, nil)
 				}
-				byTurn[turn] = append(byTurn[turn], Problem{row.label(), r.seed, outcome, r.reason, r.repeat})
+				byTurn[turn] = append(byTurn[turn], Problem{Row: row.label(), Seed: r.seed, Outcome: outcome, Reason: r.reason, Repeat: r.repeat})
 				turn++
 			}
 		}
@@ -160,10 +158,8 @@ type baseline struct {
 func (b baseline) holds(c *Cell) bool { return c.Values[b.axis] == b.value }
 
 // group is the same for the cells that differ on the baseline's axis alone.
-func (b baseline) group(c *Cell) string { return fmt.Sprintf("%q", b.others(c)) }
-
-func (b baseline) others(c *Cell) []string {
-	return slices.Delete(slices.Clone(c.Values), b.axis, b.axis+1)
+func (b baseline) group(c *Cell) string {
+	return fmt.Sprintf("%q", slices.Delete(slices.Clone(c.Values), b.axis, b.axis+1))
 }
 
 func pickBaseline(text string, axes []Axis) (baseline, error) {

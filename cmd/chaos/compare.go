@@ -142,7 +142,7 @@ func (f *compareFlags) pickSeeds(typed []string, counted bool) (seeds []uint64, 
 	return seeds, nil
 }
 
-// command spells the comparison without what has no bearing on its results.
+// command spells the comparison without the flags that have no bearing on its table.
 func (f *compareFlags) command(seeds int, program []string) string {
 	args := []string{"compare"}
 	if f.settings.file != "" {
@@ -156,6 +156,13 @@ func (f *compareFlags) command(seeds int, program []string) string {
 		}
 	}
 	args = append(args, "--seeds", fmt.Sprint(seeds))
+	for _, flag := range [][]string{
+		{"--baseline", f.view.Baseline}, {"--columns", strings.Join(f.view.Columns, ",")}, {"--show", strings.Join(f.view.Show, ",")},
+	} {
+		if flag[1] != "" {
+			args = append(args, flag...)
+		}
+	}
 	if len(program) > 0 {
 		args = slices.Concat(args, []string{"--"}, program)
 	}
@@ -186,6 +193,7 @@ func (a *app) compare(ctx context.Context, batch *compare.Batch, view table.View
 
 func (a *app) runBatch(ctx context.Context, batch *compare.Batch) error {
 	const steps = 10_000
+	collectLazily()
 	bar := a.progressBar(steps)
 	defer func() { _ = bar.Finish() }()
 	_ = bar.RenderBlank()

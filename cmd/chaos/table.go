@@ -89,6 +89,7 @@ func (f *tableFlags) over(view table.View) table.View {
 
 // showTable prints a table and the runs that did not pass, and sets the exit code.
 func (a *app) showTable(ctx context.Context, saved *compare.Saved, view table.View, format table.Format) error {
+	view.Width = terminalWidth(a.out.w)
 	t, err := table.New(saved.Data, view)
 	if err != nil {
 		return badInput("%w", err)

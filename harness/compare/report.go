@@ -16,6 +16,7 @@ func WriteReport(dir string, others ...string) error {
 	if err != nil {
 		return trial.Input(err)
 	}
+	saved.View.Show = nil // a page has room for everything
 	t, err := table.New(saved.Data, saved.View)
 	if err != nil {
 		return trial.Input(err)

@@ -1,0 +1,185 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+)
+
+// curvePens thin out, so that curves which coincide all stay in view.
+var curvePens = []pen{
+	{blue, "none", 3.4}, {amber, "7 3", 2.8}, {"#009e73", "none", 1.6}, {vermilion, "2 3", 2.2}, {purple, "9 3 2 3", 1.6}, {ink, "4 4", 1.1},
+}
+
+func (c Comparison) curveCharts(yield func(figure) bool) {
+	count := 0
+	for _, group := range c.Curves {
+		for from := 0; from < len(group.Names); from += len(curvePens) {
+			count++
+			p := overlay(Curves{group.Title, head(group.Names[from:], len(curvePens)), head(group.Waits[from:], len(curvePens))})
+			if !yield(p.figure(fmt.Sprint("percentiles-", count), "")) {
+				return
+			}
+		}
+	}
+}
+
+func overlay(c Curves) *plot {
+	const legendWidth, legendLine = 130, 20
+	count, least, most := 0, time.Duration(math.MaxInt64), time.Duration(0)
+	for _, h := range c.Waits {
+		count, least, most = max(count, h.Count()), min(least, h.Percentile(10)), max(most, h.Summary().Max)
+	}
+	x, nines := percentileAxis(count)
+	if len(x.ticks) > 4 { // the legend leaves no room for p50 beside p90
+		x.ticks = x.ticks[1:]
+	}
+	if len(x.ticks) > 5 { // or for every long label
+		x.ticks = slices.DeleteFunc(x.ticks, func(v float64) bool { return v == 5 })
+	}
+	p := newPlot(abridge(c.Title, 58), x, waitAxis(least, most))
+	p.top, p.right = 42, chartWidth-legendWidth-10
+	p.grid()
+	for i, h := range c.Waits {
+		p.line(curvePens[i], mapped(percentileCurve(h, nines), func(v point) point { return p.at(v.x, v.y) })...)
+		y := p.top + 6 + legendLine*float64(i)
+		p.tip(display(c.Names[i], longestDetail), func() {
+			p.line(curvePens[i], point{p.right + 10, y}, point{p.right + 34, y})
+			p.text(p.right+39, y+4, "start", grey, abridge(c.Names[i], 15))
+		})
+	}
+	return p
+}
+
+const spreadRows = 12 // a chart
+
+// spreadCharts draws every figure of the first rows before any of the next.
+func (c Comparison) spreadCharts(yield func(figure) bool) {
+	for from := 0; from < len(c.Rows); from += spreadRows {
+		for _, s := range c.Spreads {
+			name := "seeds-" + s.Name
+			if from > 0 {
+				name += fmt.Sprint("-", from/spreadRows+1)
+			}
+			if !yield(s.chart(head(s.Rows[from:], spreadRows)).figure(name, "")) {
+				return
+			}
+		}
+	}
+}
+
+// axis is the same in all of a figure's charts. It is logarithmic if the values lie far apart.
+func (s Spread) axis() (_ axis, logarithmic bool) {
+	least, most := math.Inf(1), 0.0
+	for _, row := range s.Rows {
+		for _, d := range row.Dots {
+			if !math.IsInf(d.Value, 1) {
+				least, most = min(least, d.Value), max(most, d.Value)
+			}
+		}
+	}
+	if least <= 0 || most < 50*least {
+		a := linearAxis(1.05*cmp.Or(most, 1), func(v float64) string { return s.Text(math.Round(v*1e9) / 1e9) })
+		return a, false
+	}
+	low, high := math.Floor(math.Log10(least)), math.Ceil(math.Log10(most))
+	a := axis{share: func(v float64) float64 { return (math.Log10(v) - low) / (high - low) }, label: s.Text}
+	for power := low; power <= high; power += math.Ceil((high - low) / 5) {
+		a.ticks = append(a.ticks, math.Pow(10, power))
+	}
+	return a, true
+}
+
+func (s Spread) chart(rows []SpreadRow) *plot {
+	const letter, longestLabel, neverWidth = 6.6, 32, 44
+	x, logarithmic := s.axis()
+	y := axis{
+		share: func(v float64) float64 { return 1 - (v+0.5)/float64(len(rows)) },
+		label: func(v float64) string { return abridge(rows[int(v)].Name, longestLabel) },
+	}
+	widest, endless := 0, false
+	for i, row := range rows {
+		y.ticks, widest = append(y.ticks, float64(i)), max(widest, len([]rune(y.label(float64(i)))))
+		endless = endless || slices.ContainsFunc(row.Dots, func(d Dot) bool { return math.IsInf(d.Value, 1) })
+	}
+	title := s.Title
+	if logarithmic {
+		title += " (log scale)"
+	}
+	p := newPlot(title, x, y)
+	p.top, p.left = 38, 20+letter*float64(widest)
+	if endless {
+		p.right -= neverWidth
+		p.text(p.right+neverWidth, p.bottom+18, "middle", grey, "never")
+	}
+	p.grid()
+	for i, row := range rows {
+		s.drawRow(p, row, func(v float64) point {
+			return point{min(p.at(v, 0).x, p.right+neverWidth), p.at(0, float64(i)).y}
+		})
+	}
+	return p
+}
+
+// drawRow leaves out a dot that another of its sort would cover, so a chart's size has a bound.
+func (s Spread) drawRow(p *plot, row SpreadRow, place func(float64) point) {
+	if len(row.Dots) == 0 {
+		return
+	}
+	drawn := map[string]bool{}
+	for _, outcome := range []analysis.Status{analysis.Pass, analysis.Unknown, analysis.Fail} {
+		for i, d := range row.Dots {
+			at := place(d.Value)
+			at.y += float64((i+1)%3-1) * 4
+			if spot := fmt.Sprint(outcome, int(at.x/2), at.y); d.Outcome == outcome && !drawn[spot] {
+				drawn[spot] = true
+				p.tip(fmt.Sprintf("seed %d: %s, %s", d.Seed, s.Text(d.Value), outcome), func() { p.dot(at, outcome) })
+			}
+		}
+	}
+	at := place(row.Value)
+	p.line(pen{ink, "none", 1.5}, point{at.x, at.y - 8}, point{at.x, at.y + 8})
+}
+
+func (s *svg) dot(at point, outcome analysis.Status) {
+	switch outcome {
+	case analysis.Pass:
+		s.circle(at, 3, blue+"99", "none")
+	case analysis.Fail:
+		s.printf(`<path d="M%.1f %.1fl6 6m0-6l-6 6" stroke="%s" stroke-width="1.8"/>`, at.x-3, at.y-3, vermilion)
+	default:
+		s.circle(at, 3, "#fff", amber)
+	}
+}
+
+// percentileAxis counts nines, up to as many as that number of waits can show.
+func percentileAxis(waits int) (x axis, nines float64) {
+	nines = max(math.Ceil(math.Log10(float64(waits))), 1)
+	x = axis{
+		share: func(v float64) float64 { return v / nines },
+		label: func(v float64) string { return fmt.Sprintf("p%.*f", max(int(v)-2, 0), percentileOf(v)) },
+		ticks: []float64{math.Log10(2)},
+	}
+	for v := 1.0; v <= nines; v += math.Ceil(nines / 6) {
+		x.ticks = append(x.ticks, v)
+	}
+	return x, nines
+}
+
+func percentileOf(nines float64) float64 { return 100 - 100*math.Pow(10, -nines) }
+
+// percentileCurve ends at the longest wait.
+func percentileCurve(h analysis.Histogram, nines float64) []point {
+	const steps = 160
+	values := make([]point, steps)
+	for i := range values {
+		v := nines * float64(i+1) / steps
+		values[i] = point{v, float64(h.Percentile(percentileOf(v)))}
+	}
+	values[steps-1].y = float64(h.Summary().Max)
+	return values
+}

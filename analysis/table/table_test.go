@@ -1,0 +1,187 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+const ms = time.Millisecond
+
+// waited gives the results of a passing run in which one node waited for these times.
+func waited(t *testing.T, waits ...time.Duration) *analysis.Results {
+	t.Helper()
+	var text strings.Builder
+	text.WriteString(`{"chaos_history":1,"nodes":["a","b"],"edges":[["a","b"]],"exclusion":"strict","patience_ns":1000000000}` + "\n")
+	var now time.Duration
+	for _, wait := range waits {
+		for i, at := range []time.Duration{now, now + wait, now + wait + ms} {
+			fmt.Fprintf(&text, `{"t":%d,"node":"a","ev":%q}`+"\n", at, []string{"hungry", "eat", "exit"}[i])
+		}
+		now += wait + 2*ms
+	}
+	h, _, err := history.Read(strings.NewReader(text.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := analysis.Judge(h, analysis.Options{SkipLinearizable: true})
+	r.Verdict, r.Checks = analysis.Pass, map[string]analysis.Check{"health": {Status: analysis.Pass}}
+	return r
+}
+
+// served is a cell whose runs served these meals a second.
+func served(t *testing.T, values string, rates ...float64) *Cell {
+	c := &Cell{Values: strings.Split(values, "\t")}
+	for seed, rate := range rates {
+		r := waited(t, 2*ms)
+		r.MealsPerSecond = rate
+		c.Add(uint64(seed+1), r, "")
+	}
+	return c
+}
+
+func judged(r *analysis.Results, check string, status analysis.Status, expected ...string) *analysis.Results {
+	r.Checks[check], r.Verdict, r.ExpectFail = analysis.Check{Status: status, Reason: "because"}, status, expected
+	return r
+}
+
+// tableOf has one axis, or two if the cells have two values.
+func tableOf(t *testing.T, view View, cells ...*Cell) *Table {
+	t.Helper()
+	axes := []Axis{{Name: "lower"}, {Name: "workload"}}[:len(cells[0].Values)]
+	for _, c := range cells {
+		for i, value := range c.Values {
+			if !slices.Contains(axes[i].Values, value) {
+				axes[i].Values = append(axes[i].Values, value)
+			}
+		}
+	}
+	table, err := New(Data{Axes: axes, Cells: cells, Command: "chaos compare " + cells[0].label(), Notes: []string{"Made with " + cells[0].label() + "."}}, view)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return table
+}
+
+// words are the entries of the last column.
+func (t *Table) words() (list []string) {
+	for _, row := range t.grid().Rows {
+		list = append(list, strings.Join(row[len(row)-1].parts(), " "))
+	}
+	return list
+}
+
+func wantWords(t *testing.T, table *Table, want ...string) {
+	t.Helper()
+	if got := table.words(); !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func only(column string) View { return View{Columns: []string{column}} }
+
+func TestPercentilesPoolTheRunsAndMaxIsTheWorst(t *testing.T) {
+	c := &Cell{Values: []string{"x"}}
+	c.Add(1, waited(t, slices.Repeat([]time.Duration{ms}, 998)...), "")
+	c.Add(2, waited(t, 500*ms), "")
+	c.Add(3, waited(t, 9*time.Second), "")
+	// The median of the runs' own p99 would be 500ms, and their mean 3s.
+	wantWords(t, tableOf(t, only("p99"), c), "1ms (1ms–9s)")
+	wantWords(t, tableOf(t, only("p99.9"), c), "500ms (1ms–9s)")
+	wantWords(t, tableOf(t, only("max"), c), "9s (1ms–9s)")
+}
+
+func TestMedianRangeAndInterval(t *testing.T) {
+	wantWords(t, tableOf(t, View{Columns: []string{"meals"}, Show: []string{"range", "ci"}},
+		served(t, "ten", 110, 101, 109, 102, 108, 103, 107, 104, 900, 106),
+		served(t, "five are too few for an interval", 101, 102, 103, 104, 105),
+		served(t, "alike", 7, 7, 7, 7, 7, 7),
+		&Cell{Values: []string{"no runs"}, Missing: 3},
+	), "106 (101–900) [102, 110]", "103 (101–105)", "7.00", "-")
+}
+
+func TestChangeIsAgainstTheLikeRowAndMarkedIfChance(t *testing.T) {
+	cells := []*Cell{
+		served(t, "a\tlight", 98, 99, 101, 102), served(t, "b\tlight", 198, 199, 201, 202),
+		served(t, "a\theavy", 10, 390, 410, 900), served(t, "b\theavy", 20, 490, 510, 800),
+	}
+	view := View{Columns: []string{"meals"}, Show: []string{"change"}}
+	table := tableOf(t, view, cells...)
+	wantWords(t, table, "100", "200 +100%", "400", "500 +25% n.s.")
+	// Of the 70 ways to split eight values in four and four, two are as far apart.
+	if p := table.rows[1].figures[0].change.p; math.Abs(p-2.0/70) > 1e-9 {
+		t.Errorf("p = %v", p)
+	}
+	view.Baseline = "heavy"
+	wantWords(t, tableOf(t, view, cells...), "100 -75% n.s.", "200 -60% n.s.", "400", "500")
+	view.Baseline = ""
+	wantWords(t, tableOf(t, view, served(t, "a", 0, 0, 0, 0), served(t, "b", 5, 5, 5, 5)), "0", "5.00 from 0")
+	wantWords(t, tableOf(t, view, served(t, "a", 1), served(t, "b", 50)), "1.00", "50.0 ×50 n.s.")
+}
+
+func TestWhatNeverHappenedRanksLast(t *testing.T) {
+	cell := func(name string, delays ...analysis.Delays) *Cell {
+		c := &Cell{Values: []string{name}}
+		for _, d := range delays {
+			r := waited(t, ms)
+			r.Recovery = d
+			c.Add(1, r, "")
+		}
+		return c
+	}
+	quick, stuck := analysis.Delays{Count: 1, Max: 200 * ms}, analysis.Delays{Never: 1}
+	table := tableOf(t, only("recovery"), cell("a", quick, quick, stuck), cell("b", quick, stuck), cell("no crash", analysis.Delays{}))
+	wantWords(t, table, "200ms (200ms–never)", "never (200ms–never) from 200ms n.s.", "-")
+	for _, format := range Formats() {
+		if text := written(t, table, format.Name); strings.Contains(text, "NaN") || strings.Contains(text, "00000000000") {
+			t.Errorf("%s:\n%s", format.Name, text)
+		}
+	}
+}
+
+func TestNothingButPassesMakesAPass(t *testing.T) {
+	for want, c := range map[string]struct {
+		results *analysis.Results
+		missing int
+		verdict analysis.Status
+	}{
+		"2 pass":                                   {waited(t, ms), 0, analysis.Pass},
+		"2 pass, 1 missing":                        {waited(t, ms), 1, analysis.Unknown},
+		"1 pass, 1 FAIL (starvation)":              {judged(waited(t, ms), "starvation", analysis.Fail), 0, analysis.Fail},
+		"1 pass, 1 unknown (exclusion)":            {judged(waited(t, ms), "exclusion", analysis.Unknown), 0, analysis.Unknown},
+		"1 pass, 1 fail as expected (starvation)":  {judged(waited(t, ms), "starvation", analysis.Fail, "starvation"), 0, analysis.Pass},
+		"1 pass, 1 FAIL (starvation did not fail)": {judged(waited(t, ms), "starvation", analysis.Pass, "starvation"), 0, analysis.Fail},
+	} {
+		cell := served(t, "x", 1)
+		cell.Add(2, c.results, "again")
+		cell.Missing = c.missing
+		table := tableOf(t, only("verdicts"), cell)
+		wantWords(t, table, want)
+		if listed := len(table.Problems()) == 1; table.Verdict() != c.verdict || listed != (c.results.Outcome() != analysis.Pass) {
+			t.Errorf("%s: verdict %s, problems %v", want, table.Verdict(), table.Problems())
+		}
+	}
+}
+
+func TestBadViewsAreRefused(t *testing.T) {
+	axes := []Axis{{"lower", []string{"adaptive", "random"}}, {"detector", []string{"adaptive", "phi"}}}
+	for want, view := range map[string]View{
+		`did you mean "overlaps"`:                      only("overlap"),
+		`did you mean "range"`:                         {Show: []string{"rang"}},
+		`unknown baseline "fixed"`:                     {Baseline: "fixed"},
+		"could be lower=adaptive or detector=adaptive": {Baseline: "adaptive"},
+	} {
+		if err := view.Check(axes); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	if err := (View{Baseline: "detector=adaptive"}).Check(axes); err != nil {
+		t.Error(err)
+	}
+}
