@@ -1,0 +1,186 @@
+package mdmc
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/detector"
+)
+
+const (
+	// wireVersion keeps sidecars whose cards differ from talking.
+	wireVersion = 0x6d646d63_00000001
+	// gossipEvery repeats a card that has not been acknowledged.
+	gossipEvery = 100 * time.Millisecond
+	// A peer that has gone is answered for this long after it last spoke.
+	farewell = 2 * time.Second
+)
+
+// A beat is the version of the sender's card, then the version that it holds of
+// the receiver's, with that card's incarnation. The card follows unless the
+// receiver is known to have it. So nothing piles up for a dead peer.
+const beatHeader = 3 * 8
+
+func (s *Sidecar) addGossip(c *guarded.Component) {
+	s.gossip = c
+	repeat := c.Timer()
+	repeat.After(0)
+	c.Sync("meet", func(m guarded.Message) bool { return m.Hello != 0 }, s.meet)
+	c.Sync("hear", func(m guarded.Message) bool { return len(m.Body) >= beatHeader }, s.hear)
+	c.Async("repeat", repeat.Due, func() {
+		repeat.After(gossipEvery)
+		s.watchMembers()
+		s.tell()
+	})
+}
+
+// meet voids what the peer's last life declared.
+func (s *Sidecar) meet(hello guarded.Message) {
+	if m := s.member(hello.From); m != nil {
+		m.life, m.version, m.acked, s.stale = hello.Hello, 0, 0, true
+	}
+}
+
+func (s *Sidecar) hear(beat guarded.Message) {
+	word := func(i int) uint64 { return binary.BigEndian.Uint64(beat.Body[8*i:]) }
+	m, text := s.member(beat.From), beat.Body[beatHeader:]
+	if len(text) > 0 && (m == nil || word(0) > m.version) {
+		var c card
+		if json.Unmarshal(text, &c) != nil || peerID(c.Address) != beat.From {
+			return
+		}
+		if m = s.take(&c); m != nil {
+			m.version, s.stale = word(0), true
+		}
+	}
+	if m == nil {
+		return
+	}
+	if m.heard = s.now(); word(2) == uint64(s.card.Incarnation) {
+		m.acked = max(m.acked, word(1))
+	}
+	if m.owed = m.owed || len(text) > 0; m.owed && !s.stale {
+		s.tell()
+	}
+}
+
+// publish makes a new version of the card, if it has changed.
+func (s *Sidecar) publish() {
+	s.card.Tenure, s.card.Admitted, s.card.Left = s.standing.Tenure, s.standing.Admitted, s.left
+	s.card.Known, s.card.Groups = nil, nil
+	for _, m := range s.members {
+		s.card.Known = append(s.card.Known, m.known)
+	}
+	for _, g := range s.groups {
+		s.card.Groups = append(s.card.Groups, g.card())
+	}
+	if text := encode(s.card); !bytes.Equal(text, s.cardText) {
+		s.cardText = text
+		s.version++
+	}
+	s.tell()
+}
+
+func (s *Sidecar) tell() {
+	for _, m := range s.members {
+		behind := m.acked < s.version
+		if !s.talksTo(m) || (!behind && !m.owed) {
+			continue
+		}
+		var beat []byte
+		for _, word := range []uint64{s.version, m.version, uint64(m.life)} {
+			beat = binary.BigEndian.AppendUint64(beat, word)
+		}
+		if m.owed = false; behind {
+			beat = append(beat, s.cardText...)
+		}
+		s.gossip.Beat(m.id, beat)
+	}
+}
+
+func (s *Sidecar) talksTo(m *member) bool {
+	// One that is listed may come back as a new sidecar that lists nobody.
+	return m.present() || (m.heard > 0 && s.now()-m.heard < farewell) || slices.Contains(s.config.Peers, m.Address)
+}
+
+// watchMembers keeps the detectors and the dialler up with the roster.
+func (s *Sidecar) watchMembers() {
+	detectors := []*detector.Detector{s.detector}
+	for _, g := range s.groups {
+		if g.detector != nil {
+			detectors = append(detectors, g.detector)
+		}
+	}
+	for _, m := range s.members {
+		for _, d := range detectors {
+			if m.present() {
+				d.Watch(m.id)
+			} else {
+				d.Unwatch(m.id)
+			}
+		}
+		if s.talksTo(m) {
+			s.book.Store(m.id, m.Address)
+		} else {
+			s.book.Delete(m.id)
+		}
+	}
+}
+
+// noteSuspicion is FD2 and FD3a: the lists follow the detector.
+func (s *Sidecar) noteSuspicion(m *member) {
+	m.suspected, s.stale = !m.suspected, true
+	if m.present() {
+		s.log.Info("peer", "name", m.name(), "suspected", m.suspected)
+	}
+	if s.config.Suspicion != nil {
+		s.config.Suspicion(m.Address, m.suspected)
+	}
+}
+
+func (s *Sidecar) misjudged() *member {
+	for _, m := range s.members {
+		if m.suspected != s.detector.Suspects(m.id) {
+			return m
+		}
+	}
+	return nil
+}
+
+func (s *Sidecar) dial(ctx context.Context, peer guarded.Peer) (net.Conn, error) {
+	entry, _ := s.book.Load(peer)
+	address, ok := entry.(string)
+	if !ok || s.config.PeerListen == "" {
+		return nil, errors.New("not a peer")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	conn, err := s.config.Dial(ctx, address)
+	if err != nil || s.tls == nil {
+		return conn, err
+	}
+	config := s.tls.Clone()
+	config.ServerName, _, _ = net.SplitHostPort(address)
+	secure := tls.Client(conn, config)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		if last, _ := s.refusals.Swap(address, err.Error()); last != err.Error() {
+			s.log.Warn("no TLS with a peer", "address", address, "error", err)
+		}
+		return nil, errors.Join(err, conn.Close())
+	}
+	return secure, nil
+}
+
+// nobody is the peer listener of a sidecar that stands alone.
+type nobody struct{ net.Listener }
+
+func (nobody) Accept() (net.Conn, error) { return nil, net.ErrClosed }
+func (nobody) Close() error              { return nil }

@@ -1,0 +1,160 @@
+package mdmc
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// member is another sidecar, present or gone.
+type member struct {
+	known
+	Card *card `json:"card,omitempty"` // nil until heard from
+
+	id        guarded.Peer
+	life      guarded.Incarnation // as its link last showed
+	version   uint64              // of Card; 0 until this life has sent one
+	acked     uint64              // the version of our card that this life holds
+	owed      bool                // a beat
+	heard     time.Duration       // when it last beat
+	suspected bool
+}
+
+func (m *member) present() bool { return m.Gone == 0 || m.Tenure > m.Gone }
+
+// current reports whether the card is of the latest tenure heard of.
+func (m *member) current() bool { return m.Card != nil && m.Card.Tenure == m.Tenure }
+
+func (m *member) name() string {
+	if m.Card == nil {
+		return m.Address
+	}
+	return m.Card.Name
+}
+
+// standing is how far a sidecar has come in joining. It outlasts a restart.
+type standing struct {
+	Tenure uint64 `json:"tenure"`
+	// Admitted means that it knows of every group that is in force. Until then it holds all calls.
+	Admitted bool `json:"admitted"`
+	// Introduced means that all other sidecars know of it, so none can form a
+	// scope without it. Until then it holds the calls of locks that wait.
+	Introduced bool `json:"introduced"`
+}
+
+func (s *Sidecar) member(id guarded.Peer) *member {
+	if i := slices.IndexFunc(s.members, func(m *member) bool { return m.id == id }); i >= 0 {
+		return s.members[i]
+	}
+	return nil
+}
+
+// others yields the members that have not gone.
+func (s *Sidecar) others(yield func(*member) bool) {
+	for _, m := range s.members {
+		if m.present() && !yield(m) {
+			return
+		}
+	}
+}
+
+// learn merges what is said of a sidecar. It returns nil for one that cannot be a peer.
+func (s *Sidecar) learn(k known) *member {
+	id := peerID(k.Address)
+	m := s.member(id)
+	if m == nil {
+		if address, err := s.config.TLS.peerAddress(k.Address); err != nil || address != k.Address || id == s.id {
+			return nil
+		}
+		m = &member{known: known{Address: k.Address}, id: id}
+		s.members = append(s.members, m)
+		slices.SortFunc(s.members, func(a, b *member) int { return cmp.Compare(a.Address, b.Address) })
+	}
+	if m.Address != k.Address {
+		s.log.Error("two peers' addresses have the same id; move one to another port", "one", m.Address, "other", k.Address)
+		return nil
+	}
+	m.Tenure, m.Gone = max(m.Tenure, k.Tenure), max(m.Gone, k.Gone)
+	return m
+}
+
+// take merges a card that came from its author.
+func (s *Sidecar) take(c *card) *member {
+	about := known{Address: c.Address, Tenure: c.Tenure}
+	if c.Left {
+		about.Gone = c.Tenure
+	}
+	m := s.learn(about)
+	if m == nil {
+		return nil
+	}
+	m.Card, m.Seen, m.life = c, c.Tenure, c.Incarnation
+	for _, k := range c.Known {
+		if k.Address != s.config.PeerListen {
+			// A peer that is only listed there is that sidecar's to wait for.
+			if k.Tenure+k.Gone > 0 {
+				s.learn(k)
+			}
+		} else if !s.left && (k.Gone >= s.standing.Tenure || k.Tenure > s.standing.Tenure) {
+			s.log.Warn("the peers had given this sidecar up, so it joins again")
+			s.standing = standing{Tenure: max(uint64(time.Now().UnixNano()), k.Gone+1, k.Tenure+1)}
+		}
+	}
+	for _, g := range c.Groups {
+		s.revise(g.revision)
+	}
+	return m
+}
+
+// acknowledges reports whether m knows this sidecar, and counts it in whatever it does next.
+func (s *Sidecar) acknowledges(m *member) bool {
+	return m.current() && m.Card.knows(s.config.PeerListen).Seen == s.standing.Tenure
+}
+
+// join moves this sidecar's standing on. One admitted peer is enough to learn
+// the groups: an install is in force only once it has reached that peer and all
+// whom it knows. Two that join at once meet through whoever acknowledged both.
+func (s *Sidecar) join() {
+	all, vouched, heard, silent := true, false, false, true
+	for m := range s.others {
+		acks := s.acknowledges(m)
+		// A peer that was only listed, and that no admitted sidecar has met, must itself come through them.
+		all = all && (acks || (m.Tenure == 0 && s.standing.Admitted))
+		vouched = vouched || (acks && m.Card.Admitted)
+		heard, silent = heard || m.version > 0, silent && m.suspected
+	}
+	if !s.standing.Admitted && (all || vouched) {
+		s.standing.Admitted, s.stale = true, true
+	}
+	s.standing.Introduced = s.standing.Introduced || all
+	// After a restart, there may be news of an install that did not wait for this sidecar.
+	s.caughtUp = s.caughtUp || heard || silent
+}
+
+func (s *Sidecar) informed() bool { return s.standing.Admitted && s.caughtUp }
+
+// strangers names the peers that have yet to acknowledge this sidecar.
+func (s *Sidecar) strangers() string {
+	var list []string
+	for m := range s.others {
+		if !s.acknowledges(m) || m.version == 0 {
+			list = append(list, m.name())
+		}
+	}
+	return strings.Join(list, ", ")
+}
+
+// cards yields this sidecar's card, and those of the others with their members.
+func (s *Sidecar) cards(yield func(*card, *member) bool) {
+	if !yield(s.card, nil) {
+		return
+	}
+	for m := range s.others {
+		if m.Card != nil && !yield(m.Card, m) {
+			return
+		}
+	}
+}

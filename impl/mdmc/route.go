@@ -1,0 +1,101 @@
+package mdmc
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// route picks calls by method and path, as in "POST /jobs/*".
+type route struct {
+	method string // empty for any
+	path   *regexp.Regexp
+}
+
+type routes []route
+
+var routeSyntax = regexp.MustCompile(`^(?:([A-Za-z-]+)\s+)?(\*|/[^?#]*)$`)
+
+func parseRoutes(texts []string) (list routes, err error) {
+	for _, text := range texts {
+		parts := routeSyntax.FindStringSubmatch(strings.TrimSpace(text))
+		if parts == nil {
+			return nil, fmt.Errorf("%.80q is not a route: give a path with no query, after a method if you like, as in \"POST /jobs/*\"", text)
+		}
+		pattern := regexp.QuoteMeta(loosest(parts[2]))
+		// Cleaning a path drops its last slash, so /jobs/* must take in /jobs.
+		if stem, ok := strings.CutSuffix(pattern, `/\*`); ok {
+			pattern = stem + `(/\*)?`
+		}
+		compiled, err := regexp.Compile(`(?s)^` + strings.ReplaceAll(pattern, `\*`, `.*`) + `$`)
+		if err != nil {
+			return nil, fmt.Errorf("route %.80q: %w", text, err)
+		}
+		list = append(list, route{strings.ToUpper(parts[1]), compiled})
+	}
+	return list, nil
+}
+
+// address is a call as routes see it. Servers differ in which spellings they
+// take for the same, so it matches if any reading of it does.
+type address struct {
+	methods []string
+	path    string
+	paths   []string // the readings of path, once needed
+}
+
+var overrides = []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override"}
+
+func addressOf(r *http.Request) address {
+	a := address{methods: []string{r.Method}, path: r.URL.Opaque + r.URL.Path}
+	for _, key := range overrides {
+		a.methods = append(a.methods, r.Header[key]...)
+	}
+	return a
+}
+
+func (list routes) match(a *address) bool {
+	if a.paths == nil {
+		// One that only starts under a route counts too: not every server resolves "..".
+		a.paths = slices.Compact([]string{fold(a.path), path.Clean("/" + fold(a.path)), loosest(a.path)})
+	}
+	return slices.ContainsFunc(list, func(r route) bool {
+		return slices.ContainsFunc(a.methods, r.allows) && slices.ContainsFunc(a.paths, r.path.MatchString)
+	})
+}
+
+// allows counts HEAD as GET, since servers run the same handler for both.
+func (r route) allows(method string) bool {
+	return r.method == "" || strings.EqualFold(r.method, method) || (r.method == http.MethodGet && strings.EqualFold(method, http.MethodHead))
+}
+
+func fold(p string) string { return norm.NFC.String(strings.ToLower(p)) }
+
+var escape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
+
+// loosest undoes every respelling that some common server accepts.
+func loosest(p string) string {
+	for range 3 {
+		p = escape.ReplaceAllStringFunc(p, func(code string) string {
+			plain, _ := url.PathUnescape(code)
+			return plain
+		})
+	}
+	if end := strings.IndexAny(p, "?#\x00"); end >= 0 {
+		p = p[:end]
+	}
+	segments := strings.Split(strings.ReplaceAll(fold(p), `\`, "/"), "/")
+	for i, s := range segments {
+		if s, _, _ = strings.Cut(s, ";"); s != ".." {
+			s = strings.TrimRight(s, ". \t")
+		}
+		segments[i] = s
+	}
+	return path.Clean("/" + strings.Join(segments, "/"))
+}
