@@ -203,12 +203,14 @@ func (s *Sidecar) finish(c *call) {
 		t.finish(c)
 	}
 	// An acquire that has just succeeded may let more of its client's calls in.
-	if c.client != "" && len(c.turns) > 0 {
-		for _, held := range slices.Clone(s.held) {
-			if held.client == c.client {
-				s.admit(held)
-			}
-		}
+	if p.Side == Resource || (c.client != "" && slices.ContainsFunc(s.held, func(held *call) bool { return held.client == c.client })) {
+		s.readmit()
+	}
+}
+
+func (s *Sidecar) readmit() {
+	for _, c := range slices.Clone(s.held) {
+		s.admit(c)
 	}
 }
 

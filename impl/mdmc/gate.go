@@ -9,6 +9,7 @@ import (
 type gate struct {
 	guarded []string // this sidecar's targets whose calls need the lock
 	turns   []*turn
+	agreed  []string // the relevant targets whose users have agreed on a view at least once
 }
 
 // turn is one client's use of the lock. It ends when its calls have, and it has
@@ -53,7 +54,7 @@ func (g *group) role(a *address) role {
 	switch {
 	case acquires && len(g.recipe.release) == 0:
 		return single
-	case releases: // so that an acquire route of /jobs/* can have /jobs/done for its release
+	case releases && (!acquires || g.recipe.release.matchSurely(a)): // so that an acquire route of /jobs/* can have /jobs/done for its release
 		return releaser
 	case acquires:
 		return acquirer
@@ -65,10 +66,16 @@ func (g *group) role(a *address) role {
 // turn that is under way, it joins that.
 func (g *group) stops(c *call) bool {
 	s, target := g.sidecar, c.proxy.Target
-	if !g.locks() || c.proxy.Side == Resource || slices.ContainsFunc(c.turns, func(t *turn) bool { return t.group == g }) {
+	switch {
+	case !g.locks():
+		return g.strict() // a lock that cannot run here must not be passed by
+	case c.proxy.Side == Resource:
+		// Its users may not know yet that it is relevant, so it takes their calls one at a time.
+		locked := func(other *call) bool { return g.role(&other.address) != bystander }
+		return slices.Contains(g.relevant, target) && !slices.Contains(g.agreed, target) && locked(c) && slices.ContainsFunc(c.proxy.calls, locked)
+	case slices.ContainsFunc(c.turns, func(t *turn) bool { return t.group == g }):
 		return false
-	}
-	if !slices.Contains(g.guarded, target) {
+	case !slices.Contains(g.guarded, target):
 		// A stranger may yet tell that the target is relevant.
 		return g.strict() && !s.standing.Introduced && g.role(&c.address) != bystander
 	}
@@ -112,7 +119,7 @@ func (t *turn) follow(c *trace, target string) {
 	switch {
 	case role == acquirer && c.succeeded():
 		t.open = append(t.open, target)
-	case role == releaser:
+	case role == releaser && (c.succeeded() || t.group.recipe.release.matchSurely(&c.address)):
 		t.open = slices.DeleteFunc(t.open, func(open string) bool { return open == target })
 	case c.client == "": // anyone's calls would keep it alive for ever
 		return
@@ -145,7 +152,7 @@ func (t *turn) check() {
 // guard says which targets need the lock from now on. What is already under
 // way on them becomes turns, which must end before the first view is declared.
 func (g *group) guard(targets []string) {
-	before := g.guarded
+	fresh := slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return slices.Contains(g.guarded, target) })
 	g.guarded = targets
 	for _, t := range slices.Clone(g.turns) {
 		if !overlap(t.targets, targets) {
@@ -153,8 +160,8 @@ func (g *group) guard(targets []string) {
 		}
 	}
 	for _, p := range g.sidecar.proxies {
-		if p.Side != Resource && slices.Contains(targets, p.Target) && !slices.Contains(before, p.Target) {
-			g.adoptSessions(p)
+		if p.Side != Resource && slices.Contains(fresh, p.Target) {
+			g.adoptSessions(p, fresh)
 			g.adoptCalls(p)
 		}
 	}
@@ -169,7 +176,7 @@ func (t *turn) dissolve() {
 }
 
 // adoptSessions finds the clients that acquired before the install, and have yet to release.
-func (g *group) adoptSessions(p *proxy) {
+func (g *group) adoptSessions(p *proxy, targets []string) {
 	if len(g.recipe.release) == 0 {
 		return
 	}
@@ -183,7 +190,7 @@ func (g *group) adoptSessions(p *proxy) {
 		}
 	}
 	for _, c := range open {
-		t := g.begin(c.client, g.guarded)
+		t := g.begin(c.client, targets)
 		t.follow(c, p.Target)
 		t.check()
 	}

@@ -22,7 +22,7 @@ type group struct {
 	relevant  []string // the relevance list: those that any sidecar does
 	views     []view
 	scopes    []*scope
-	round     uint64 // the highest that this life has declared
+	rounds    map[string]uint64 // by target: the highest that this life has declared
 
 	gate
 	broken string // why it cannot run here
@@ -41,7 +41,7 @@ func (s *Sidecar) group(name string) *group {
 func (s *Sidecar) revise(r revision) *group {
 	g := s.group(r.Spec.Name)
 	if g == nil {
-		g = &group{sidecar: s}
+		g = &group{sidecar: s, rounds: map[string]uint64{}}
 		s.groups = append(s.groups, g)
 	} else if !r.after(g.revision) {
 		return g

@@ -27,9 +27,7 @@ func (s *Sidecar) reconcile() {
 	for _, p := range s.proxies {
 		p.rechain()
 	}
-	for _, c := range slices.Clone(s.held) {
-		s.admit(c)
-	}
+	s.readmit()
 	s.publish()
 }
 
@@ -46,6 +44,12 @@ func (g *group) reconcile() {
 		t.check()
 	}
 	g.keepScopes()
+	g.agreed = slices.DeleteFunc(g.agreed, func(target string) bool { return !slices.Contains(g.relevant, target) })
+	for _, v := range g.views {
+		if len(g.awaited(v)) == 0 && g.sidecar.standing.Introduced {
+			g.agreed = sortedSet(append(g.agreed, v.targets...))
+		}
+	}
 }
 
 func (s *Sidecar) longestHold() time.Duration {

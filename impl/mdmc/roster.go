@@ -121,8 +121,7 @@ func (s *Sidecar) join() {
 	all, vouched, heard, silent := true, false, false, true
 	for m := range s.others {
 		acks := s.acknowledges(m)
-		// A peer that was only listed, and that no admitted sidecar has met, must itself come through them.
-		all = all && (acks || (m.Tenure == 0 && s.standing.Admitted))
+		all = all && acks
 		vouched = vouched || (acks && m.Card.Admitted)
 		heard, silent = heard || m.version > 0, silent && m.suspected
 	}

@@ -60,14 +60,23 @@ func addressOf(r *http.Request) address {
 	return a
 }
 
-func (list routes) match(a *address) bool {
+func (a *address) readings() []string {
 	if a.paths == nil {
 		// One that only starts under a route counts too: not every server resolves "..".
 		a.paths = slices.Compact([]string{fold(a.path), path.Clean("/" + fold(a.path)), loosest(a.path)})
 	}
+	return a.paths
+}
+
+func (list routes) match(a *address) bool {
 	return slices.ContainsFunc(list, func(r route) bool {
-		return slices.ContainsFunc(a.methods, r.allows) && slices.ContainsFunc(a.paths, r.path.MatchString)
+		return slices.ContainsFunc(a.methods, r.allows) && slices.ContainsFunc(a.readings(), r.path.MatchString)
 	})
+}
+
+// matchSurely is for a release, where to match too much is the unsafe side.
+func (list routes) matchSurely(a *address) bool {
+	return len(a.readings()) == 1 && len(a.methods) == 1 && list.match(a)
 }
 
 // allows counts HEAD as GET, since servers run the same handler for both.

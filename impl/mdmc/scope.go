@@ -58,11 +58,17 @@ func (g *group) mayDeclare() bool {
 	return s.informed() && !s.left && (!g.strict() || s.standing.Introduced) && !g.haunted()
 }
 
-// declare never goes back to a round, so an old declaration of the same view
-// cannot pass for a new one.
+// declare only ever raises a target's round. Otherwise two members that went
+// through the same two views in opposite orders would each find its last agreed.
 func (g *group) declare(v view) {
-	g.round = max(g.round+1, g.latest(v))
-	g.scopes = append(g.scopes, &scope{stance: stance{v.id, g.round}, group: g, view: v, own: v.own()})
+	sc := &scope{stance: stance{v.id, g.latest(v)}, group: g, view: v, own: v.own()}
+	for _, target := range sc.own {
+		sc.Round = max(sc.Round, g.rounds[target]+1)
+	}
+	for _, target := range sc.own {
+		g.rounds[target] = sc.Round
+	}
+	g.scopes = append(g.scopes, sc)
 }
 
 func (sc *scope) name() string { return fmt.Sprint("scope/", sc.View, "/", sc.Round) }

@@ -114,8 +114,7 @@ func (g *group) status() GroupStatus {
 		theirs := m.Card.group(g.Spec.Name)
 		if !m.current() || m.version == 0 || g.after(theirs.revision) {
 			status.Unreached = append(status.Unreached, m.name())
-			// One that nobody has met holds its calls until it has met somebody.
-			reached = reached && (g.excuses(m) || m.Tenure == 0)
+			reached = reached && g.excuses(m)
 		} else if theirs.Pending != "" && !g.excuses(m) {
 			status.Pending = append(status.Pending, m.name()+": "+theirs.Pending)
 		}

@@ -176,9 +176,7 @@ func (s *Sidecar) restore(saved state) error {
 		s.learn(known{Address: address})
 	}
 	for _, r := range saved.Groups {
-		if g := s.revise(r); g.broken != "" && g.strict() {
-			return fmt.Errorf("the saved group %s cannot run: %s", r.Spec.Name, g.broken)
-		}
+		s.revise(r)
 	}
 	return nil
 }
