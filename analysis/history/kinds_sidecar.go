@@ -1,8 +1,25 @@
 package history
 
-// The kinds of this file are numbered from 44 to 55. Declare each as a constant,
-// and give its shape in init:
-//
-//	shapes[Example] = shape{name: "example", node: true, value: addKey("term"), flags: Failed}
-//
-// The lines of all kinds share 32 keys, so reuse one where its name fits.
+// The events of HTTP services behind sidecars. Resources go by number, and a
+// consumer by its place among the nodes.
+const (
+	ResourceUp   Kind = iota + 44 // Value "resource"; Note.Kind is ExclusiveResource if it must not be shared
+	ResourceDown                  // Value "resource"
+	Use                           // Value "resource", Aux "consumer": stamped by the resource as a call enters it
+	Used                          // the same, as the call leaves
+	CallLost                      // Node; Value "resource", Aux "ns" (how long the call took); Note.Cause
+	Installing                    // Note.Component: an install or a swap was ordered
+)
+
+// ExclusiveResource is the Note.Kind of a resource that matches the install's template.
+const ExclusiveResource = "exclusive"
+
+func init() {
+	resource, consumer := addKey("resource"), addKey("consumer")
+	shapes[ResourceUp] = shape{name: "resource_up", value: resource, needsValue: true, note: true}
+	shapes[ResourceDown] = shape{name: "resource_down", value: resource, needsValue: true}
+	shapes[Use] = shape{name: "use", value: resource, needsValue: true, aux: consumer}
+	shapes[Used] = shape{name: "used", value: resource, needsValue: true, aux: consumer}
+	shapes[CallLost] = shape{name: "call_lost", node: true, value: resource, needsValue: true, aux: keyNS, note: true}
+	shapes[Installing] = shape{name: "installing", note: true}
+}

@@ -72,7 +72,8 @@ func (s *Sidecar) hear(beat guarded.Message) {
 	}
 }
 
-// publish makes a new version of the card, if it has changed.
+// publish sends the card once the state behind it is on disk, so that a sidecar
+// never forgets what it has told a peer. Calls and heartbeats do not wait for the disk.
 func (s *Sidecar) publish() {
 	s.card.Tenure, s.card.Admitted, s.card.Left = s.standing.Tenure, s.standing.Admitted, s.left
 	s.card.Known, s.card.Groups = nil, nil
@@ -82,11 +83,30 @@ func (s *Sidecar) publish() {
 	for _, g := range s.groups {
 		s.card.Groups = append(s.card.Groups, g.card())
 	}
-	if text := encode(s.card); !bytes.Equal(text, s.cardText) {
+	text, kept := encode(s.card), encode(s.snapshot())
+	switch {
+	case s.saving:
+	case s.left || bytes.Equal(kept, s.saved):
+		s.issue(text)
+	default:
+		s.saving = true
+		s.loop.Go(func(context.Context) {
+			err := s.store.save(kept)
+			_ = s.loop.Do(func() {
+				s.gossip.Fail(err)
+				s.saving, s.saved, s.stale = false, kept, true
+				s.issue(text)
+			})
+		})
+	}
+	s.tell()
+}
+
+func (s *Sidecar) issue(text []byte) {
+	if !bytes.Equal(text, s.cardText) {
 		s.cardText = text
 		s.version++
 	}
-	s.tell()
 }
 
 func (s *Sidecar) tell() {

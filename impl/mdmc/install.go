@@ -197,7 +197,7 @@ func (s *Sidecar) change(ctx context.Context, edit func() (*group, error)) (stat
 		if g.after(made) {
 			status.InForce, status.Pending = false, []string{"another change to the group has replaced this one"}
 		}
-		return status.InForce || g.after(made)
+		return !s.saving && (status.InForce || g.after(made))
 	})
 	return status, s.Err()
 }

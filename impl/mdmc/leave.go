@@ -33,17 +33,17 @@ func (s *Sidecar) Leave(ctx context.Context) error {
 // depart saves the roster for the last time. Two that leave at once then cannot
 // each take itself for the last, and come back alone.
 func (s *Sidecar) depart() bool {
-	if s.busy() || len(s.held) > 0 || slices.ContainsFunc(s.groups, func(g *group) bool { return g.recipe != nil && g.haunted() }) {
+	if s.saving || s.busy() || len(s.held) > 0 || slices.ContainsFunc(s.groups, func(g *group) bool { return g.recipe != nil && g.haunted() }) {
 		return false
 	}
 	s.left, s.stale = true, true
-	s.gossip.Fail(s.store.save(s.snapshot()))
+	s.gossip.Fail(s.store.save(encode(s.snapshot())))
 	return true
 }
 
 // told reports whether every peer that is not suspected has this sidecar's card.
 func (s *Sidecar) told() bool {
-	return !slices.ContainsFunc(s.members, func(m *member) bool { return m.present() && !m.suspected && m.acked < s.version })
+	return !s.saving && !slices.ContainsFunc(s.members, func(m *member) bool { return m.present() && !m.suspected && m.acked < s.version })
 }
 
 // await calls done between actions until it holds.

@@ -8,7 +8,7 @@ import (
 
 // reconcile works out everything that follows from the cards, the states and the time.
 func (s *Sidecar) reconcile() {
-	s.stale, s.unsaved = false, true
+	s.stale = false
 	s.alarm.Stop()
 	s.join()
 	if s.informed() && !s.started {
@@ -46,7 +46,7 @@ func (g *group) reconcile() {
 	g.keepScopes()
 	g.agreed = slices.DeleteFunc(g.agreed, func(target string) bool { return !slices.Contains(g.relevant, target) })
 	for _, v := range g.views {
-		if len(g.awaited(v)) == 0 && g.sidecar.standing.Introduced {
+		if len(g.awaited(v)) == 0 && g.mayDeclare() {
 			g.agreed = sortedSet(append(g.agreed, v.targets...))
 		}
 	}
@@ -60,14 +60,10 @@ func (s *Sidecar) longestHold() time.Duration {
 	return cmp.Or(hold, DefaultHold)
 }
 
-// commit runs before anything leaves the sidecar, so it never forgets what it has told a peer.
+// commit runs after each input, before any call that it lets through can go on.
 func (s *Sidecar) commit() error {
 	s.store.mark(s.ghosts || s.busy())
-	if !s.unsaved || s.left {
-		return nil
-	}
-	s.unsaved = false
-	return s.store.save(s.snapshot())
+	return nil
 }
 
 // now counts from the start of this life.

@@ -1,6 +1,7 @@
 package mdmc
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,8 +15,9 @@ import (
 
 // route picks calls by method and path, as in "POST /jobs/*".
 type route struct {
-	method string // empty for any
-	path   *regexp.Regexp
+	method string         // empty for any
+	path   *regexp.Regexp // in its loosest reading
+	typed  *regexp.Regexp
 }
 
 type routes []route
@@ -28,18 +30,23 @@ func parseRoutes(texts []string) (list routes, err error) {
 		if parts == nil {
 			return nil, fmt.Errorf("%.80q is not a route: give a path with no query, after a method if you like, as in \"POST /jobs/*\"", text)
 		}
-		pattern := regexp.QuoteMeta(loosest(parts[2]))
-		// Cleaning a path drops its last slash, so /jobs/* must take in /jobs.
-		if stem, ok := strings.CutSuffix(pattern, `/\*`); ok {
-			pattern = stem + `(/\*)?`
-		}
-		compiled, err := regexp.Compile(`(?s)^` + strings.ReplaceAll(pattern, `\*`, `.*`) + `$`)
-		if err != nil {
+		loose, looseErr := glob(loosest(parts[2]))
+		typed, typedErr := glob(parts[2])
+		if err := cmp.Or(looseErr, typedErr); err != nil {
 			return nil, fmt.Errorf("route %.80q: %w", text, err)
 		}
-		list = append(list, route{strings.ToUpper(parts[1]), compiled})
+		list = append(list, route{strings.ToUpper(parts[1]), loose, typed})
 	}
 	return list, nil
+}
+
+func glob(text string) (*regexp.Regexp, error) {
+	pattern := regexp.QuoteMeta(text)
+	// Cleaning a path drops its last slash, so /jobs/* must take in /jobs.
+	if stem, ok := strings.CutSuffix(pattern, `/\*`); ok {
+		pattern = stem + `(/\*)?`
+	}
+	return regexp.Compile(`(?s)^` + strings.ReplaceAll(pattern, `\*`, `.*`) + `$`)
 }
 
 // address is a call as routes see it. Servers differ in which spellings they
@@ -76,7 +83,9 @@ func (list routes) match(a *address) bool {
 
 // matchSurely is for a release, where to match too much is the unsafe side.
 func (list routes) matchSurely(a *address) bool {
-	return len(a.readings()) == 1 && len(a.methods) == 1 && list.match(a)
+	return len(a.methods) == 1 && slices.ContainsFunc(list, func(r route) bool {
+		return (r.method == "" || r.method == a.methods[0]) && r.typed.MatchString(a.path) && r.path.MatchString(loosest(a.path))
+	})
 }
 
 // allows counts HEAD as GET, since servers run the same handler for both.

@@ -41,7 +41,8 @@ type Sidecar struct {
 	detector *detector.Detector
 	alarm    *guarded.Timer
 	stale    bool // something has changed that reconcile has yet to see
-	unsaved  bool
+	saving   bool
+	saved    []byte // the state on disk
 
 	card     *card
 	cardText []byte

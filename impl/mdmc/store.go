@@ -39,8 +39,7 @@ type store struct {
 	lock *os.File
 	// busy maps the lock file's one byte, which says that calls are in flight.
 	// It costs a call no system call, and the kernel keeps it through SIGKILL.
-	busy  []byte
-	saved []byte
+	busy []byte
 }
 
 // home is where sidecars keep their folders unless told otherwise.
@@ -115,13 +114,8 @@ func (st *store) load() (saved state, err error) {
 	return saved, nil
 }
 
-func (st *store) save(now state) error {
-	data := encode(now)
-	if bytes.Equal(data, st.saved) {
-		return nil
-	}
-	st.saved = data
-	return renameio.WriteFile(filepath.Join(st.dir, stateFile), data, 0o600, renameio.WithTempDir(st.dir), renameio.IgnoreUmask(), renameio.WithStaticPermissions(0o600))
+func (st *store) save(data []byte) error {
+	return renameio.WriteFile(filepath.Join(st.dir, stateFile), data, 0o600, renameio.WithTempDir(st.dir), renameio.WithStaticPermissions(0o600))
 }
 
 func (st *store) close() {
