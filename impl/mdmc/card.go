@@ -23,6 +23,9 @@ type card struct {
 	Proxies []mapping   `json:"proxies"`
 	Known   []known     `json:"known,omitempty"`
 	Groups  []groupCard `json:"groups,omitempty"`
+	// Silent passes on who a suspect is to a peer that lacks its card, or one that
+	// joins after a crash could never have the same view as the rest.
+	Silent []*card `json:"silent,omitempty"`
 }
 
 // mapping is one row of the map between targets and their proxies (6.2.1).
@@ -34,10 +37,11 @@ type mapping struct {
 
 // known is what one sidecar knows of another.
 type known struct {
-	Address string `json:"address"`
-	Tenure  uint64 `json:"tenure,omitempty"` // the latest heard of; 0 for a listed peer that nobody has met
-	Seen    uint64 `json:"seen,omitempty"`   // the tenure of the card held
-	Gone    uint64 `json:"gone,omitempty"`   // tenures up to this one have ended
+	Address string              `json:"address"`
+	Tenure  uint64              `json:"tenure,omitempty"` // the latest heard of; 0 for a listed peer that nobody has met
+	Seen    uint64              `json:"seen,omitempty"`   // the tenure of the card held
+	Gone    uint64              `json:"gone,omitempty"`   // tenures up to this one have ended
+	Life    guarded.Incarnation `json:"life,omitempty"`   // the latest heard of
 }
 
 // revision is one version of a group. The highest wins everywhere.
@@ -68,6 +72,11 @@ type groupCard struct {
 type stance struct {
 	View  uint64 `json:"view"`
 	Round uint64 `json:"round"`
+}
+
+// outline is the part of a card that holds for as long as its incarnation lives.
+func (c *card) outline() *card {
+	return &card{Name: c.Name, Address: c.Address, Tenure: c.Tenure, Incarnation: c.Incarnation, Proxies: c.Proxies}
 }
 
 // group returns nothing if there is no card, or it lacks the group.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"net"
 	"net/url"
@@ -246,4 +247,6 @@ func parseUpstream(text string) (u *url.URL, host string, err error) {
 }
 
 // peerID is the same at every sidecar, since all spell an address alike.
-func peerID(address string) guarded.Peer { return guarded.Peer(digest(address) >> 33) }
+func peerID(address string) guarded.Peer {
+	return guarded.Peer(crc32.ChecksumIEEE([]byte(address)) >> 1)
+}

@@ -179,6 +179,9 @@ func TestProceedingOutlastsTheSidecarThatInstalled(t *testing.T) {
 		nodes[1].suspects("a")
 		g := nodes[1].install(Spec{Component: "log"})
 		contains(t, g.Unreached, "[a]")
+		late := newNode(t, "late", to(s), nodes[2]).start() // it never meets a
+		ok(t, late.call("/"))
+		ok(t, nodes[1].call("/"))
 	})
 }
 

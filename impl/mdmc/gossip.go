@@ -38,14 +38,14 @@ func (s *Sidecar) addGossip(c *guarded.Component) {
 	c.Async("repeat", repeat.Due, func() {
 		repeat.After(gossipEvery)
 		s.watchMembers()
-		s.tell()
+		s.tell(true)
 	})
 }
 
-// meet voids what the peer's last life declared.
 func (s *Sidecar) meet(hello guarded.Message) {
 	if m := s.member(hello.From); m != nil {
-		m.life, m.version, m.acked, s.stale = hello.Hello, 0, 0, true
+		m.meet(hello.Hello)
+		s.stale = true
 	}
 }
 
@@ -54,7 +54,7 @@ func (s *Sidecar) hear(beat guarded.Message) {
 	m, text := s.member(beat.From), beat.Body[beatHeader:]
 	if len(text) > 0 && (m == nil || word(0) > m.version) {
 		var c card
-		if json.Unmarshal(text, &c) != nil || peerID(c.Address) != beat.From {
+		if json.Unmarshal(text, &c) != nil || peerID(c.Address) != beat.From || (m != nil && c.Incarnation < m.Life) {
 			return
 		}
 		if m = s.take(&c); m != nil {
@@ -67,18 +67,19 @@ func (s *Sidecar) hear(beat guarded.Message) {
 	if m.heard = s.now(); word(2) == uint64(s.card.Incarnation) {
 		m.acked = max(m.acked, word(1))
 	}
-	if m.owed = m.owed || len(text) > 0; m.owed && !s.stale {
-		s.tell()
-	}
+	m.owed = m.owed || len(text) > 0 // the next repeat or card carries the acknowledgement
 }
 
 // publish sends the card once the state behind it is on disk, so that a sidecar
 // never forgets what it has told a peer. Calls and heartbeats do not wait for the disk.
 func (s *Sidecar) publish() {
 	s.card.Tenure, s.card.Admitted, s.card.Left = s.standing.Tenure, s.standing.Admitted, s.left
-	s.card.Known, s.card.Groups = nil, nil
+	s.card.Known, s.card.Groups, s.card.Silent = nil, nil, nil
 	for _, m := range s.members {
 		s.card.Known = append(s.card.Known, m.known)
+		if m.suspected && m.Card != nil && s.missed(m) {
+			s.card.Silent = append(s.card.Silent, m.Card.outline())
+		}
 	}
 	for _, g := range s.groups {
 		s.card.Groups = append(s.card.Groups, g.card())
@@ -99,7 +100,14 @@ func (s *Sidecar) publish() {
 			})
 		})
 	}
-	s.tell()
+	s.tell(false)
+}
+
+// missed reports whether some peer lacks the card that this sidecar has of m.
+func (s *Sidecar) missed(m *member) bool {
+	return slices.ContainsFunc(s.members, func(other *member) bool {
+		return other != m && other.present() && other.version > 0 && other.Card.knows(m.Address).Seen < m.Seen
+	})
 }
 
 func (s *Sidecar) issue(text []byte) {
@@ -109,17 +117,17 @@ func (s *Sidecar) issue(text []byte) {
 	}
 }
 
-func (s *Sidecar) tell() {
+func (s *Sidecar) tell(repeat bool) {
 	for _, m := range s.members {
-		behind := m.acked < s.version
-		if !s.talksTo(m) || (!behind && !m.owed) {
+		due := m.sent < s.version || (repeat && (m.owed || m.acked < s.version))
+		if !due || !s.talksTo(m) {
 			continue
 		}
 		var beat []byte
-		for _, word := range []uint64{s.version, m.version, uint64(m.life)} {
+		for _, word := range []uint64{s.version, m.version, uint64(m.Life)} {
 			beat = binary.BigEndian.AppendUint64(beat, word)
 		}
-		if m.owed = false; behind {
+		if m.owed, m.sent = false, s.version; m.acked < s.version {
 			beat = append(beat, s.cardText...)
 		}
 		s.gossip.Beat(m.id, beat)

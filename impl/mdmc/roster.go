@@ -15,11 +15,11 @@ type member struct {
 	Card *card `json:"card,omitempty"` // nil until heard from
 
 	id        guarded.Peer
-	life      guarded.Incarnation // as its link last showed
-	version   uint64              // of Card; 0 until this life has sent one
-	acked     uint64              // the version of our card that this life holds
-	owed      bool                // a beat
-	heard     time.Duration       // when it last beat
+	version   uint64        // of Card; 0 until this life has sent one
+	acked     uint64        // the version of our card that this life holds
+	sent      uint64        // the last version that was sent to it
+	owed      bool          // a beat
+	heard     time.Duration // when it last beat
 	suspected bool
 }
 
@@ -27,6 +27,13 @@ func (m *member) present() bool { return m.Gone == 0 || m.Tenure > m.Gone }
 
 // current reports whether the card is of the latest tenure heard of.
 func (m *member) current() bool { return m.Card != nil && m.Card.Tenure == m.Tenure }
+
+// meet voids what the member's last life declared.
+func (m *member) meet(life guarded.Incarnation) {
+	if life > m.Life {
+		m.Life, m.version, m.acked, m.sent = life, 0, 0, 0
+	}
+}
 
 func (m *member) name() string {
 	if m.Card == nil {
@@ -78,12 +85,13 @@ func (s *Sidecar) learn(k known) *member {
 		return nil
 	}
 	m.Tenure, m.Gone = max(m.Tenure, k.Tenure), max(m.Gone, k.Gone)
+	m.meet(k.Life)
 	return m
 }
 
 // take merges a card that came from its author.
 func (s *Sidecar) take(c *card) *member {
-	about := known{Address: c.Address, Tenure: c.Tenure}
+	about := known{Address: c.Address, Tenure: c.Tenure, Life: c.Incarnation}
 	if c.Left {
 		about.Gone = c.Tenure
 	}
@@ -91,7 +99,7 @@ func (s *Sidecar) take(c *card) *member {
 	if m == nil {
 		return nil
 	}
-	m.Card, m.Seen, m.life = c, c.Tenure, c.Incarnation
+	m.Card, m.Seen = c, c.Tenure
 	for _, k := range c.Known {
 		if k.Address != s.config.PeerListen {
 			// A peer that is only listed there is that sidecar's to wait for.
@@ -103,10 +111,22 @@ func (s *Sidecar) take(c *card) *member {
 			s.standing = standing{Tenure: max(uint64(time.Now().UnixNano()), k.Gone+1, k.Tenure+1)}
 		}
 	}
+	for _, silent := range c.Silent {
+		s.takeHearsay(silent)
+	}
 	for _, g := range c.Groups {
 		s.revise(g.revision)
 	}
 	return m
+}
+
+func (s *Sidecar) takeHearsay(c *card) {
+	if c == nil {
+		return
+	}
+	if m := s.member(peerID(c.Address)); m != nil && c.Tenure > m.Seen {
+		m.Card, m.Seen = c.outline(), c.Tenure
+	}
 }
 
 // acknowledges reports whether m knows this sidecar, and counts it in whatever it does next.

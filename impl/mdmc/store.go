@@ -135,10 +135,12 @@ func (s *Sidecar) snapshot() state {
 	for _, m := range s.members {
 		kept := &member{known: m.known}
 		if m.Card != nil && m.present() {
-			c := *m.Card
-			c.Groups, kept.Card = nil, &c
+			c := m.Card.outline()
+			kept.Card = c
 			for _, g := range m.Card.Groups {
-				c.Groups = append(c.Groups, groupCard{revision: revision{Spec: Spec{Name: g.Spec.Name}}, Relevant: g.Relevant})
+				if g.Relevant != nil {
+					c.Groups = append(c.Groups, groupCard{revision: revision{Spec: Spec{Name: g.Spec.Name}}, Relevant: g.Relevant})
+				}
 			}
 		}
 		now.Members = append(now.Members, kept)
@@ -163,7 +165,7 @@ func (s *Sidecar) restore(saved state) error {
 			return fmt.Errorf("this sidecar has the peer %s, which it cannot reach without mutual TLS", kept.Address)
 		}
 		if m != nil && kept.Card != nil {
-			m.Card, m.Seen, m.life = kept.Card, kept.Card.Tenure, kept.Card.Incarnation
+			m.Card, m.Seen = kept.Card, kept.Card.Tenure
 		}
 	}
 	for _, address := range s.config.Peers {

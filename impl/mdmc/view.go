@@ -81,7 +81,7 @@ func (g *group) seats(targets []string) (seats []seat) {
 	for c, m := range g.sidecar.cards {
 		st := seat{Address: c.Address, Incarnation: c.Incarnation, member: m}
 		if m != nil {
-			st.Incarnation = m.life
+			st.Incarnation = m.Life
 		}
 		for _, p := range c.Proxies {
 			if slices.Contains(targets, p.Target) && (p.Side != Resource || g.recipe.factory.Kind == Local) {

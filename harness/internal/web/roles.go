@@ -121,9 +121,10 @@ func (p *process) serve(ctx context.Context) error {
 }
 
 func (p *process) guard(ctx context.Context) error {
+	record := p.recordSuspicions()
 	sidecar, err := mdmc.Start(mdmc.Config{
 		Name: p.Name, Proxies: p.Proxies, PeerListen: p.PeerListen, Peers: p.Peers, StateDir: p.StateDir,
-		Detector: p.Detector, Mutant: p.Mutant, Listen: p.listen, Dial: p.dial, Suspicion: p.recordSuspicions(),
+		Detector: p.Detector, Mutant: p.Mutant, Listen: p.listen, Dial: p.dial, Suspicion: record,
 	})
 	if err != nil {
 		return err
@@ -132,8 +133,14 @@ func (p *process) guard(ctx context.Context) error {
 	case <-sidecar.Done():
 		return sidecar.Err()
 	case <-ctx.Done():
-		return sidecar.Leave(context.Background())
 	}
+	err = sidecar.Leave(context.Background())
+	for _, node := range p.Nodes {
+		if node != p.PeerListen {
+			record(node, false) // or what it suspected last would excuse overlaps to the end
+		}
+	}
+	return err
 }
 
 func (p *process) dial(ctx context.Context, address string) (net.Conn, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -99,6 +100,9 @@ func (r *run) play(ctx context.Context, scratch string, progress func(trial.Prog
 
 // route sends the traffic between the nodes' sidecars through the proxy.
 func (r *run) route() error {
+	if p := r.trial.Plan; *p.Latency == 0 && !slices.ContainsFunc(p.Faults, nemesis.Fault.Network) {
+		return nil
+	}
 	for _, link := range r.trial.Cast.Links {
 		for _, d := range [2]history.Edge{link, {link[1], link[0]}} {
 			to := r.consumers[d[1]].sidecar.PeerListen
