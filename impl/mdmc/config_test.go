@@ -142,7 +142,7 @@ func TestManagementOverPlainTCP(t *testing.T) {
 	contains(t, must(must(NewClient(a.start().Endpoint(), TLS{})).Status(t.Context())).Name, "a")
 	req := must(http.NewRequest(http.MethodPost, "http://"+a.Endpoint()+"/v1/status", strings.NewReader("{}")))
 	req.Header.Set("Origin", "null")
-	res := must(http.DefaultClient.Do(req))
+	res := must(http.DefaultClient.Do(req)) //nolint:bodyclose // it is, below
 	defer res.Body.Close()
 	contains(t, res.Status, "403")
 }

@@ -141,7 +141,7 @@ func TestRetryRepeatsOnlyIdempotentCalls(t *testing.T) {
 	a.install(Spec{Component: "retry"})
 	for method, want := range map[string]string{"PUT": "200 data 3", "POST": "503 data 1"} {
 		tries.Store(0)
-		res := must(http.DefaultClient.Do(must(http.NewRequest(method, "http://"+a.Addrs()[0], strings.NewReader("data")))))
+		res := must(http.DefaultClient.Do(must(http.NewRequest(method, "http://"+a.Addrs()[0], strings.NewReader("data"))))) //nolint:bodyclose // it is, below
 		contains(t, fmt.Sprintf("%d %s %d", res.StatusCode, must(io.ReadAll(res.Body)), tries.Load()), want)
 		_ = res.Body.Close()
 	}

@@ -149,7 +149,7 @@ func newNode(t testing.TB, name string, proxies []Proxy, peers ...*node) *node {
 
 func (n *node) start() *node {
 	n.Sidecar = must(Start(n.config))
-	n.t.Cleanup(n.Sidecar.Close)
+	n.t.Cleanup(n.Close)
 	return n
 }
 

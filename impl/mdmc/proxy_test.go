@@ -41,7 +41,7 @@ func TestAnEmptySidecarChangesNothing(t *testing.T) {
 	})
 	seen := func(address string) string {
 		_, in := send(t, address, "PATCH //a/%2f/../b?x=1;y=%zz HTTP/1.1\r\nHost: shop\r\nX-Forwarded-For: me\r\nA: 1\r\nA: 2\r\nContent-Length: 6\r\n\r\n<html>")
-		res := must(http.ReadResponse(in, nil))
+		res := must(http.ReadResponse(in, nil)) //nolint:bodyclose // it is, below
 		defer res.Body.Close()
 		body := must(io.ReadAll(res.Body))
 		return fmt.Sprint(res.StatusCode, res.Header, string(body), res.Trailer)
@@ -61,7 +61,7 @@ func TestBodiesStreamBothWays(t *testing.T) {
 		}
 	})
 	conn, in := send(t, a.Addrs()[0], "POST / HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n4\r\none\n\r\n")
-	res := must(http.ReadResponse(in, nil))
+	res := must(http.ReadResponse(in, nil)) //nolint:bodyclose // it is, below
 	defer res.Body.Close()
 	lines := bufio.NewReader(res.Body)
 	contains(t, must(lines.ReadString('\n')), "ONE")
@@ -151,7 +151,7 @@ func BenchmarkEmptySidecar(b *testing.B) {
 	for b.Loop() {
 		for i, address := range []string{bare.URL, "http://" + a.Addrs()[0]} {
 			began := time.Now()
-			res := must(http.Get(address))
+			res := must(http.Get(address)) //nolint:bodyclose // it is, below
 			must(io.Copy(io.Discard, res.Body))
 			_ = res.Body.Close()
 			times[i] = append(times[i], time.Since(began))

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// guardShell runs the console blocks of a page in one shell. What each command
+// prints must have the lines shown after it, in order. Ports from 7000 to 8999
+// are replaced by free ones.
+func guardShell(t *testing.T, page string) {
+	t.Parallel()
+	for _, program := range []string{"bash", "curl", "python3"} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skip(err)
+		}
+	}
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const mark = "\x1e"
+	var script strings.Builder
+	var steps [][]string
+	for _, block := range regexp.MustCompile("(?s)```console\n\\$ (.*?)\n```").FindAllStringSubmatch(withFreePorts(t, string(text)), -1) {
+		for step := range strings.SplitSeq(block[1], "\n$ ") {
+			steps = append(steps, strings.Split(step, "\n"))
+			fmt.Fprintf(&script, "%s\nprintf '%s'\n", steps[len(steps)-1][0], mark)
+		}
+	}
+	outputs := strings.Split(runShell(t, script.String()), mark)
+	if len(steps) == 0 || len(outputs) <= len(steps) {
+		t.Fatalf("%d of %d commands finished: %q", len(outputs)-1, len(steps), outputs)
+	}
+	for i, step := range steps {
+		rest := outputs[i]
+		for _, line := range step[1:] {
+			var found bool
+			if _, rest, found = strings.Cut(rest, line); !found {
+				t.Fatalf("$ %s\n%s\nlacks %q", step[0], outputs[i], line)
+			}
+		}
+	}
+}
+
+func withFreePorts(t *testing.T, text string) string {
+	ports := map[string]string{}
+	var held []net.Listener
+	text = regexp.MustCompile(`\b[78]\d{3}\b`).ReplaceAllStringFunc(text, func(port string) string {
+		if ports[port] == "" {
+			listener, err := net.Listen("tcp", "127.0.0.1:0")
+			if err != nil {
+				t.Fatal(err)
+			}
+			held, ports[port] = append(held, listener), fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+		}
+		return ports[port]
+	})
+	for _, listener := range held {
+		_ = listener.Close()
+	}
+	return text
+}
+
+func runShell(t *testing.T, script string) string {
+	dir, err := os.MkdirTemp("/tmp", "guard") // a socket's path must be short
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	shell := exec.CommandContext(ctx, "bash", "-c", script)
+	shell.Dir, shell.Env = dir, append(os.Environ(), "XDG_STATE_HOME="+dir, "no_proxy=*")
+	shell.SysProcAttr, shell.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
+	output, _ := shell.CombinedOutput() // the steps' output says more than the last exit code
+	if shell.Process != nil {
+		_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL)
+	}
+	return string(output)
+}
+
+func TestGuardTutorial(t *testing.T) { guardShell(t, "../../docs/guard-tutorial.md") }
+func TestGuardCommands(t *testing.T) { guardShell(t, "testdata/guard.md") }
