@@ -23,6 +23,13 @@ const (
 	keyUnplanned
 	keyPending
 	keyFailed
+	keyTerm
+	keyScore
+	keyServer
+	keyMin
+	keyMax
+	keyServed
+	keyUnserved
 	firstAddedKey
 	maxKeys = 32
 )
@@ -43,6 +50,8 @@ var keyNames = [maxKeys]string{
 	keyT: "t", keyNode: "node", keyEv: "ev", keyPeer: "peer", keyHeight: "height", keyFork: "fork",
 	keyToken: "token", keySent: "sent", keyDue: "due", keyFence: "fence", keyID: "id", keyNS: "ns",
 	keySession: "session", keyUnplanned: "unplanned", keyPending: "pending", keyFailed: "failed",
+	keyTerm: "term", keyScore: "score", keyServer: "server", keyMin: "min", keyMax: "max",
+	keyServed: "served", keyUnserved: "unserved",
 }
 
 var flagKeys = [...]struct {
@@ -80,6 +89,19 @@ var shapes = [80]shape{
 	SendFork:    {name: "send_fork", node: true, peer: true, flags: Fork | Token},
 	RecvFork:    {name: "recv_fork", node: true, peer: true, flags: Fork | Token},
 	Interrupted: {name: "interrupted"},
+
+	Ballot:     {name: "ballot", node: true, value: keyTerm, needsValue: true, aux: keyScore},
+	Lead:       {name: "lead", node: true, value: keyTerm, needsValue: true},
+	Follow:     {name: "follow", node: true, peer: true, value: keyTerm, needsValue: true},
+	ServerCap:  {name: "server_cap", node: true, value: keyMax, needsValue: true},
+	Thresholds: {name: "thresholds", node: true, value: keyMin, needsValue: true, aux: keyMax},
+	Spawn:      {name: "spawn", node: true, value: keyServer, needsValue: true},
+	ServerUp:   {name: "server_up", node: true, value: keyServer, needsValue: true},
+	ServerDown: {name: "server_down", node: true, value: keyServer, needsValue: true},
+	Calls:      {name: "calls", node: true, value: keyServed, needsValue: true, aux: keyUnserved},
+	PollBound:  {name: "poll_bound", node: true, value: keyNS, needsValue: true},
+	Arise:      {name: "arise", node: true},
+	Poll:       {name: "poll", node: true},
 }
 
 func (k Kind) known() bool { return k > 0 && int(k) < len(shapes) && shapes[k].name != "" }

@@ -1,0 +1,130 @@
+package election
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// Defaults for [Config].
+const (
+	DefaultTerm    = time.Second
+	DefaultQuantum = 1.0
+)
+
+// Config sets up one member. All members need the same Quantum.
+type Config struct {
+	// Score says how good a leader this member would be now: higher is better,
+	// and NaN is worst. It is called about once a term, and must not block.
+	Score func() float64
+	// Suspects is a failure detector's witness. Guards call it.
+	Suspects func(guarded.Peer) bool
+	// Term is the least time from a count to the next term.
+	Term time.Duration
+	// Quantum is the step to which scores are rounded down.
+	Quantum float64
+}
+
+// Elector is one member's part in the election.
+type Elector struct {
+	*guarded.Component
+	config Config
+	own    ballot
+	others []*member // by id
+
+	counted uint64   // the last term whose ballots were counted
+	ranking []ballot // of that term, the best first
+	named   ballot   // the leader's; of term 0 until there is one
+	changes int
+
+	expiry, repeat *guarded.Timer
+}
+
+// member is another member, with the last ballot of its present incarnation.
+type member struct{ ballot }
+
+// ballot is a member's frozen score. Term 0 stands for none.
+type ballot struct {
+	term  uint64
+	score int64 // in quanta
+	id    guarded.Peer
+}
+
+// bestFirst is LE detector 2. Both ends compare the same two pairs of whole
+// numbers, so exactly one wins, and the order has no cycle.
+func bestFirst(a, b ballot) int {
+	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.id, a.id))
+}
+
+// New makes c an elector among members, and casts its first ballot.
+func New(c *guarded.Component, config Config, members []guarded.Peer) *Elector {
+	config.Term, config.Quantum = cmp.Or(config.Term, DefaultTerm), cmp.Or(config.Quantum, DefaultQuantum)
+	e := &Elector{Component: c, config: config, expiry: c.Timer(), repeat: c.Timer()}
+	e.SetMembers(members)
+	e.enter(1, e.quantised())
+	e.addActions()
+	return e
+}
+
+// SetMembers says who takes part, whether or not it lists this member. A leader
+// that is left out is replaced at once. A newcomer stands in the present term.
+func (e *Elector) SetMembers(members []guarded.Peer) {
+	var others []*member
+	for _, j := range slices.Compact(slices.Sorted(slices.Values(members))) {
+		if j != e.Self() {
+			others = append(others, cmp.Or(e.find(j), &member{ballot{id: j}}))
+		}
+	}
+	e.others = others
+	e.ranking = slices.DeleteFunc(e.ranking, func(b ballot) bool { return b.id != e.Self() && e.find(b.id) == nil })
+	e.repeat.After(0)
+}
+
+// Leader is the witness: whom this member takes to lead, if anyone yet.
+func (e *Elector) Leader() (guarded.Peer, bool) { return e.named.id, e.named.term != 0 }
+
+// Leads reports whether this member takes itself to lead.
+func (e *Elector) Leads() bool { return e.named.term != 0 && e.named.id == e.Self() }
+
+// Status is an elector's figures.
+type Status struct {
+	Leader      guarded.Peer // history.Nobody before the first count
+	Term        uint64       // in which the leader was chosen
+	LeaderScore float64      // as frozen for that term
+	Score       float64      // of this member's last ballot
+	Candidates  int          // ballots counted in that term
+	Changes     int          // times that one leader gave way to another here
+}
+
+// Status returns the figures as they are now.
+func (e *Elector) Status() Status {
+	s := Status{
+		Leader: history.Nobody, Term: e.named.term, Candidates: len(e.ranking), Changes: e.changes,
+		LeaderScore: float64(e.named.score) * e.config.Quantum, Score: float64(e.own.score) * e.config.Quantum,
+	}
+	if leader, ok := e.Leader(); ok {
+		s.Leader = leader
+	}
+	return s
+}
+
+func (e *Elector) quantised() int64 {
+	const most = 1 << 62 // converting a float past an int64 differs by processor
+	quanta := math.Floor(e.config.Score() / e.config.Quantum)
+	if math.IsNaN(quanta) {
+		return -most - 1
+	}
+	return int64(min(max(quanta, -most), most))
+}
+
+func (e *Elector) find(j guarded.Peer) *member {
+	i, ok := slices.BinarySearchFunc(e.others, j, func(m *member, j guarded.Peer) int { return cmp.Compare(m.id, j) })
+	if !ok {
+		return nil
+	}
+	return e.others[i]
+}
