@@ -8,10 +8,6 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
-func init() {
-	checks = append(checks, check{"installation", checkInstallation, onRequest, "once a lock was in force, resources that match were used one call at a time, the others in parallel, and no call failed"})
-}
-
 // installation follows the resources' own view of a run.
 type installation struct {
 	*trial

@@ -6,14 +6,6 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
-func init() {
-	checks = append(checks,
-		check{"servers", checkServers, onRequest, "no server died by itself"},
-		check{"register", checkRegister, onRequest, "with --counter: Porcupine finds that no update was lost"},
-		check{"fences", checkFences, onRequest, "with --fencing: each holder's fence was above the last"},
-	)
-}
-
 func checkServers(t *trial) Check {
 	for _, e := range t.History.Events {
 		if e.Kind == history.ServerDied {

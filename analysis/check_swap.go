@@ -6,15 +6,6 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
-func init() {
-	checks = append(checks,
-		check{"swap", checkSwap, onRequest, "each swap finished or rolled back, caused no overlap, and lost no waiting call"},
-		check{"monitor", checkMonitor, onRequest, "each monitor raised its witness when the detector erred too often, and only with grounds"},
-		check{"preference", checkPreference, onRequest, "auto-swap left each lock in force for a time, and ended with the one that suits the load"},
-		check{"masking", checkMasking, onRequest, "no two meals overlapped once both had the safety condition, whatever was suspected"},
-	)
-}
-
 func checkSwap(t *trial) Check {
 	s := t.traceSwaps()
 	if c, objects := s.objection(); objects {

@@ -28,6 +28,14 @@ var checks = []check{
 	{"forks", checkForks, onRequest, "each edge kept one fork and one token, on FIFO channels"},
 	{"overtaking", checkOvertaking, onRequest, "no diner overtook a neighbour more often than their heights allow"},
 	{"latency", checkLatency, onRequest, "no wait was longer than --max-wait"},
+	{"servers", checkServers, onRequest, "no server died by itself"},
+	{"register", checkRegister, onRequest, "with --counter: Porcupine finds that no update was lost"},
+	{"fences", checkFences, onRequest, "with --fencing: each holder's fence was above the last"},
+	{"installation", checkInstallation, onRequest, "once a lock was in force, resources that match were used one call at a time, the others in parallel, and no call failed"},
+	{"swap", checkSwap, onRequest, "each swap finished or rolled back, caused no overlap, and lost no waiting call"},
+	{"monitor", checkMonitor, onRequest, "each monitor raised its witness when the detector erred too often, and only with grounds"},
+	{"preference", checkPreference, onRequest, "auto-swap left each lock in force for a time, and ended with the one that suits the load"},
+	{"masking", checkMasking, onRequest, "no two meals overlapped once both had the safety condition, whatever was suspected"},
 }
 
 func always(history.Header) bool           { return true }

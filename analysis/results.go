@@ -61,10 +61,12 @@ type Results struct {
 	PerNode          List[NodeWaits] `json:"per_node"`
 	Histogram        Histogram       `json:"wait_histogram"`
 
-	servicesResults
-	sidecarResults
-	swapResults
-	electionResults
+	// Each of these is nil unless the run had such a thing.
+	Counter      *CounterSummary `json:"counter,omitempty"`
+	Installation *Installation   `json:"installation,omitempty"`
+	Swap         *SwapFigures    `json:"swap,omitempty"`
+	Monitor      *MonitorFigures `json:"monitor,omitempty"`
+	Masking      *MaskingFigures `json:"masking,omitempty"`
 
 	Stalls   StallSummary      `json:"stalls"`
 	Programs []history.Program `json:"programs,omitempty"`

@@ -1,11 +1,5 @@
 package analysis
 
-// servicesResults is embedded in [Results].
-type servicesResults struct {
-	// Counter is nil unless meals updated one.
-	Counter *CounterSummary `json:"counter,omitempty"`
-}
-
 // CounterSummary sums over the counters of a run.
 type CounterSummary struct {
 	Updates int64 `json:"updates"` // writes that the store took

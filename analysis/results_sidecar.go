@@ -2,10 +2,6 @@ package analysis
 
 import "time"
 
-type sidecarResults struct {
-	Installation *Installation `json:"installation,omitempty"`
-}
-
 // Installation is what resources saw before and after a lock came into force.
 // An overlap is a use that begins while another is under way.
 type Installation struct {

@@ -2,13 +2,6 @@ package analysis
 
 import "time"
 
-// swapResults is embedded in [Results]. Each field is nil unless its check ran.
-type swapResults struct {
-	Swap    *SwapFigures    `json:"swap,omitempty"`
-	Monitor *MonitorFigures `json:"monitor,omitempty"`
-	Masking *MaskingFigures `json:"masking,omitempty"`
-}
-
 // SwapFigures sums up the swaps of a run.
 type SwapFigures struct {
 	Count     int `json:"count"`

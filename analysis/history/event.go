@@ -42,38 +42,3 @@ func (e Event) WithAux(v int64) Event {
 	e.Aux, e.Flags = v, e.Flags|HasAux
 	return e
 }
-
-// Kind is what happened. The comments give the keys of Value and Aux in a file.
-type Kind uint8
-
-// The kinds of event.
-const (
-	Hungry   Kind = iota + 1 // Node; Value "height", Aux "due"
-	Eat                      // Node; Value "fence"
-	Exit                     // Node; Value "height" (the new one), Aux "sent" (protocol messages of this incarnation so far)
-	Released                 // Node: the lock answered a Pending exit
-	Suspect                  // Node, Peer
-	Trust                    // Node, Peer
-	Crash                    // Node; Note.Cause
-	Restart                  // Node
-	Fault                    // Value "id"; Note.Kind, Nodes and Links
-	Heal                     // Value "id"
-	Install                  // Note.Component
-	Stall                    // Value "ns", ending at T; Note.Cause: the host, not the system, stood still
-	End
-
-	// Join says that Node set up its end of the edge to Peer, with the Fork and
-	// Token shown. Value "session" is the same at both ends, and new whenever
-	// either end restarts or the protocol is installed anew. Aux is "height".
-	Join
-	// SendRequest and the three after it carry Node, Peer, and the Fork and
-	// Token that Node held just before. Requests carry Value "height".
-	SendRequest
-	RecvRequest
-	SendFork
-	RecvFork
-
-	// Interrupted stands in place of End when the run was stopped early. No
-	// event follows it, but it is no evidence that the run lasted long enough.
-	Interrupted
-)

@@ -12,7 +12,7 @@ import (
 // fields holds the JSON text of each known key of a line, or nil. Types are
 // looked at only once the kind is known, since the same key may mean something
 // else in an event that this version passes over.
-type fields [maxKeys][]byte
+type fields [numKeys][]byte
 
 var errNotJSON = errors.New("not JSON")
 
@@ -35,7 +35,7 @@ func (f *fields) splitAny(line []byte) error {
 		}
 		return notJSON(err)
 	}
-	for k := keyT; k < keyCount; k++ {
+	for k := keyT; k < numKeys; k++ {
 		if f[k] = object[keyNames[k]]; string(f[k]) == "null" {
 			f[k] = nil
 		}

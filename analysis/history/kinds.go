@@ -1,144 +1,94 @@
 package history
 
-import "strconv"
+// Kind is what happened. The comments give the keys of Value and Aux in a file.
+type Kind uint8
 
-// key is a field of an event's line.
-type key uint8
-
+// The kinds of event.
 const (
-	noKey key = iota
-	keyT
-	keyNode
-	keyEv
-	keyPeer
-	keyHeight
-	keyFork
-	keyToken
-	keySent
-	keyDue
-	keyFence
-	keyID
-	keyNS
-	keySession
-	keyUnplanned
-	keyPending
-	keyFailed
-	keyTerm
-	keyScore
-	keyServer
-	keyMin
-	keyMax
-	keyServed
-	keyUnserved
-	firstAddedKey
-	maxKeys = 32
+	Hungry   Kind = iota + 1 // Node; Value "height", Aux "due"
+	Eat                      // Node; Value "fence"
+	Exit                     // Node; Value "height" (the new one), Aux "sent" (protocol messages of this incarnation so far)
+	Released                 // Node: the lock answered a Pending exit
+	Suspect                  // Node, Peer
+	Trust                    // Node, Peer
+	Crash                    // Node; Note.Cause
+	Restart                  // Node
+	Fault                    // Value "id"; Note.Kind, Nodes and Links
+	Heal                     // Value "id"
+	Install                  // Note.Component
+	Stall                    // Value "ns", ending at T; Note.Cause: the host, not the system, stood still
+	End
+
+	// Join says that Node set up its end of the edge to Peer, with the Fork and
+	// Token shown. Value "session" is the same at both ends, and new whenever
+	// either end restarts or the protocol is installed anew. Aux is "height".
+	Join
+	// SendRequest and the three after it carry Node, Peer, and the Fork and
+	// Token that Node held just before. Requests carry Value "height".
+	SendRequest
+	RecvRequest
+	SendFork
+	RecvFork
+
+	// Interrupted stands in place of End when the run was stopped early. No
+	// event follows it, but it is no evidence that the run lasted long enough.
+	Interrupted
+
+	// The kinds of a run with servers, or with a counter. The counter's store
+	// stamps its own events, at the instant when each takes effect.
+
+	ServerDied   // Note.Nodes names a server that no fault ended; Note.Cause
+	CounterRead  // Node; Value "value", Aux "id" (which counter)
+	CounterWrite // likewise
+	CounterStale // Node; Value "fence": the store refused a read or a write
+
+	// The events of HTTP services behind sidecars. Resources go by number, and a
+	// consumer by its place among the nodes.
+
+	ResourceUp   // Value "resource"; Note.Kind is ExclusiveResource if it must not be shared
+	ResourceDown // Value "resource"
+	Use          // Value "resource", Aux "consumer": stamped by the resource as a call enters it
+	Used         // the same, as the call leaves
+	CallLost     // Node; Value "resource", Aux "ns" (how long the call took); Note.Cause
+	Installing   // Note.Component: an install or a swap was ordered
+
+	// The events of the components that maintain components. All carry Node.
+	//
+	// Those of a swap carry Value "epoch", which counts the swaps of one slot. Aux
+	// is the "slot" (0 the lock, 1 the Lower strategy, 2 the detector) or the "lock"
+	// (0 dining, 1 the ring).
+
+	SwapAsk      // Aux "slot": the node is to see this swap through
+	SwapPropose  // Aux "slot": it initiates
+	SwapRollback // Aux "slot": it gives up its proposal
+	SwapStop     // Aux "lock", the new one: it holds calls from now on
+	SwapDrained  // Aux "lock", the old one: it has removed that lock
+	SwapActivate // Aux "lock": it serves calls from that lock
+	SwapTune     // Aux "slot": it has replaced that part in place
+
+	MonitorStart   // its witness holds after Value "count" mistakes within Aux "ns"
+	MonitorWitness // Failed while the monitor finds the guarantee broken
+	OverlapSeen    // Peer; Value "count": so many more of the node's meals overlapped the peer's
+	AutoSwapStart  // Value "ns": the least time for which it leaves a lock in force
+	Mask           // the node's unsafe actions have their safety condition
+
+	// The events of the leader election, the replicator and the poller. All carry Node.
+
+	Ballot // Value "term", Aux "score" (in quanta): the node enters that term
+	Lead   // Value "term": by the count of that term, the node takes itself to lead
+	Follow // Peer; Value "term": likewise, it takes the peer to lead
+
+	ServerCap  // Value "max": the most servers that the replicator may keep
+	Thresholds // Value "min", Aux "max": RP1's, from now on
+	Spawn      // Value "server": the replicator asks for it
+	ServerUp   // Value "server": it takes calls, on this node
+	ServerDown // Value "server": it has ended
+	Calls      // Value "served", Aux "unserved": calls that ended since the last such event
+
+	PollBound // Value "ns": the longest that the node's condition may hold unseen
+	Arise     // the condition turns true, until the next Poll
+	Poll
 )
 
-var keyCount = firstAddedKey
-
-// addKey returns the key of that name, which it adds if it is new.
-func addKey(name string) key {
-	if k := keyOf([]byte(name)); k != noKey {
-		return k
-	}
-	keyNames[keyCount] = name
-	keyCount++
-	return keyCount - 1
-}
-
-var keyNames = [maxKeys]string{
-	keyT: "t", keyNode: "node", keyEv: "ev", keyPeer: "peer", keyHeight: "height", keyFork: "fork",
-	keyToken: "token", keySent: "sent", keyDue: "due", keyFence: "fence", keyID: "id", keyNS: "ns",
-	keySession: "session", keyUnplanned: "unplanned", keyPending: "pending", keyFailed: "failed",
-	keyTerm: "term", keyScore: "score", keyServer: "server", keyMin: "min", keyMax: "max",
-	keyServed: "served", keyUnserved: "unserved",
-}
-
-var flagKeys = [...]struct {
-	flag Flags
-	key  key
-}{{Unplanned, keyUnplanned}, {Pending, keyPending}, {Fork, keyFork}, {Token, keyToken}, {Failed, keyFailed}}
-
-// shape says which fields a kind of event has, for reading and writing alike.
-type shape struct {
-	name       string
-	node, peer bool
-	value, aux key
-	needsValue bool
-	flags      Flags
-	note       bool
-}
-
-var shapes = [80]shape{
-	Hungry:      {name: "hungry", node: true, value: keyHeight, aux: keyDue},
-	Eat:         {name: "eat", node: true, value: keyFence},
-	Exit:        {name: "exit", node: true, value: keyHeight, aux: keySent, flags: Pending},
-	Released:    {name: "released", node: true},
-	Suspect:     {name: "suspect", node: true, peer: true},
-	Trust:       {name: "trust", node: true, peer: true},
-	Crash:       {name: "crash", node: true, flags: Unplanned, note: true},
-	Restart:     {name: "restart", node: true},
-	Fault:       {name: "fault", value: keyID, needsValue: true, note: true},
-	Heal:        {name: "heal", value: keyID, needsValue: true},
-	Install:     {name: "install", note: true},
-	Stall:       {name: "stall", value: keyNS, needsValue: true, note: true},
-	End:         {name: "end"},
-	Join:        {name: "join", node: true, peer: true, value: keySession, needsValue: true, aux: keyHeight, flags: Fork | Token},
-	SendRequest: {name: "send_request", node: true, peer: true, value: keyHeight, flags: Fork | Token},
-	RecvRequest: {name: "recv_request", node: true, peer: true, value: keyHeight, flags: Fork | Token},
-	SendFork:    {name: "send_fork", node: true, peer: true, flags: Fork | Token},
-	RecvFork:    {name: "recv_fork", node: true, peer: true, flags: Fork | Token},
-	Interrupted: {name: "interrupted"},
-
-	Ballot:     {name: "ballot", node: true, value: keyTerm, needsValue: true, aux: keyScore},
-	Lead:       {name: "lead", node: true, value: keyTerm, needsValue: true},
-	Follow:     {name: "follow", node: true, peer: true, value: keyTerm, needsValue: true},
-	ServerCap:  {name: "server_cap", node: true, value: keyMax, needsValue: true},
-	Thresholds: {name: "thresholds", node: true, value: keyMin, needsValue: true, aux: keyMax},
-	Spawn:      {name: "spawn", node: true, value: keyServer, needsValue: true},
-	ServerUp:   {name: "server_up", node: true, value: keyServer, needsValue: true},
-	ServerDown: {name: "server_down", node: true, value: keyServer, needsValue: true},
-	Calls:      {name: "calls", node: true, value: keyServed, needsValue: true, aux: keyUnserved},
-	PollBound:  {name: "poll_bound", node: true, value: keyNS, needsValue: true},
-	Arise:      {name: "arise", node: true},
-	Poll:       {name: "poll", node: true},
-}
-
-func (k Kind) known() bool { return k > 0 && int(k) < len(shapes) && shapes[k].name != "" }
-
-// String returns the kind's name in a file.
-func (k Kind) String() string {
-	if !k.known() {
-		return "kind " + strconv.Itoa(int(k))
-	}
-	return shapes[k].name
-}
-
-// HasNode reports whether events of this kind happen at a node.
-func (k Kind) HasNode() bool { return k.known() && shapes[k].node }
-
-// HasPeer reports whether events of this kind name a second node.
-func (k Kind) HasPeer() bool { return k.known() && shapes[k].peer }
-
-// final reports whether nothing may follow an event of this kind.
-func (k Kind) final() bool { return k == End || k == Interrupted }
-
-// kindOf returns 0 for a name that this version does not know.
-func kindOf(name []byte) Kind {
-	for k := Hungry; int(k) < len(shapes) && len(name) > 0; k++ {
-		if shapes[k].name == string(name) {
-			return k
-		}
-	}
-	return 0
-}
-
-// keyOf returns noKey for a name that this version does not know.
-func keyOf(name []byte) key {
-	for k := keyT; k < keyCount; k++ {
-		if known := keyNames[k]; len(known) == len(name) && known[0] == name[0] && known == string(name) {
-			return k
-		}
-	}
-	return noKey
-}
+// ExclusiveResource is the Note.Kind of a resource that matches the install's template.
+const ExclusiveResource = "exclusive"

@@ -54,6 +54,7 @@ var columns = []column{
 		of: func(r *analysis.Results) (float64, bool) { return float64(len(r.Starved) + r.StarvedOmitted), dined(r) }},
 	{name: "hops", heading: "starvation hops", unit: count,
 		of: func(r *analysis.Results) (float64, bool) { return float64(r.StarvationHops), dined(r) }},
+	{name: "lost-updates", heading: "lost updates", unit: count, usual: true, of: lostUpdates},
 	{name: "host-stalls", heading: "host stalls", unit: span,
 		of: func(r *analysis.Results) (float64, bool) { return millis(r.Stalls.Total), true }},
 }
@@ -75,6 +76,13 @@ func messages(r *analysis.Results) (float64, bool) {
 		return 0, false
 	}
 	return *r.MessagesPerMeal, true
+}
+
+func lostUpdates(r *analysis.Results) (float64, bool) {
+	if r.Counter == nil {
+		return 0, false
+	}
+	return float64(r.Counter.Lost), true
 }
 
 func ofDetector(of func(*analysis.DetectorQuality) (float64, bool)) func(*analysis.Results) (float64, bool) {

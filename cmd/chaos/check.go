@@ -9,8 +9,6 @@ import (
 	"github.com/dining-chaos/chaos/harness"
 )
 
-func init() { commands = append(commands, checkCommand) }
-
 type checkFlags struct {
 	json    bool
 	timeout time.Duration

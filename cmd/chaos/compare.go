@@ -16,8 +16,6 @@ import (
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
-func init() { commands = append(commands, compareCommand) }
-
 const maxCompareJobs = 1024
 
 type compareFlags struct {

@@ -22,8 +22,6 @@ import (
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
-func init() { commands = append(commands, exploreCommand) }
-
 type exploreFlags struct {
 	runFlags
 	runs         int

@@ -15,8 +15,6 @@ import (
 	"github.com/dining-chaos/chaos/impl/mdmc"
 )
 
-func init() { commands = append(commands, guardCommand) }
-
 func guardCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "guard",

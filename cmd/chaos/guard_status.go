@@ -14,8 +14,6 @@ import (
 	"github.com/dining-chaos/chaos/impl/mdmc"
 )
 
-func init() { moreFigures = append(moreFigures, installationFigures) }
-
 func installationFigures(r *analysis.Results, add func(name, format string, args ...any)) {
 	if i := r.Installation; i != nil {
 		add("installation", "%s before, %d once in force; %d at resources that do not match; %s",

@@ -10,8 +10,6 @@ import (
 	"github.com/dining-chaos/chaos/harness"
 )
 
-func init() { commands = append(commands, listCommand) }
-
 func listCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",

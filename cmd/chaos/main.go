@@ -16,8 +16,9 @@ import (
 	"github.com/dining-chaos/chaos/harness"
 )
 
-// commands holds a constructor for each command. Each file adds its own.
-var commands []func(*app) *cobra.Command
+var commands = []func(*app) *cobra.Command{
+	runCommand, checkCommand, reportCommand, compareCommand, tableCommand, exploreCommand, guardCommand, listCommand, versionCommand,
+}
 
 // app is what the commands share.
 type app struct {

@@ -9,8 +9,6 @@ import (
 	"github.com/dining-chaos/chaos/harness/compare"
 )
 
-func init() { commands = append(commands, reportCommand) }
-
 func reportCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "report DIR [SLICE...]",

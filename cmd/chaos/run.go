@@ -14,8 +14,6 @@ import (
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
-func init() { commands = append(commands, runCommand) }
-
 type runFlags struct {
 	out   string
 	json  bool

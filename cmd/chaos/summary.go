@@ -81,7 +81,9 @@ func expectation(r *analysis.Results) string {
 }
 
 // moreFigures add the rows of figures that only some systems have.
-var moreFigures []func(r *analysis.Results, add func(name, format string, args ...any))
+var moreFigures = []func(r *analysis.Results, add func(name, format string, args ...any)){
+	counterFigures, installationFigures, swapFigures,
+}
 
 func figures(r *analysis.Results) (rows [][]string) {
 	add := func(name, format string, args ...any) {

@@ -14,8 +14,6 @@ import (
 	"github.com/dining-chaos/chaos/harness/compare"
 )
 
-func init() { commands = append(commands, tableCommand) }
-
 // tableFlags say what a table shows, and in which format.
 type tableFlags struct {
 	view   table.View

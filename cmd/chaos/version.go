@@ -12,8 +12,6 @@ import (
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
-func init() { commands = append(commands, versionCommand) }
-
 func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",

@@ -10,7 +10,11 @@ import (
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
-var catalogue = []func() trial.System{dining, hygienic}
+var catalogue = []func() trial.System{
+	dining, hygienic, ring,
+	usersProgram, etcd, redis, redlock, postgres,
+	httpServices,
+}
 
 // All returns the catalogue.
 func All() (list []trial.System) {

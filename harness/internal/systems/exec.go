@@ -17,8 +17,6 @@ import (
 	"github.com/dining-chaos/chaos/impl/external"
 )
 
-func init() { catalogue = append(catalogue, usersProgram) }
-
 func usersProgram() trial.System {
 	return trial.System{
 		Entry:    names.Entry{Name: plan.Exec, About: "your own program in any language, given after --"},

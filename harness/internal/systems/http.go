@@ -16,8 +16,6 @@ import (
 	"github.com/dining-chaos/chaos/nemesis"
 )
 
-func init() { catalogue = append(catalogue, httpServices) }
-
 // mostConsumers keeps the run to a size that one machine serves: two processes each, all in one mesh.
 const mostConsumers = 24
 

@@ -7,8 +7,6 @@ import (
 	"github.com/dining-chaos/chaos/impl/protocols"
 )
 
-func init() { catalogue = append(catalogue, ring) }
-
 func ring() trial.System {
 	return adaptable(trial.System{
 		Entry:    names.Entry{Name: "ring", About: "the dynamic token ring: one lock for all, which reforms around suspected nodes"},

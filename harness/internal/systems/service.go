@@ -12,8 +12,6 @@ import (
 	"github.com/dining-chaos/chaos/impl/locks"
 )
 
-func init() { catalogue = append(catalogue, etcd, redis, redlock, postgres) }
-
 // service is a real lock service: strict, since that is what its users assume.
 func service(entry names.Entry, dial func(locks.Config) (locks.Client, error)) trial.System {
 	return trial.System{

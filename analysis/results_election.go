@@ -1,5 +1,0 @@
-package analysis
-
-// electionResults is embedded in [Results]. Give it exported fields that are left
-// out of the JSON when they do not apply, and fill them in from a check.
-type electionResults struct{}
