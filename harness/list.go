@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/jepsen"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness/internal/systems"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
@@ -20,7 +21,7 @@ type Choices struct {
 	Entries []names.Entry
 }
 
-// List returns everything that a plan can name.
+// List returns everything that a plan or a flag can name.
 func List() []Choices {
 	return []Choices{
 		{"system", names.Entries(systems.All())},
@@ -33,6 +34,7 @@ func List() []Choices {
 		{"install", ofAnySystem(func(s trial.System) []names.Entry { return s.Installs })},
 		{"swap", ofAnySystem(func(s trial.System) []names.Entry { return s.Swaps })},
 		{"skip-check", analysis.Checks()},
+		{"model", jepsen.Models()},
 	}
 }
 

@@ -46,16 +46,26 @@ With no axis, it compares the Lower strategies. Run again with the same --out, i
 	cmd.Flags().BoolVar(&flags.Keep, "keep", false, "keep the folders of passing runs too")
 	cmd.Flags().StringVar(&flags.Dir, "out", "", "a new or empty `DIR`, or one to go on with (default a new one in results/runs)")
 	flags.tableFlags.add(cmd)
+	junit := addJUnitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		format, err := flags.pickFormat()
 		if err != nil {
+			return err
+		}
+		if err := junit.begin(); err != nil {
 			return err
 		}
 		batch, err := flags.open(cmd, args)
 		if err != nil {
 			return err
 		}
-		return a.compare(cmd.Context(), batch, flags.view, format)
+		if err := a.compare(cmd.Context(), batch, flags.view, format); err != nil || junit.path == "" {
+			return err
+		}
+		if err := batch.Each(junit.add); err != nil {
+			return err
+		}
+		return junit.write()
 	}
 	return cmd
 }

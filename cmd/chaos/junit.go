@@ -66,15 +66,20 @@ func (j *junitFile) begin() error {
 		return nil
 	}
 	stub := junitFile{path: j.path, root: j.root}
-	stub.addSuite("chaos", 0, []junitCase{{Name: "run", Error: &junitProblem{Message: "chaos did not get to a verdict"}}})
+	stub.add("chaos", nil, "")
 	if err := errors.Join(os.MkdirAll(filepath.Dir(j.path), 0o777), stub.write()); err != nil {
 		return badInput("%w", err)
 	}
 	return nil
 }
 
-// add adds a run. Each of its problems gets the text, such as the command that repeats it.
+// add adds a run, which has no results if it never ended. Each of its problems
+// gets the text, such as the command that repeats it.
 func (j *junitFile) add(name string, r *analysis.Results, text string) {
+	if r == nil {
+		j.addSuite(name, 0, []junitCase{{Name: "run", Error: &junitProblem{Message: "chaos did not get to a verdict"}}})
+		return
+	}
 	var cases []junitCase
 	for _, check := range slices.Sorted(maps.Keys(r.Checks)) {
 		c, reason := junitCase{Name: check}, r.Checks[check].Reason

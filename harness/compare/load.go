@@ -42,6 +42,20 @@ func (b *Batch) Load() (*Saved, error) {
 	return saved, trial.Input(err)
 }
 
+// Each visits the runs of the batch's slice, with the command that repeats
+// each, if its folder was kept. One that is missing has no results.
+func (b *Batch) Each(visit func(label string, r *analysis.Results, repeat string)) error {
+	f := folder(b.Dir)
+	for _, s := range b.slots(b.opts.Shard) {
+		r, _, err := f.load(b.name(s), b.identity)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		visit(b.label(s), r, repeat(f.path(runsDir, b.name(s))))
+	}
+	return nil
+}
+
 // merger reads runs from whichever folder has them.
 type merger struct {
 	manifest

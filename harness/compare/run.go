@@ -71,6 +71,10 @@ func (c *Comparison) Open(opts Options) (*Batch, error) {
 
 func (c *Comparison) plan(s slot) plan.Plan { return c.cells[s.cell].plans[s.seed] }
 
+func (c *Comparison) label(s slot) string {
+	return fmt.Sprintf("%s --seed=%d", c.cells[s.cell].label, c.Seeds[s.seed])
+}
+
 // Progress tells of a run that has just been saved.
 type Progress struct {
 	Outcome  analysis.Status
@@ -92,7 +96,7 @@ func (b *Batch) Run(ctx context.Context, progress func(Progress)) error {
 	work := func(ctx context.Context, s slot) error {
 		o, err := b.make(ctx, s)
 		if err != nil {
-			return fmt.Errorf("with %s --seed=%d: %w", b.cells[s.cell].label, b.Seeds[s.seed], err)
+			return fmt.Errorf("with %s: %w", b.label(s), err)
 		}
 		telling.Lock()
 		defer telling.Unlock()

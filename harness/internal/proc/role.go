@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
 )
 
@@ -51,10 +50,23 @@ func Self(role string, args ...string) (*exec.Cmd, error) {
 	}
 	path, err := os.Executable()
 	cmd := exec.Command(path, append([]string{rolePrefix + role}, args...)...)
-	if runtime.GOOS == "linux" {
-		cmd.Path = "/proc/self/exe" // still this program if it is rebuilt during the run
+	if replaced(path) {
+		cmd.Path = runningImage
 	}
 	return cmd, err
+}
+
+// runningImage is still this program, on Linux, if it is rebuilt during the run.
+// It is the second choice, since ps shows such a child as "exe".
+const runningImage = "/proc/self/exe"
+
+func replaced(path string) bool {
+	running, err := os.Stat(runningImage)
+	if err != nil {
+		return false
+	}
+	now, err := os.Stat(path)
+	return err != nil || !os.SameFile(running, now)
 }
 
 // SelfWords is [Self] as a command of a [Job].
