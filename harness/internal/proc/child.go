@@ -33,7 +33,9 @@ func (r *Reaper) start(cmd *exec.Cmd, family bool) (*Child, error) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	cmd.SysProcAttr.Setpgid = true
+	// In the harness's session, a paused group would get SIGHUP from the kernel when the
+	// harness dies. That kills its leader, through which the reaper finds the family.
+	cmd.SysProcAttr.Setsid = true
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
