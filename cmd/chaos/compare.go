@@ -45,7 +45,7 @@ With no axis, it compares the Lower strategies. Run again with the same --out, i
 	cmd.Flags().StringVar(&flags.shard, "shard", "", "run one `SLICE`, such as 2/8; chaos table merges them")
 	cmd.Flags().BoolVar(&flags.Keep, "keep", false, "keep the folders of passing runs too")
 	cmd.Flags().StringVar(&flags.Dir, "out", "", "a new or empty `DIR`, or one to go on with (default a new one in results/runs)")
-	flags.tableFlags.add(cmd)
+	flags.add(cmd)
 	junit := addJUnitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		format, err := flags.pickFormat()
