@@ -8,7 +8,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
-	"github.com/dining-chaos/chaos/harness/internal/live"
+	"github.com/dining-chaos/chaos/harness/internal/parts"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
@@ -89,7 +89,7 @@ func missing(path string) bool {
 }
 
 func (f folder) salvage() error {
-	h, err := live.Salvage(f.logs())
+	h, err := parts.Salvage(f.logs())
 	if errors.Is(err, fs.ErrNotExist) {
 		return trial.Input(fmt.Errorf("%s holds no %s, nor the parts of one", f, HistoryFile))
 	} else if err != nil {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
-	"github.com/dining-chaos/chaos/harness/internal/live"
+	"github.com/dining-chaos/chaos/harness/internal/parts"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
@@ -115,7 +115,7 @@ func (f folder) savePlan(p plan.Plan) error {
 func (f folder) saveHistory(h *history.History) error {
 	err := f.write(HistoryFile, func(w io.Writer) error { return history.Write(w, h) })
 	if err == nil && f != "" {
-		live.RemoveParts(f.logs())
+		parts.Remove(f.logs())
 	}
 	return err
 }

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/parts"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/impl/guarded"
@@ -31,7 +33,7 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 		return err
 	}
 	log, logErr := proc.OpenLog(r.logPath(id))
-	events, eventsErr := openEvents(nodeEvents(r.logs, id))
+	events, eventsErr := parts.Open(r.logs, id)
 	theirOrders, orders, ordersErr := os.Pipe()
 	news, theirNews, newsErr := os.Pipe()
 	defer closeAll(log, events, theirOrders, theirNews)
@@ -116,4 +118,8 @@ func closeAll(files ...*os.File) {
 	for _, f := range files {
 		_ = f.Close() // a nil file only returns an error
 	}
+}
+
+func (r *run) logPath(id history.Node) string {
+	return filepath.Join(r.logs, fmt.Sprint("node-", id, ".log"))
 }

@@ -16,7 +16,9 @@ import (
 	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/counter"
+	"github.com/dining-chaos/chaos/harness/internal/parts"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/harness/internal/stall"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/impl/host"
 )
@@ -59,7 +61,7 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (_ *history
 			return nil, err
 		}
 	}
-	if r.events, err = openOwnEvents(r.logs, os.O_RDWR|os.O_APPEND|os.O_CREATE|os.O_EXCL); err != nil {
+	if r.events, err = parts.CreateOwn(r.logs); err != nil {
 		return nil, err
 	}
 	defer r.events.Close()
@@ -69,7 +71,7 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (_ *history
 	if _, err := r.events.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	return merge(r.events, r.logs)
+	return parts.Merge(r.events, r.logs)
 }
 
 func (r *run) play(ctx context.Context, progress func(trial.Progress)) {
@@ -109,7 +111,7 @@ func (r *run) begin(progress func(trial.Progress)) {
 		}
 	})
 	r.workers.Go(func() {
-		watchHost(r.done, func(span time.Duration, cause string) {
+		stall.Watch(r.done, func(span time.Duration, cause string) {
 			r.post(func() {
 				r.Record(history.Event{T: r.Now(), Kind: history.Stall}.WithValue(int64(span)), history.Note{Cause: cause})
 			})

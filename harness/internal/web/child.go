@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/parts"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 )
 
@@ -37,7 +38,7 @@ func (r *run) launch(pr *pair, p *part, role, name string) error {
 	}
 	c := &child{log: filepath.Join(r.logs, name+".log")}
 	log, logErr := os.OpenFile(c.log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
-	events, eventsErr := Live.CreatePart(r.logs, r.parts)
+	events, eventsErr := parts.Open(r.logs, r.parts)
 	news, theirNews, newsErr := os.Pipe()
 	orders, ordersErr := cmd.StdinPipe()
 	defer func() { _, _, _ = log.Close(), events.Close(), theirNews.Close() }()

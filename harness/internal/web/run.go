@@ -13,7 +13,9 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/parts"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/harness/internal/stall"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/nemesis"
 	"github.com/dining-chaos/chaos/nemesis/proxy"
@@ -36,7 +38,7 @@ type run struct {
 	logs      string
 	events    *os.File
 	encoder   *history.Encoder
-	parts     int
+	parts     history.Node // how many there are
 	origin    time.Duration
 
 	calls   chan func()
@@ -58,14 +60,14 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (_ *history
 		return nil, err
 	}
 	r.logs = cmp.Or(r.logs, scratch)
-	if r.events, err = Live.CreateOwnPart(r.logs); err != nil {
+	if r.events, err = parts.CreateOwn(r.logs); err != nil {
 		return nil, err
 	}
 	r.play(ctx, scratch, space.Progress)
 	if err := errors.Join(r.failure, r.proxy.Err(), r.events.Close()); err != nil {
 		return nil, err
 	}
-	return Live.Merge(r.logs)
+	return parts.Salvage(r.logs)
 }
 
 func (r *run) play(ctx context.Context, scratch string, progress func(trial.Progress)) {
@@ -142,7 +144,7 @@ func (r *run) begin(progress func(trial.Progress)) {
 	r.At(p.Length(), func() { r.finish(history.End) })
 	r.workers.Go(r.operate)
 	r.workers.Go(func() {
-		Live.WatchHost(r.ctx.Done(), func(span time.Duration, cause string) {
+		stall.Watch(r.ctx.Done(), func(span time.Duration, cause string) {
 			r.note(history.Event{Kind: history.Stall}.WithValue(int64(span)), history.Note{Cause: cause})
 		})
 	})

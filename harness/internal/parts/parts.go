@@ -1,4 +1,9 @@
-package live
+// Package parts keeps the history of a run on real processes while it goes on.
+//
+// Each process appends its events to a part of its own: SIGKILL would tear the
+// lines of a shared file, and a pipe would die with the harness. Files go by
+// number, since a node's name may be any text.
+package parts
 
 import (
 	"bytes"
@@ -13,10 +18,6 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
-// Each process appends its events to a part of its own: SIGKILL would tear the
-// lines of a shared file, and a pipe would die with the harness. Files go by a
-// node's place, since its name may be any text.
-
 const partSuffix = ".events"
 
 func harnessEvents(logs string) string { return filepath.Join(logs, "harness"+partSuffix) }
@@ -25,13 +26,10 @@ func nodeEvents(logs string, id history.Node) string {
 	return filepath.Join(logs, fmt.Sprint("node-", id, partSuffix))
 }
 
-func (r *run) logPath(id history.Node) string {
-	return filepath.Join(r.logs, fmt.Sprint("node-", id, ".log"))
-}
-
-// openEvents opens a part to append to, without the line that a crash tore.
-func openEvents(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
+// Open opens a part to append to, without the line that a crash tore. Parts are
+// numbered from 0, with no gap.
+func Open(logs string, id history.Node) (*os.File, error) {
+	file, err := os.OpenFile(nodeEvents(logs, id), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +46,11 @@ func openEvents(path string) (*os.File, error) {
 	return file, nil
 }
 
-// openOwnEvents opens the harness's part, locked for as long as the run goes on.
+// CreateOwn creates the harness's part, locked for as long as it is open.
+func CreateOwn(logs string) (*os.File, error) {
+	return openOwnEvents(logs, os.O_RDWR|os.O_APPEND|os.O_CREATE|os.O_EXCL)
+}
+
 func openOwnEvents(logs string, flag int) (*os.File, error) {
 	file, err := os.OpenFile(harnessEvents(logs), flag, 0o666)
 	if err != nil {
@@ -67,10 +69,11 @@ func Salvage(logs string) (*history.History, error) {
 		return nil, err
 	}
 	defer own.Close()
-	return merge(own, logs)
+	return Merge(own, logs)
 }
 
-func merge(own io.Reader, logs string) (*history.History, error) {
+// Merge joins the harness's part and the others in logs.
+func Merge(own io.Reader, logs string) (*history.History, error) {
 	var parts []io.Reader
 	for id := history.Node(0); ; id++ {
 		part, err := os.Open(nodeEvents(logs, id))
@@ -84,8 +87,8 @@ func merge(own io.Reader, logs string) (*history.History, error) {
 	}
 }
 
-// RemoveParts removes the parts in logs, once their history is safely stored.
-func RemoveParts(logs string) {
+// Remove removes the parts in logs, once their history is safely stored.
+func Remove(logs string) {
 	_ = os.Remove(harnessEvents(logs))
 	for id := history.Node(0); os.Remove(nodeEvents(logs, id)) == nil; {
 		id++

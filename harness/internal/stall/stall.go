@@ -1,4 +1,5 @@
-package live
+// Package stall notices when the machine holds a run up.
+package stall
 
 import (
 	"time"
@@ -15,9 +16,9 @@ const (
 	busyShare  = 0.97
 )
 
-// watchHost reports the spans, each ending now, in which the machine and not
+// Watch reports the spans, each ending now, in which the machine and not
 // the system was slow.
-func watchHost(done <-chan struct{}, report func(span time.Duration, cause string)) {
+func Watch(done <-chan struct{}, report func(span time.Duration, cause string)) {
 	ticker := time.NewTicker(probeEvery)
 	defer ticker.Stop()
 	last := clock.Now()
