@@ -81,7 +81,7 @@ func (s *Sidecar) admit(c *call) {
 		return
 	}
 	if !s.informed() && s.config.Mutant != eagerJoiner {
-		s.hold(c, nil, DefaultDeadline, DefaultQueue)
+		s.hold(c, nil, defaultDeadline, defaultQueue)
 		return
 	}
 	for _, g := range s.groups {
@@ -156,7 +156,7 @@ func (s *Sidecar) obstacle(c *call) string {
 			continue
 		}
 		suspected := slices.DeleteFunc(slices.Clone(v.seats), func(st seat) bool { return st.member == nil || !g.suspects(st.member.id) })
-		if len(suspected) > 0 && (g.strict() || g.masked()) {
+		if len(suspected) > 0 && g.strict() {
 			return fmt.Sprintf("group %s waits for %s, suspected of having crashed", g.Spec.Name, s.names(suspected))
 		}
 		if awaited := g.awaited(v); len(awaited) > 0 {

@@ -83,7 +83,7 @@ func Mutants() []names.Entry {
 // ConfigSettings lists what a [Config] takes besides its proxies and installs.
 func ConfigSettings() []Setting[Config] {
 	return append([]Setting[Config]{
-		textSetting("name", "NAME", "this sidecar's name (default: its first listen address)", func(c *Config) *string { return &c.Name }),
+		nameSetting("name", "sidecar", "this sidecar's name (default: its first listen address)", func(c *Config) *string { return &c.Name }),
 		textSetting("peer-listen", "ADDR", "where other sidecars reach this one; without it, it stands alone", func(c *Config) *string { return &c.PeerListen }),
 		listSetting("peers", "ADDRS", "the peer-listen addresses of other sidecars; it learns the rest from them", func(c *Config) *[]string { return &c.Peers }),
 		textSetting("manage", "ADDR", "the management endpoint: a socket's path, or host:port (default: a socket in the state folder)", func(c *Config) *string { return &c.Manage }),
@@ -99,7 +99,7 @@ func ProxySettings() []Setting[Proxy] {
 	return []Setting[Proxy]{
 		textSetting("listen", "ADDR", "where clients call; a port alone is on loopback", func(p *Proxy) *string { return &p.Listen }),
 		textSetting("upstream", "URL", "where calls go", func(p *Proxy) *string { return &p.Upstream }),
-		textSetting("target", "NAME", "the resource's name, the same at all its sidecars (default: the upstream's host and port)", func(p *Proxy) *string { return &p.Target }),
+		nameSetting("target", "target", "the resource's name, the same at all its sidecars (default: the upstream's host and port)", func(p *Proxy) *string { return &p.Target }),
 		textSetting("side", "SIDE", "beside a consumer, beside a resource, or both (the default)", func(p *Proxy) *string { return (*string)(&p.Side) }),
 		labels,
 		textSetting("state", "URL", "where to poll the target's state, a JSON object; a path alone is on the upstream", func(p *Proxy) *string { return &p.State }),

@@ -63,7 +63,7 @@ func (c *Config) read(r io.Reader) error {
 	}
 	file, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return fmt.Errorf("line %d: %s", syntax.GetToken().Position.Line, syntax.GetMessage())
+		return fmt.Errorf("line %d: %s", syntax.GetToken().Position.Line, syntax.GetMessage()+pastingHint(text))
 	} else if err != nil {
 		return err
 	}
@@ -78,6 +78,15 @@ func (c *Config) read(r io.Reader) error {
 		return nil
 	})
 	return readMapping(docs[0].Body, c, append(ConfigSettings(), version), sections{"proxies": c.readProxy, "install": c.readInstall})
+}
+
+// pastingHint names what a copy from a web page brings along, and no editor shows.
+func pastingHint(text []byte) string {
+	before, _, found := bytes.Cut(text, []byte("\u00a0"))
+	if !found {
+		return ""
+	}
+	return fmt.Sprintf("; line %d has a no-break space (U+00A0), which is not a space to YAML", bytes.Count(before, []byte("\n"))+1)
 }
 
 func (c *Config) readProxy(node ast.Node) error {

@@ -45,6 +45,14 @@ func TestReadsVersion1AsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestTheManualsExampleIsRead(t *testing.T) {
+	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/guard.md"))), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	var c Config
+	must(0, c.read(strings.NewReader(example)))
+	contains(t, must(c.Resolve()).Install[1].Release, "[POST /close POST /abort]")
+}
+
 func TestABadFileNamesItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                  "one configuration, not 0",
@@ -52,6 +60,8 @@ func TestABadFileNamesItsLine(t *testing.T) {
 		"name: a\npeeers: [1]":              `line 2: unknown key "peeers"; did you mean "peers"`,
 		"name: a\nName: b":                  "line 2: name is given twice",
 		"name: [a, b]":                      "line 1: name takes one value",
+		"peers: [1]\nname: my shop":         `line 2: "my shop" cannot name a sidecar`,
+		"name:\u00a0a\npeers: [1]":          "line 1 has a no-break space",
 		"name:\n":                           "a value is missing",
 		"name: a\nproxies:\n  - listen: 80": "line 3: a proxy needs both",
 		"install:\n  - component: ring\n    hold: 5":            `line 3: "5" is not a duration`,

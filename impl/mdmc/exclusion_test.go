@@ -111,6 +111,20 @@ func TestALateJoinerHoldsCallsUntilItHasLearnt(t *testing.T) {
 	})
 }
 
+func TestAnEagerJoinerOverlaps(t *testing.T) {
+	t.Parallel()
+	s := newService(t)
+	a := cluster(t, 1, s)[0]
+	a.install(Spec{Component: "ring"})
+	a.block(s)
+	late := newNode(t, "late", to(s), a)
+	late.config.Mutant = eagerJoiner
+	late.cut.Store(true)
+	if ok(t, late.start().call("/")); s.overlaps.Load() != 1 {
+		t.Errorf("the planted bug made %d overlaps, want 1", s.overlaps.Load())
+	}
+}
+
 func TestJoinersThatListDifferentPeersMeet(t *testing.T) {
 	eachLock(t, func(t *testing.T, spec Spec) {
 		s := newService(t)

@@ -162,5 +162,3 @@ func (g *group) closeScopes() {
 	}
 	g.scopes = nil
 }
-
-func (g *group) masked() bool { return false }

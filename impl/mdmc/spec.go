@@ -23,11 +23,12 @@ const (
 	Proceed Mode = "proceed" // wait-free, and exclusion is eventual
 )
 
-// Defaults for the limits of a [Spec].
+// DefaultHold is [Spec.Hold] unless it is given. [Sidecar.Leave] may need that long.
+const DefaultHold = 30 * time.Second
+
 const (
-	DefaultDeadline = 10 * time.Second
-	DefaultHold     = 30 * time.Second
-	DefaultQueue    = 1000
+	defaultDeadline = 10 * time.Second
+	defaultQueue    = 1000
 )
 
 // ClientHeader is how a client announces itself (6.2.5).
@@ -73,6 +74,13 @@ func textSetting[T any](name, param, about string, field func(*T) *string) Setti
 	})
 }
 
+func nameSetting[T any](name, noun, about string, field func(*T) *string) Setting[T] {
+	return setting(name, "NAME", about, func(to *T, text string) error {
+		*field(to) = strings.TrimSpace(text)
+		return checkName(noun, *field(to))
+	})
+}
+
 func listSetting[T any](name, param, about string, field func(*T) *[]string) Setting[T] {
 	s := setting(name, param, about, func(to *T, text string) error {
 		*field(to) = append(*field(to), text)
@@ -92,7 +100,7 @@ func spanSetting[T any](name, about string, field func(*T) *time.Duration) Setti
 // SpecSettings lists what a [Spec] takes besides its component and its command.
 func SpecSettings() []Setting[Spec] {
 	return []Setting[Spec]{
-		textSetting("group", "NAME", "the group's name (default: the component's)", func(s *Spec) *string { return &s.Name }),
+		nameSetting("group", "group", "the group's name (default: the component's)", func(s *Spec) *string { return &s.Name }),
 		textSetting("template", "EXPR", "which targets are relevant, by target, labels, state, users and components (default: all)", func(s *Spec) *string { return &s.Template }),
 		listSetting("acquire", "ROUTE", "calls that take the lock, as in \"POST /jobs/*\" (default: all)", func(s *Spec) *[]string { return &s.Acquire }),
 		listSetting("release", "ROUTE", "calls whose end frees the lock (default: the call that took it)", func(s *Spec) *[]string { return &s.Release }),
@@ -129,7 +137,7 @@ var plainName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:@\[\]-]{0,99}$`)
 
 func checkName(noun, name string) error {
 	if !plainName.MatchString(name) {
-		return fmt.Errorf("%.60q cannot name a %s: use up to 100 letters, digits and _.:@-", name, noun)
+		return fmt.Errorf("%.60q cannot name a %s: use up to 100 letters, digits and _.:@-, with no spaces", name, noun)
 	}
 	return nil
 }
@@ -185,7 +193,7 @@ func (r *recipe) compileLock() (err error) {
 	if !r.factory.Kind.locks() {
 		return nil
 	}
-	r.Deadline, r.Hold, r.Queue = cmp.Or(r.Deadline, DefaultDeadline), cmp.Or(r.Hold, DefaultHold), cmp.Or(r.Queue, DefaultQueue)
+	r.Deadline, r.Hold, r.Queue = cmp.Or(r.Deadline, defaultDeadline), cmp.Or(r.Hold, DefaultHold), cmp.Or(r.Queue, defaultQueue)
 	r.OnSuspect = cmp.Or(Mode(strings.ToLower(string(r.OnSuspect))), Wait)
 	switch {
 	case r.OnSuspect != Wait && r.OnSuspect != Proceed:

@@ -5,8 +5,7 @@ import (
 	"slices"
 )
 
-// StatusVersion is the format of a [Status] as JSON.
-const StatusVersion = 1
+const statusVersion = 1
 
 // Status is what one sidecar knows.
 type Status struct {
@@ -64,7 +63,7 @@ type ScopeStatus struct {
 // Status reports on the sidecar.
 func (s *Sidecar) Status() (status Status, err error) {
 	err = s.loop.Do(func() {
-		status = Status{StatusVersion, s.config.Name, s.informed(), len(s.held), []PeerStatus{}, s.targets(), []GroupStatus{}}
+		status = Status{statusVersion, s.config.Name, s.informed(), len(s.held), []PeerStatus{}, s.targets(), []GroupStatus{}}
 		for m := range s.others {
 			status.Peers = append(status.Peers, PeerStatus{m.name(), m.Address, m.suspected})
 		}

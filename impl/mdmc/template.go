@@ -3,7 +3,6 @@ package mdmc
 import (
 	"cmp"
 	"fmt"
-	"math"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -49,13 +48,4 @@ func (f *formula) Visit(node *ast.Node) {
 func (f *formula) holds(it item) (bool, error) {
 	value, err := expr.Run(f.program, it)
 	return value == true, err
-}
-
-// number is NaN if the expression fails.
-func (f *formula) number(it item) float64 {
-	value, _ := expr.Run(f.program, it)
-	if x, ok := value.(float64); ok {
-		return x
-	}
-	return math.NaN()
 }
