@@ -165,3 +165,23 @@ func BenchmarkSaturatedClique(b *testing.B) {
 		b.ReportMetric(o.Results.MealsPerSecond/50, "of-limit")
 	}
 }
+
+// BenchmarkAgainstServices gives dining's figures over each service's, on a saturated clique of 5.
+func BenchmarkAgainstServices(b *testing.B) {
+	binary := build(b)
+	measure := func(system string) *analysis.Results {
+		needsService(b, system)
+		// A lock that polls is unfair, and may leave a diner waiting at the end.
+		o, _ := timeRun(b, binary, "--topology clique --workload saturated --eat 1ms --duration 1s --patience 2s --skip-check starvation --system "+system, nil)
+		return o.Results
+	}
+	for b.Loop() {
+		dining := measure("dining")
+		for _, system := range []string{"etcd", "redis", "postgres"} {
+			theirs := measure(system)
+			b.ReportMetric(dining.MealsPerSecond/theirs.MealsPerSecond, "meals-over-"+system)
+			b.ReportMetric(float64(dining.Wait.P99)/float64(theirs.Wait.P99), "p99-over-"+system)
+			b.ReportMetric(float64(dining.Wait.Max)/float64(theirs.Wait.Max), "max-over-"+system)
+		}
+	}
+}

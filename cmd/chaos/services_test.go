@@ -140,21 +140,3 @@ func TestAServerThatDiesByItselfFailsTheRun(t *testing.T) {
 	path := writePlan(t, fmt.Sprintf("nodes: 2\nduration: 1s\nprogram: [python3, -c, %q]\nservers: [{name: my-db, command: [python3, -c, %q, '{port}']}]", program, server))
 	runLive(t, "--plan", path).want(exitFail, `servers: my-db died .*\n +\| last words`)
 }
-
-// BenchmarkAgainstServices gives dining's meals a second over each service's, on a saturated clique of 5.
-func BenchmarkAgainstServices(b *testing.B) {
-	binary := build(b)
-	rate := func(system string) float64 {
-		needsService(b, system)
-		// A lock that polls is unfair, and its waits are not what is measured here.
-		o, _ := timeRun(b, binary, "--topology clique --workload saturated --eat 1ms --duration 1s --patience 2s --skip-check starvation --system "+system, nil)
-		b.ReportMetric(o.Results.MealsPerSecond, system+"-meals/s")
-		return o.Results.MealsPerSecond
-	}
-	for b.Loop() {
-		dining := rate("dining")
-		for _, system := range []string{"etcd", "redis", "postgres"} {
-			b.ReportMetric(dining/rate(system), "dining/"+system)
-		}
-	}
-}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+)
+
+// cost is what one command took.
+type cost struct {
+	seconds, peakMB float64
+	stdout          []byte
+}
+
+func costOf(b *testing.B, binary string, args ...string) cost {
+	b.Helper()
+	cmd, began := exec.Command(binary, args...), time.Now()
+	cmd.Dir = b.TempDir()
+	stdout, err := cmd.Output()
+	if err != nil {
+		b.Fatalf("%v: %v\n%s", args, err, stdout)
+	}
+	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	if runtime.GOOS == "darwin" { // counts bytes, where Linux counts kB
+		peak /= 1024
+	}
+	return cost{time.Since(began).Seconds(), peak, stdout}
+}
+
+func (c cost) events(b *testing.B) float64 {
+	b.Helper()
+	r, err := analysis.ReadResults(bytes.NewReader(c.stdout))
+	if err != nil {
+		b.Fatal(err)
+	}
+	return float64(r.Events)
+}
+
+// BenchmarkCheck judges histories of about one and ten million events, with every check.
+func BenchmarkCheck(b *testing.B) {
+	binary := build(b)
+	record := func(seconds int) string {
+		out := b.TempDir()
+		costOf(b, binary, "run", "--sim", "--seed", "1", "--duration", fmt.Sprint(seconds-4, "s"), "--out", out)
+		return filepath.Join(out, "history.jsonl")
+	}
+	short, long := record(275), record(2750)
+	for b.Loop() {
+		small, large := costOf(b, binary, "check", "--json", short), costOf(b, binary, "check", "--json", long)
+		b.ReportMetric(large.events(b)/1e6, "M-events")
+		b.ReportMetric(large.events(b)/1e6/large.seconds, "M-events/s")
+		b.ReportMetric(large.seconds/small.seconds, "large/small")
+		b.ReportMetric(large.peakMB, "peak-MB")
+	}
+}
+
+func BenchmarkSimulatedJobs(b *testing.B) {
+	binary := build(b)
+	for _, job := range [][2]string{
+		{"compare", "compare --sim --seeds 20"},
+		{"explore", "explore --runs 10000 --seed 1"},
+		{"ring", "run --sim --nodes 10000 --duration 1s --skip-check forks+overtaking --seed 1"},
+	} {
+		b.Run(job[0], func(b *testing.B) {
+			for b.Loop() {
+				c := costOf(b, binary, strings.Fields(job[1])...)
+				b.ReportMetric(c.seconds, "s")
+				b.ReportMetric(c.peakMB, "peak-MB")
+			}
+		})
+	}
+}
