@@ -39,7 +39,29 @@ func checkStarvation(t *trial) Check {
 		t.results.CatchingUp = true
 		return t.tellLongWait(h.catchingUp, "%s was still waiting at the end, %s after %s, but is catching up as diners above it lower their heights")
 	}
+	if c, untried := t.untriedCrash(); untried && t.History.Asking {
+		return c
+	}
 	return pass("nobody was left hungry; the longest wait was %s", short(t.results.Wait.Max))
+}
+
+// untriedCrash finds a live node that has not eaten since its neighbour crashed.
+// Under a sparse load it may just not have asked, and would starve if it did.
+func (t *Timeline) untriedCrash() (_ Check, found bool) {
+	for n, lane := range t.Lanes {
+		if len(lane.Down) == 0 {
+			continue
+		}
+		crashed, at := history.Node(n), lane.Down[len(lane.Down)-1].From
+		for _, peer := range t.graph.neighbours(crashed) {
+			if theirs := &t.Lanes[peer]; !theirs.downAtEnd() && len(theirs.mealsFrom(at)) == 0 {
+				c := unknown("%s began no meal after its neighbour %s crashed at %s; a busier or longer run would tell whether it can",
+					t.name(peer), t.name(crashed), instant(at))
+				return t.place(c, Span{at, t.End}, happened(at, crashed, history.Crash)), true
+			}
+		}
+	}
+	return Check{}, false
 }
 
 func (t *Timeline) findLongWaits() (h hunger) {

@@ -167,6 +167,8 @@ func TestStarvation(t *testing.T) {
 		{"", "251 b hungry; " + theEnd, Pass, ""},
 		{"", "299 b hungry due=1; " + theEnd, Unknown, "backlog"},
 		{"", bWaits + "150 b crash; " + theEnd, Pass, ""},
+		{`,"asking":true`, "5 b crash; " + eats("a", 9, 10) + theEnd, Unknown, "c began no meal after its neighbour b crashed at 5ms"},
+		{`,"asking":true`, "5 b crash; 6 c crash; " + eats("a", 9, 10) + theEnd, Pass, ""},
 		{"", bWaits + "201 c crash; " + theEnd, Unknown, "after 99ms of calm"},
 		{"", bWaits + "20 fault id=1; " + theEnd, Unknown, "never healed"},
 		{"", bWaits + "300 interrupted", Unknown, "interrupted"},
@@ -224,6 +226,8 @@ func TestLatency(t *testing.T) {
 		{limit, "1 a hungry; 12 a eat", Fail, "a waited 11ms from 1ms, over the limit of 10ms"},
 		{limit, "20 a hungry due=1000000; 20 a eat", Fail, "waited 19ms"},
 		{limit, "1 a hungry; " + theEnd, Fail, "waited 299ms"},
+		{limit, "1 a hungry; 12 a crash; " + theEnd, Fail, "waited 11ms"},
+		{limit, "1 a hungry; 11 a crash; " + theEnd, Unknown, "nobody waited"},
 		{limit, theEnd, Unknown, "nobody waited"},
 		{"", eats("a", 1, 2), Unknown, "no max_wait_ns"},
 	})

@@ -54,6 +54,7 @@ func TestOutcome(t *testing.T) {
 		{`"linearizable"`, clash(15) + theEnd, Pass},
 		{`"exclusion"`, fine + theEnd, Fail},
 		{`"exclusion"`, theEnd, Unknown},
+		{`"exclusion"`, fine + "300 interrupted", Unknown},
 		{`"exclusion"`, clash(15) + "300 interrupted", Unknown},
 		{`"exclusion"`, clash(15) + "20 c hungry; " + theEnd, Fail},
 		{`"exclusion","starvation"`, clash(15) + "20 c hungry; " + theEnd, Pass},

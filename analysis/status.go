@@ -43,14 +43,14 @@ var restates = map[string]string{"linearizable": "exclusion", "exclusion": "line
 // of them passed or another failed, and otherwise Unknown. Expecting exclusion
 // or linearizable to fail lets the other fail too. A failure often leaves other
 // checks unknown, which is accepted, except of health: that run was cut short,
-// or met no fault.
+// or met no fault, so an expected failure may have been yet to come.
 func (r *Results) Outcome() Status {
 	if len(r.ExpectFail) == 0 {
 		return r.Verdict
 	}
 	outcome := Pass
 	for _, name := range r.ExpectFail {
-		if status := r.Checks[name].Status; status == Pass {
+		if status := r.Checks[name].Status; status == Pass && r.Checks["health"].Status != Unknown {
 			return Fail
 		} else if status != Fail {
 			outcome = Unknown

@@ -41,7 +41,7 @@ func List() []Choices {
 func ofAnySystem(entries func(trial.System) []names.Entry) (list []names.Entry) {
 	for _, s := range systems.All() {
 		for _, e := range entries(s) {
-			if !slices.Contains(list, e) {
+			if !slices.ContainsFunc(list, func(known names.Entry) bool { return known.Name == e.Name }) {
 				list = append(list, e)
 			}
 		}

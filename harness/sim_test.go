@@ -95,6 +95,22 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestASparseLoadHidesNoStarvation(t *testing.T) {
+	for seed := range 12 {
+		for _, load := range []string{"workload: poisson:5; nodes: 50", "think: 10s", "think: 10s; patience: 2s"} {
+			o := runPlan(t, fmt.Sprintf("sim: true; system: hygienic; nemesis: crash; %s; seed: %d", load, seed))
+			if o.Results.Verdict == analysis.Pass {
+				t.Errorf("a pass for\n%v", o.Plan)
+			}
+		}
+	}
+}
+
+func TestNeighboursThatRestartAtOneInstantKeepOneFork(t *testing.T) {
+	wantVerdict(t, runPlan(t, "sim: true; seed: 1; nodes: 3; faults: [{kind: partition, target: n1, at: 1s, for: 1s}, "+
+		"{kind: restart, target: n1, at: 1500ms, for: 500ms}, {kind: restart, target: n2, at: 1500ms, for: 500ms}]"), analysis.Pass)
+}
+
 func TestAFaultyStrategyIsTheNodesDeath(t *testing.T) {
 	for _, sim := range []string{"true", "false"} {
 		for strategy, want := range map[string]string{"stuck": "must fall", "panics": "no way down"} {

@@ -17,6 +17,7 @@ type headerLine struct {
 	Suspicions  bool            `json:"suspicions"`
 	Patience    json.RawMessage `json:"patience_ns"`
 	Attribution string          `json:"attribution,omitempty"`
+	Asking      bool            `json:"asking,omitempty"`
 	Nemesis     []string        `json:"nemesis,omitempty"`
 	Checks      []string        `json:"checks,omitempty"`
 	Skip        []string        `json:"skip,omitempty"`
@@ -37,7 +38,7 @@ func parseHeader(text []byte) (Header, places, error) {
 	}
 	h := Header{
 		Exclusion: Exclusion(fold(string(line.Exclusion))), Suspicions: line.Suspicions, Patience: span(string(line.Patience)),
-		Global: fold(line.Attribution) == global, Nemesis: line.Nemesis, Programs: line.Programs,
+		Global: fold(line.Attribution) == global, Asking: line.Asking, Nemesis: line.Nemesis, Programs: line.Programs,
 		Checks: foldAll(line.Checks), Skip: foldAll(line.Skip), ExpectFail: foldAll(line.ExpectFail),
 	}
 	if line.MaxWait != nil && string(line.MaxWait) != "null" {

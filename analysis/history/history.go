@@ -46,6 +46,7 @@ type Header struct {
 	Suspicions bool // nodes report their detector's output
 	Patience   time.Duration
 	Global     bool          // one node's mistake can make two others overlap
+	Asking     bool          // every live node goes on asking for meals until the end
 	Nemesis    []string      // the faults asked for
 	Checks     []string      // judge the run in place of the default checks
 	Skip       []string      // checks left out

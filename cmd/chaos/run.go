@@ -80,11 +80,7 @@ func (a *app) run(ctx context.Context, p plan.Plan, flags runFlags) error {
 // show prints an outcome, and sets the exit code.
 func (a *app) show(ctx context.Context, o *harness.Outcome, asJSON bool) error {
 	a.warn(o.Warnings...)
-	verdict := o.Results.Outcome()
-	if ctx.Err() != nil && o.Results.Verdict != verdict {
-		verdict = o.Results.Verdict // a failure that was expected may have been yet to come
-	}
-	a.conclude(ctx, verdict)
+	a.conclude(ctx, o.Results.Outcome())
 	if asJSON {
 		return harness.WriteResults(a.out, o.Results)
 	}

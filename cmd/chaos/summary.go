@@ -74,8 +74,11 @@ func expectation(r *analysis.Results) string {
 		return ""
 	}
 	expected := strings.Join(r.ExpectFail, " and ")
-	if r.Outcome() == analysis.Pass {
+	switch r.Outcome() {
+	case analysis.Pass:
 		return ", as expected of " + expected
+	case analysis.Unknown:
+		return ", and the run shows too little to say that " + expected + " would fail, and no other check"
 	}
 	return ", but what was expected is a failure of " + expected + ", and of no other check"
 }

@@ -31,7 +31,21 @@ func splitLine(line string) (fields []string, bySpaces bool, err error) {
 	if err == nil && delimited {
 		fields, _, err = scan(line, delimiters)
 	}
+	if err == nil && len(fields) > 1 && strings.HasPrefix(line, fields[0]) {
+		err = checkNotation(fields[0])
+	}
 	return slices.DeleteFunc(fields, func(f string) bool { return f == "" }), !delimited, err
+}
+
+// notation is the first word of "(a, b)", "a: b" or "a-> b". Taken for a name, it
+// would split one node into two, and so lose conflicts.
+var notation = regexp.MustCompile(`^[(\[{<][^)\]}>]*$|(:|=|->|--)$`)
+
+func checkNotation(unquoted string) error {
+	if notation.MatchString(unquoted) {
+		return fmt.Errorf("%.64q may be a name, or a name with punctuation: write an edge as two bare names, or quote the name", unquoted)
+	}
+	return nil
 }
 
 // scan cuts a line at separators outside quotes, and reports whether any was a delimiter.

@@ -22,7 +22,7 @@ func (t *Trial) makeHeader() error {
 	t.Header = history.Header{
 		Nodes: t.Graph.Names, Edges: t.Graph.Edges,
 		Exclusion: p.Exclusion, Suspicions: t.System.Suspicions, Global: t.System.Global, Patience: p.Patience,
-		Nemesis: t.Header.Nemesis, MaxWait: p.MaxWait,
+		Asking: true, Nemesis: t.Header.Nemesis, MaxWait: p.MaxWait,
 	}
 	t.Header.Checks = t.counterChecks(append(analysis.DefaultChecks(t.Header), t.System.Checks...))
 	if len(t.System.Servers) > 0 {

@@ -24,14 +24,14 @@ func (t *Trial) fillPatience() error {
 		2*nemesis.LongestStretch(p.Faults, p.Duration),
 		2*p.Lease,
 		4*max(timeout, p.Heartbeat),
-		4*t.Load.MeanThink/time.Duration(p.Nodes), // or the calm tail might hold no meal
+		times(4, t.Load.MeanThink), // or a crashed node's neighbours might never ask again
 		times(20*(t.largestDegree()+1), turn),
 	)
 	if t.Load.Saturated || !t.System.Local {
 		p.Patience = max(p.Patience, times(4*p.Nodes, turn))
 	}
 	if p.Patience > longestPatience {
-		return fmt.Errorf("this plan needs a patience of over %v; give --patience, or a shorter --eat or --latency", longestPatience)
+		return fmt.Errorf("this plan needs a patience of over %v; give --patience, or a shorter --eat, --think or --latency", longestPatience)
 	}
 	p.Patience = p.Patience.Round(time.Millisecond)
 	t.derived("patience")

@@ -60,15 +60,20 @@ func (d *Diner) join(e *edge, theirs guarded.Incarnation) {
 	older := mine < theirs || (mine == theirs && d.Self() > e.peer)
 	*e = edge{peer: e.peer, fork: older, token: !older}
 	if d.trace {
-		d.record(history.Event{Kind: history.Join}.WithValue(d.session(mine, theirs)).WithAux(d.height), e)
+		d.record(history.Event{Kind: history.Join}.WithValue(d.session(e.peer, theirs)).WithAux(d.height), e)
 	}
 }
 
 // session is a number that both ends of an edge work out alike. It fits a JSON
-// reader's double.
-func (d *Diner) session(a, b guarded.Incarnation) int64 {
+// reader's double. The lives go in order of id, since two nodes that restart at
+// one instant have equal incarnations.
+func (d *Diner) session(j guarded.Peer, theirs guarded.Incarnation) int64 {
+	a, b := d.Incarnation(), theirs
+	if d.Self() > j {
+		a, b = b, a
+	}
 	key := []byte(d.Name())
-	for _, part := range []uint64{d.Epoch(), uint64(min(a, b)), uint64(max(a, b))} {
+	for _, part := range []uint64{d.Epoch(), uint64(a), uint64(b)} {
 		key = binary.LittleEndian.AppendUint64(key, part)
 	}
 	h := fnv.New64a()
