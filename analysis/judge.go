@@ -36,6 +36,9 @@ var checks = []check{
 	{"monitor", checkMonitor, onRequest, "each monitor raised its witness when the detector erred too often, and only with grounds"},
 	{"preference", checkPreference, onRequest, "auto-swap left each lock in force for a time, and ended with the one that suits the load"},
 	{"masking", checkMasking, onRequest, "no two meals overlapped once both had the safety condition, whatever was suspected"},
+	{"leadership", checkLeadership, onRequest, "terms ran their length, and after calm all live nodes agreed on one live leader, the best of its term"},
+	{"availability", checkAvailability, onRequest, "servers kept within the maximum and the cap; after calm there were enough, and no call failed"},
+	{"responsiveness", checkResponsiveness, onRequest, "no poller went longer than its bound without a poll"},
 }
 
 func always(history.Header) bool           { return true }

@@ -62,11 +62,14 @@ type Results struct {
 	Histogram        Histogram       `json:"wait_histogram"`
 
 	// Each of these is nil unless the run had such a thing.
-	Counter      *CounterSummary `json:"counter,omitempty"`
-	Installation *Installation   `json:"installation,omitempty"`
-	Swap         *SwapFigures    `json:"swap,omitempty"`
-	Monitor      *MonitorFigures `json:"monitor,omitempty"`
-	Masking      *MaskingFigures `json:"masking,omitempty"`
+	Counter      *CounterSummary      `json:"counter,omitempty"`
+	Installation *Installation        `json:"installation,omitempty"`
+	Swap         *SwapFigures         `json:"swap,omitempty"`
+	Monitor      *MonitorFigures      `json:"monitor,omitempty"`
+	Masking      *MaskingFigures      `json:"masking,omitempty"`
+	Election     *ElectionFigures     `json:"election,omitempty"`
+	Availability *AvailabilityFigures `json:"availability,omitempty"`
+	Polling      *PollingFigures      `json:"polling,omitempty"`
 
 	Stalls   StallSummary      `json:"stalls"`
 	Programs []history.Program `json:"programs,omitempty"`

@@ -44,6 +44,14 @@ func (u union) touches(s Span) bool {
 	return i < len(u) && u[i].From <= s.To
 }
 
+// within is how much of s is in the set.
+func (u union) within(s Span) (total time.Duration) {
+	for _, part := range u {
+		total += max(0, part.shared(s).Length())
+	}
+	return total
+}
+
 // order places a span among the events by their indexes, which settles ties in time.
 type order struct{ first, last int }
 

@@ -114,10 +114,7 @@ func (t *Timeline) converged() time.Duration {
 	if len(t.Mistakes) == 0 {
 		return 0
 	}
-	var last time.Duration
-	for _, m := range t.Mistakes {
-		last = max(last, m.To)
-	}
+	last := t.lastMistake()
 	if t.globalExcuses() {
 		return last + h.Patience
 	}
@@ -129,6 +126,14 @@ func (t *Timeline) converged() time.Duration {
 		}
 	}
 	return converged
+}
+
+// lastMistake is when the last one ended, or 0.
+func (t *Timeline) lastMistake() (last time.Duration) {
+	for _, m := range t.Mistakes {
+		last = max(last, m.To)
+	}
+	return last
 }
 
 // disturbances lists the faults, and each crash and restart as an instant.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness/internal/live"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/sim"
@@ -64,6 +65,13 @@ func Resolve(p plan.Plan) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	return t.Plan, nil
+}
+
+// Dines reports whether the plan's system serves a lock. If it does not, there
+// are no meals, and the settings of the load mean nothing.
+func Dines(p plan.Plan) bool {
+	system, _, err := names.Pick("system", p.System, systems.All())
+	return err != nil || !system.Lockless
 }
 
 // Run launches, injects, records and judges. If ctx ends first, it stops

@@ -27,6 +27,10 @@ func TestRealProcesses(t *testing.T) {
 		"system: hygienic; nemesis: restart+reset+clog+delay":    passes,
 		"system: hygienic; nemesis: crash; install: detector@2s": passes,
 	}
+	sideBySide(t, tests)
+}
+
+func sideBySide(t *testing.T, tests map[string]func(*testing.T, *analysis.Results)) {
 	done := make(chan struct{})
 	for text, check := range tests {
 		go func() {

@@ -78,7 +78,11 @@ func (f folder) describe(p plan.Plan) report.Run {
 	if p.Sim {
 		where = "simulated"
 	}
-	setup := fmt.Sprintf("%s of %d · %s load · nemesis %s · %s", p.Topology, p.Nodes, p.Workload, p.Nemesis, where)
+	setup := fmt.Sprintf("%d nodes", p.Nodes)
+	if Dines(p) {
+		setup = fmt.Sprintf("%s of %d · %s load", p.Topology, p.Nodes, p.Workload)
+	}
+	setup += fmt.Sprintf(" · nemesis %s · %s", p.Nemesis, where)
 	for _, install := range p.Install {
 		setup += fmt.Sprint(" · install ", install)
 	}

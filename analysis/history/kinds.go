@@ -74,19 +74,20 @@ const (
 
 	// The events of the leader election, the replicator and the poller. All carry Node.
 
-	Ballot // Value "term", Aux "score" (in quanta): the node enters that term
-	Lead   // Value "term": by the count of that term, the node takes itself to lead
-	Follow // Peer; Value "term": likewise, it takes the peer to lead
+	TermLength // Value "ns": the least time for which the node lets a term run
+	Ballot     // Value "term", Aux "score" (in quanta): the node enters that term
+	Lead       // Value "term": by the count of that term, the node takes itself to lead
+	Follow     // Peer; Value "term": likewise, it takes the peer to lead
 
 	ServerCap  // Value "max": the most servers that the replicator may keep
 	Thresholds // Value "min", Aux "max": RP1's, from now on
 	Spawn      // Value "server": the replicator asks for it
 	ServerUp   // Value "server": it takes calls, on this node
-	ServerDown // Value "server": it has ended
+	ServerDown // Value "server": it has ended; Failed if it was killed as a fault
 	Calls      // Value "served", Aux "unserved": calls that ended since the last such event
 
 	PollBound // Value "ns": the longest that the node's condition may hold unseen
-	Arise     // the condition turns true, until the next Poll
+	Arise     // work arrives, so the condition holds until the next Poll
 	Poll
 )
 

@@ -111,6 +111,7 @@ var shapes = [...]shape{
 	AutoSwapStart:  {name: "auto_swap_start", node: true, value: keyNS, needsValue: true},
 	Mask:           {name: "mask", node: true},
 
+	TermLength: {name: "term_length", node: true, value: keyNS, needsValue: true},
 	Ballot:     {name: "ballot", node: true, value: keyTerm, needsValue: true, aux: keyScore},
 	Lead:       {name: "lead", node: true, value: keyTerm, needsValue: true},
 	Follow:     {name: "follow", node: true, peer: true, value: keyTerm, needsValue: true},
@@ -118,7 +119,7 @@ var shapes = [...]shape{
 	Thresholds: {name: "thresholds", node: true, value: keyMin, needsValue: true, aux: keyMax},
 	Spawn:      {name: "spawn", node: true, value: keyServer, needsValue: true},
 	ServerUp:   {name: "server_up", node: true, value: keyServer, needsValue: true},
-	ServerDown: {name: "server_down", node: true, value: keyServer, needsValue: true},
+	ServerDown: {name: "server_down", node: true, value: keyServer, needsValue: true, flags: Failed},
 	Calls:      {name: "calls", node: true, value: keyServed, needsValue: true, aux: keyUnserved},
 	PollBound:  {name: "poll_bound", node: true, value: keyNS, needsValue: true},
 	Arise:      {name: "arise", node: true},

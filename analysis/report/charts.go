@@ -18,7 +18,10 @@ func (s *scene) charts() (figures []figure) {
 	if s.Results.Wait.Count > 0 && s.timeline.End > 0 {
 		figures = append(figures, s.throughputChart(), s.waitChart(), s.percentileChart(), s.nodeChart())
 	}
-	if len(s.History.Edges) > 0 {
+	if s.timeline.End > 0 {
+		figures = append(figures, s.maintenanceCharts()...)
+	}
+	if len(s.History.Edges) > 0 && s.Results.Election == nil && s.Results.Availability == nil { // their edges are no conflicts
 		figures = append(figures, s.graphChart())
 	}
 	return figures

@@ -37,6 +37,10 @@ type drawing struct {
 	Explained   packed `json:"explained"`
 	Unexplained packed `json:"unexplained"`
 
+	// Spell says what a node does during one of Spells.
+	Spells packed `json:"spells"`
+	Spell  string `json:"spell"`
+
 	// Beyond gives, for a sort of overlap with more than a timeline holds, when the last that it holds began.
 	Beyond map[string]time.Duration `json:"beyond"`
 
@@ -86,6 +90,7 @@ func (s *scene) drawing() *drawing {
 	s.drawOverlaps(d)
 	s.drawWindows(d)
 	s.drawLanes(d)
+	s.drawSpells(d)
 	d.Marks = s.marks()
 	if s.Results.Meals+s.Results.Wait.Count > 0 {
 		const base64Share = 0.75

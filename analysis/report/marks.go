@@ -38,10 +38,11 @@ func spanned(k history.Kind) bool {
 	return false
 }
 
-// routine events come with every meal, and would bury it. They are drawn only around a finding.
+// routine events come with every meal or turn of a protocol, and would bury it. They are drawn only around a finding.
 func routine(k history.Kind) bool {
 	switch k {
-	case history.Released, history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork:
+	case history.Released, history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork,
+		history.TermLength, history.Ballot, history.ServerCap, history.Calls, history.PollBound, history.Arise:
 		return true
 	}
 	return false

@@ -99,7 +99,7 @@ func (s *scene) tiles() (tiles []tile) {
 			{"Fairness", fmt.Sprintf("%.3f", r.Fairness), number(len(r.Starved)+r.StarvedOmitted) + " starved"},
 		}
 	}
-	if r.Detector != nil && r.Wait.Count > 0 {
+	if tiles = append(tiles, s.maintenanceTiles()...); r.Detector != nil && len(tiles) > 0 {
 		note := "by the detector"
 		if r.Mistakes.Count > 0 {
 			note = "the longest " + names.Short(r.Mistakes.Max)

@@ -1,6 +1,6 @@
 // Package report shows a judged run as one HTML page that works offline.
 //
-// It knows meals, faults and suspicions. Any other kind of event, check or
+// It knows meals, spells, faults and suspicions. Any other kind of event, check or
 // figure is shown by its name, so a new system needs nothing here.
 package report
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -125,5 +126,34 @@ func TestAFailedWriteIsNeverAPass(t *testing.T) {
 	run.Stdout, run.Stderr = writer, &stderr
 	if code := exitCode(run.Run()); code != exitBroken || !strings.Contains(stderr.String(), "standard output") {
 		t.Errorf("closed stdout: exit code %d\n%s", code, &stderr)
+	}
+}
+
+func TestNoEndingLeavesAReplica(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			run := exec.Command("chaos", "run", "--system", "replicas", "--nodes", "3", "--duration", "5m", "--out", t.TempDir())
+			if err := run.Start(); err != nil {
+				t.Fatal(err)
+			}
+			defer func() { _ = run.Process.Kill() }()
+			children, servers := map[int]bool{}, map[int]bool{}
+			eventually(t, "four servers ran", func() bool {
+				for _, p := range processes(t) {
+					if p.parent == run.Process.Pid {
+						children[p.pid] = true
+					} else if children[p.parent] {
+						servers[p.pid] = true
+					}
+				}
+				return len(servers) >= 4
+			})
+			_ = run.Process.Signal(signal)
+			_ = run.Wait()
+			eventually(t, fmt.Sprint(servers, " were gone"), func() bool {
+				return !slices.ContainsFunc(processes(t), func(p process) bool { return servers[p.pid] && p.state != 'Z' })
+			})
+		})
 	}
 }

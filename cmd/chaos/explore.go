@@ -123,7 +123,7 @@ func (a *app) explore(ctx context.Context, p plan.Plan, flags exploreFlags) erro
 		out.SetIndent("", "  ")
 		return out.Encode(found)
 	}
-	return a.showExploration(found, failure)
+	return a.showExploration(found, failure, harness.Dines(whole))
 }
 
 // collectLazily suits a search, which makes garbage fast and keeps almost none.
@@ -192,16 +192,22 @@ func (e exploration) verdict(expected []string, failure *explore.Failure) analys
 	return analysis.Pass
 }
 
-func (a *app) showExploration(e exploration, failure *explore.Failure) error {
+func (a *app) showExploration(e exploration, failure *explore.Failure, dines bool) error {
 	c := e.Covered
-	err := a.plainTable([][]string{
+	rows := [][]string{
 		{"runs", fmt.Sprintf("%d, from seed %d", e.Runs, e.Seed)},
 		{"passed", strconv.Itoa(e.Passed)},
 		{"unknown", strconv.Itoa(e.Unknown)},
-		{"catching up", fmt.Sprintf("%d, unknown only for a long wait that is on its way to an end", e.CatchingUp)},
-		{"covered", fmt.Sprintf("a mistake in %d, an overlap in %d, a crash mid-meal in %d, a stale request in %d",
-			c.Mistake, c.Overlap, c.CrashMidMeal, c.StaleRequest)},
-	})
+	}
+	if dines {
+		rows = append(rows,
+			[]string{"catching up", fmt.Sprintf("%d, unknown only for a long wait that is on its way to an end", e.CatchingUp)},
+			[]string{"covered", fmt.Sprintf("a mistake in %d, an overlap in %d, a crash mid-meal in %d, a stale request in %d",
+				c.Mistake, c.Overlap, c.CrashMidMeal, c.StaleRequest)})
+	} else if c.Mistake > 0 {
+		rows = append(rows, []string{"covered", fmt.Sprintf("a mistake in %d", c.Mistake)})
+	}
+	err := a.plainTable(rows)
 	if err != nil {
 		return err
 	}

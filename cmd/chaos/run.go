@@ -107,12 +107,18 @@ func describe(p plan.Plan) string {
 	if p.Sim {
 		where = "simulated"
 	}
-	return fmt.Sprintf("%s, %s of %d, %s load, nemesis %s, seed %d: %v %s",
-		system, p.Topology, p.Nodes, p.Workload, p.Nemesis, *p.Seed, p.Length(), where)
+	cast := plural(p.Nodes, "node")
+	if harness.Dines(p) {
+		cast = fmt.Sprintf("%s of %d, %s load", p.Topology, p.Nodes, p.Workload)
+	}
+	return fmt.Sprintf("%s, %s, nemesis %s, seed %d: %v %s", system, cast, p.Nemesis, *p.Seed, p.Length(), where)
 }
 
 func describeProgress(p harness.Progress) string {
-	text := fmt.Sprintf("%s, %d meals", p.Phase, p.Meals)
+	text := p.Phase
+	if p.Meals > 0 {
+		text += ", " + plural(p.Meals, "meal")
+	}
 	if len(p.Faults) > 0 {
 		text += ": " + strings.Join(p.Faults, ", ")
 	}

@@ -85,7 +85,7 @@ func expectation(r *analysis.Results) string {
 
 // moreFigures add the rows of figures that only some systems have.
 var moreFigures = []func(r *analysis.Results, add func(name, format string, args ...any)){
-	counterFigures, installationFigures, swapFigures,
+	counterFigures, installationFigures, swapFigures, electionFigures, availabilityFigures, pollingFigures,
 }
 
 func figures(r *analysis.Results) (rows [][]string) {

@@ -76,6 +76,8 @@ func open(base plan.Plan, setting string) bool {
 		return false
 	case setting == "nemesis":
 		return base.Faults == nil
+	case setting != "nodes" && setting != "latency" && !harness.Dines(base):
+		return false
 	case setting == "topology" || setting == "nodes":
 		return base.Sim && !graphGiven
 	}

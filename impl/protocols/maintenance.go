@@ -83,11 +83,13 @@ var (
 		{names.Entry{Name: "ignore-score", About: "elects by id alone"}, election.IgnoreScore},
 		{names.Entry{Name: "both-win", About: "lets each of two equal candidates win the tie"}, election.BothWin},
 		{names.Entry{Name: "unfrozen", About: "changes its ballot within a term"}, election.Unfrozen},
+		{names.Entry{Name: "short-term", About: "elects again whenever a score moves"}, election.ShortTerm},
 		{names.Entry{Name: "keep-dead-leader", About: "does not replace a suspected leader"}, election.KeepDeadLeader},
 	}
 	replicasBugs = bugsOf[*Replicator]{
 		{names.Entry{Name: "never-replace", About: "starts servers at start-up only"}, replicas.NeverReplace},
 		{names.Entry{Name: "overshoot", About: "starts one server past max, as RP1 is printed"}, replicas.Overshoot},
+		{names.Entry{Name: "no-cap", About: "raises its thresholds past the cap"}, replicas.NoCap},
 	}
 	expenseBugs = bugsOf[*Poller]{
 		{names.Entry{Name: "no-bound", About: "polls ever less often while the answer is no"}, expense.NoBound},

@@ -58,6 +58,8 @@ function stateOf(lane, t, when, under) {
   if (outage) return 'down, ' + when(outage);
   if (unfed) return 'hungry and never fed, ' + when(unfed);
   if (meal) return t < meal.eat ? 'hungry, ' + when({from: meal.hungry, to: meal.eat}) : 'eating, ' + when({from: meal.eat, to: meal.exit});
+  const [spell] = under(lane.spells);
+  if (spell) return `${run.spell}, ${when(spell)}`;
   if (!run.meals) return 'live';
   return under(lane.stretches).length > 0 ? 'thinking' : 'only averages are kept here';
 }

@@ -26,10 +26,11 @@ function paintLane(lane, index, top) {
   paintOutline(lane, y, height);
   for (const stretch of lane.stretches.filter(inSight)) paintMeals(stretch, y, height);
   boxes('hungry', lane.unfed, 0.5);
+  boxes('spell', lane.spells, 1);
   boxes('down', lane.outages, 2);
   for (const sort of ['explained', 'unexplained']) eachBox(lane[sort], 2, (x, width) => paintOverlap(sort, x, y, width, height));
   paintSuspicions(lane, top);
-  paintMarks(lane.marks, run.meals ? top + 6 : y + height / 2);
+  paintMarks(lane.marks, run.meals ? top + 6 : y + height * 0.36);
   paintCited(lane, y, height);
 }
 

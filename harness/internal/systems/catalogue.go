@@ -14,6 +14,7 @@ var catalogue = []func() trial.System{
 	dining, hygienic, ring,
 	usersProgram, etcd, redis, redlock, postgres,
 	httpServices,
+	election, replicas, expense,
 }
 
 // All returns the catalogue.

@@ -2,6 +2,7 @@ package election
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 	"time"
 
@@ -33,18 +34,19 @@ func (e *Elector) addActions() {
 	e.Sync(Forget, func(m guarded.Message) bool { return m.Hello != 0 && e.find(m.From) != nil }, e.forget)
 }
 
-// endTerm lets the term run on while this member's ballot still holds.
+// endTerm lets the term run on until this member's score has moved a whole
+// quantum. If a new ballot were enough, the least noise across a step would do.
 func (e *Elector) endTerm() {
-	if score := e.quantised(); score != e.own.score {
+	if score := e.quanta(); math.Abs(score-e.frozen) >= 1 {
 		e.enter(e.own.term+1, score)
 	} else {
 		e.expiry.After(e.config.Term)
 	}
 }
 
-func (e *Elector) enter(term uint64, score int64) {
-	e.own = ballot{term, score, e.Self()}
-	e.Record(history.Event{Kind: history.Ballot}.WithValue(int64(term)).WithAux(score))
+func (e *Elector) enter(term uint64, score float64) {
+	e.own, e.frozen = ballot{term, int64(math.Floor(score)), e.Self()}, score
+	e.Record(history.Event{Kind: history.Ballot}.WithValue(int64(term)).WithAux(e.own.score))
 	e.expiry.Stop() // until the count, or a term shorter than a round trip would never get one
 	e.announce()
 }
@@ -110,7 +112,7 @@ func (e *Elector) hear(msg guarded.Message) {
 	m.ballot = b
 	switch {
 	case b.term > e.own.term:
-		e.enter(b.term, e.quantised())
+		e.enter(b.term, e.quanta())
 	case b.term == e.counted: // late, since it was suspected or is new
 		e.unrank(m.id)
 		at, _ := slices.BinarySearchFunc(e.ranking, b, bestFirst)

@@ -7,9 +7,10 @@
 // best member of the last count that it does not suspect, so a suspected leader
 // is replaced at once, with no message.
 //
-// A member whose ballot is out of date opens the next term, but no sooner than
-// [Config.Term] after its count. The others follow when they hear of it. So
-// noise changes the leader at most once a term, and steady scores never do.
+// A member whose score has moved a whole quantum since its ballot opens the next
+// term, but no sooner than [Config.Term] after its count. The others follow when
+// they hear of it. So noise within a quantum causes no election, and greater
+// noise at most one a term.
 //
 // The one message is a member's term and ballot. It travels as a beat and is
 // repeated, so nothing piles up for a dead member, and one that joins or

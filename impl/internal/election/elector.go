@@ -25,7 +25,8 @@ type Config struct {
 	Suspects func(guarded.Peer) bool
 	// Term is the least time from a count to the next term.
 	Term time.Duration
-	// Quantum is the step to which scores are rounded down.
+	// Quantum is the step to which scores are rounded down. Noise that spans
+	// less causes no election.
 	Quantum float64
 }
 
@@ -34,6 +35,7 @@ type Elector struct {
 	*guarded.Component
 	config Config
 	own    ballot
+	frozen float64   // the score behind own, in quanta
 	others []*member // by id
 
 	counted uint64   // the last term whose ballots were counted
@@ -65,7 +67,7 @@ func New(c *guarded.Component, config Config, members []guarded.Peer) *Elector {
 	config.Term, config.Quantum = cmp.Or(config.Term, DefaultTerm), cmp.Or(config.Quantum, DefaultQuantum)
 	e := &Elector{Component: c, config: config, expiry: c.Timer(), repeat: c.Timer()}
 	e.SetMembers(members)
-	e.enter(1, e.quantised())
+	e.enter(1, e.quanta())
 	e.addActions()
 	return e
 }
@@ -112,13 +114,13 @@ func (e *Elector) Status() Status {
 	return s
 }
 
-func (e *Elector) quantised() int64 {
-	const most = 1 << 62 // converting a float past an int64 differs by processor
-	quanta := math.Floor(e.config.Score() / e.config.Quantum)
+func (e *Elector) quanta() float64 {
+	const most = 1 << 61 // converting a float past an int64 differs by processor
+	quanta := e.config.Score() / e.config.Quantum
 	if math.IsNaN(quanta) {
-		return -most - 1
+		return -2 * most
 	}
-	return int64(min(max(quanta, -most), most))
+	return min(max(quanta, -most), most)
 }
 
 func (e *Elector) find(j guarded.Peer) *member {

@@ -33,10 +33,13 @@ func (e *Elector) countBy(order func(a, b ballot) int) {
 // Unfrozen plants a ballot that follows the score within its term.
 func Unfrozen(e *Elector) {
 	e.Action(EndTerm).Replace(func() {
-		e.enter(e.own.term, e.quantised())
+		e.enter(e.own.term, e.quanta())
 		e.count()
 	})
 }
+
+// ShortTerm plants a term that ends almost as soon as it is counted.
+func ShortTerm(e *Elector) { e.config.Term /= 100 }
 
 // KeepDeadLeader plants an election that waits for a suspected leader's return.
 func KeepDeadLeader(e *Elector) {

@@ -12,3 +12,6 @@ func Overshoot(r *Replicator) {
 		r.create()
 	})
 }
+
+// NoCap plants RP2 as printed, which may raise the thresholds for ever.
+func NoCap(r *Replicator) { r.limits.Cap = MaxCap }

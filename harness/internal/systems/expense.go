@@ -1,0 +1,105 @@
+package systems
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/protocols"
+)
+
+// Each period begins with a busy part. The gaps are the mean times between
+// arrivals, then and in the quiet rest.
+const (
+	conditionPeriod = 5 * time.Second
+	busyGap         = 5 * time.Millisecond
+	quietGap        = 2 * time.Second
+)
+
+func expense() trial.System {
+	return trial.System{
+		Entry:    names.Entry{Name: "expense", Param: "SETTINGS", About: "polls less while the answer is no; as in expense:least=10ms+bound=500ms+busy=20+adapt=on"},
+		Topology: "ring", Exclusion: history.Strict,
+		Simulated: true, Lockless: true,
+		Mutants: protocols.ExpenseMutants(),
+		Adjust: func(t *trial.Trial) error {
+			if _, _, err := expenseKnobs(t); err != nil {
+				return err
+			}
+			t.Header.Edges = nil // each node polls alone
+			return judgeWithoutMeals(t, "responsiveness")
+		},
+		Build: buildExpense,
+	}
+}
+
+func expenseKnobs(t *trial.Trial) (config protocols.ExpenseConfig, busyPercent int, err error) {
+	config, busyPercent = protocols.DefaultExpense(), 20
+	err = turnKnobs(t,
+		spanKnob("least", &config.Least, time.Millisecond), spanKnob("bound", &config.Bound, 2*time.Millisecond),
+		knobFor("busy", &busyPercent, names.Int, 0, 100), offKnob("adapt", &config.Fixed))
+	if err == nil {
+		err = t.Plan.Blame("system", config.Check())
+	}
+	return config, busyPercent, err
+}
+
+func buildExpense(m *trial.Member) error {
+	config, busyPercent, err := expenseKnobs(m.Trial)
+	if err != nil {
+		return err
+	}
+	c, err := m.Node.Program().Add("condition", 0)
+	if err != nil {
+		return err
+	}
+	c.Record(history.Event{Kind: history.PollBound}.WithValue(int64(config.Bound)))
+	config.Poll = newCondition(c, conditionPeriod*time.Duration(busyPercent)/100).poll
+	_, err = protocols.Expense(m.Node.Program(), config, m.Plan.Mutant)
+	return err
+}
+
+// condition stands for work that arrives, and waits until a poll finds it. It
+// records the polls itself, so a poller cannot vouch for itself.
+type condition struct {
+	*guarded.Component
+	busyFor time.Duration
+	rand    *rand.Rand
+	next    *guarded.Timer
+	holds   bool
+}
+
+func newCondition(c *guarded.Component, busyFor time.Duration) *condition {
+	w := &condition{Component: c, busyFor: busyFor, rand: c.Rand("arrivals"), next: c.Timer()}
+	w.next.Set(w.arrivalAfter(c.Now()))
+	c.Async("arise", w.next.Due, func() {
+		c.Record(history.Event{Kind: history.Arise})
+		w.holds = true
+		w.next.Set(w.arrivalAfter(w.next.At())) // whatever the polls do, so all pollers meet the same arrivals
+	})
+	return w
+}
+
+// arrivalAfter may draw again at each change of rate, as the gaps have no memory.
+func (w *condition) arrivalAfter(t time.Duration) time.Duration {
+	for {
+		start := t.Truncate(conditionPeriod)
+		gap, change := quietGap, start+conditionPeriod
+		if t < start+w.busyFor {
+			gap, change = busyGap, start+w.busyFor
+		}
+		if t += 1 + time.Duration(w.rand.ExpFloat64()*float64(gap)); t < change {
+			return t
+		}
+		t = change
+	}
+}
+
+func (w *condition) poll(answer func(bool)) {
+	w.Record(history.Event{Kind: history.Poll})
+	answer(w.holds)
+	w.holds = false
+}
