@@ -64,7 +64,9 @@ it has not reached and exits with 2, and the install goes on spreading.
 Components:` + components.String(),
 		Example: `  chaos guard install ring --acquire 'POST /open' --release 'POST /close'
   chaos guard install dining --template 'labels.kind == "printer"' --on-suspect proceed
-  chaos guard install retry:5`,
+  chaos guard install retry:5
+  chaos guard install election --score '-state.load'
+  chaos guard install replicas --cap 8 -- python3 -m http.server {port} --bind 127.0.0.1`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 				spec.Command, args = args[dash:], args[:dash]
@@ -133,7 +135,7 @@ func (m *manager) outcome(g mdmc.GroupStatus, err error) error {
 	}
 	m.printGroup(g)
 	if !g.Removed && g.InForce && len(g.Scopes) == 0 {
-		m.warn("no target with a user is relevant now, so it acts on nothing yet")
+		m.warn("it acts on nothing yet: no target with a user is relevant to it")
 	}
 	return nil
 }

@@ -77,10 +77,14 @@ func (m *manager) printGroup(g mdmc.GroupStatus) {
 		state = g.Component + " is not yet in force"
 	}
 	m.printf("group %s: %s\n", printable(g.Name), printable(state))
+	mode := string(g.OnSuspect)
+	if g.Masked && g.OnSuspect == mdmc.Proceed {
+		mode += ", but it is masked, so it waits"
+	}
 	for _, row := range [][2]string{
 		{"not reached", commas(g.Unreached)}, {"waiting for", strings.Join(g.Pending, "; ")}, {"template", g.Template}, {"note", g.Note},
-		{"acquire", commas(g.Acquire)}, {"release", commas(g.Release)}, {"on suspect", string(g.OnSuspect)},
-		{"detector", g.Detector}, {"score", g.Score}, {"of", g.Of},
+		{"acquire", commas(g.Acquire)}, {"release", commas(g.Release)}, {"on suspect", mode},
+		{"detector", g.Detector}, {"score", g.Score}, {"of", g.Of}, {"command", strings.Join(g.Command, " ")}, {"health", g.Health},
 	} {
 		if row[1] != "" {
 			m.printf("  %-12s %s\n", row[0]+":", oneLine(row[1]))

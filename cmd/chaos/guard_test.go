@@ -18,7 +18,7 @@ import (
 // are replaced by free ones.
 func guardShell(t *testing.T, page string) {
 	t.Parallel()
-	for _, program := range []string{"bash", "curl", "python3"} {
+	for _, program := range []string{"bash", "curl", "ps", "python3"} {
 		if _, err := exec.LookPath(program); err != nil {
 			t.Skip(err)
 		}

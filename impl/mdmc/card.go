@@ -47,13 +47,20 @@ type known struct {
 // revision is one version of a group. The highest wins everywhere.
 type revision struct {
 	Number  uint64 `json:"revision"`
-	Rank    uint64 `json:"rank,omitempty"` // rises with each install, and outlasts a swap
+	Rank    uint64 `json:"rank,omitempty"` // rises with each install, and outlasts a swap or a removal
 	Removed bool   `json:"removed,omitempty"`
 	Spec    Spec   `json:"spec"`
 }
 
+// after puts a removal above every swap of the same install, or a corrector at
+// a sidecar that was cut off could bring a lock back.
 func (r revision) after(other revision) bool {
-	if r.Number != other.Number {
+	switch {
+	case r.Rank != other.Rank:
+		return r.Rank > other.Rank
+	case r.Removed != other.Removed:
+		return r.Removed
+	case r.Number != other.Number:
 		return r.Number > other.Number
 	}
 	return digest(r) > digest(other)

@@ -1,6 +1,7 @@
 package mdmc
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 )
@@ -13,14 +14,26 @@ type chain struct {
 
 func (p *proxy) rechain() {
 	ch := &chain{transport: p.transport}
+	for protocol := range p.protocols {
+		if protocol.upstream != nil && p.Side != Consumer {
+			ch.transport = cmp.Or(protocol.upstream(), ch.transport)
+		}
+	}
+	for protocol := range p.protocols {
+		ch.add(protocol, p.Side)
+	}
+	p.chain = ch
+}
+
+// protocols yields those that act on the proxy's target, in order of their groups' names.
+func (p *proxy) protocols(yield func(Protocol) bool) {
 	for _, g := range p.sidecar.groups {
 		for _, sc := range g.scopes {
-			if slices.Contains(sc.own, p.Target) {
-				ch.add(sc.protocol, p.Side)
+			if slices.Contains(sc.own, p.Target) && !yield(sc.protocol) {
+				return
 			}
 		}
 	}
-	p.chain = ch
 }
 
 func (ch *chain) add(protocol Protocol, side Side) {

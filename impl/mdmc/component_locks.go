@@ -15,7 +15,7 @@ var ringFactory = Factory{
 	Kind:  Lock,
 	New: func(s *Site) (Protocol, error) {
 		r := ring.New(s.Component, s.Port, ring.Config{Members: s.Members, Suspects: s.Suspects, Proceed: s.Spec.OnSuspect == Proceed})
-		return Protocol{Witness: r.Formed}, nil
+		return Protocol{Witness: r.Formed, unsafe: r.Action(ring.Serve), safe: r.Whole}, nil
 	},
 }
 
@@ -32,6 +32,9 @@ var diningFactory = Factory{
 		if s.Spec.OnSuspect == Proceed {
 			d.Consult(s.Suspects)
 		}
-		return Protocol{Detail: func() string { return fmt.Sprintf("height %d by %s", s.Port.Height(), name) }}, nil
+		return Protocol{
+			Detail: func() string { return fmt.Sprintf("height %d by %s", s.Port.Height(), name) },
+			unsafe: d.Action(dining.EnterCriticalSection), safe: d.HoldsEveryFork,
+		}, nil
 	},
 }

@@ -183,7 +183,7 @@ func (c *Config) resolveManage() (err error) {
 func (c *Config) resolveInstalls() error {
 	for i, spec := range c.Install {
 		r, err := spec.compile()
-		if err != nil {
+		if err := cmp.Or(err, spec.checkCommand()); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(c.Install[:i], func(other Spec) bool { return other.Name == r.Name }) {

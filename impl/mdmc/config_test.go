@@ -135,6 +135,8 @@ func TestMutualTLSOnLoopback(t *testing.T) {
 	g := a.inForce(must(NewClient(a.Endpoint(), ours)).Install(t.Context(), Spec{Component: "ring"}))
 	contains(t, g.Scopes[0].Members, "[a b]")
 	ok(t, b.call("/"))
+	_, err := must(NewClient(a.Endpoint(), ours)).Install(t.Context(), Spec{Component: "replicas", Command: []string{"true"}})
+	contains(t, err, "never over TCP")
 	for _, files := range []TLS{theirs, {}} {
 		if _, err := must(NewClient(a.Endpoint(), files)).Status(t.Context()); err == nil {
 			t.Error("a client without our certificate got the status")

@@ -5,7 +5,8 @@
 // A [Sidecar] is a reverse proxy for one or more targets. An install makes a
 // protocol group from a [Spec]. Its template picks the relevant targets, and
 // each of those gets a scope: the sidecars that proxy it, running one protocol.
-// Components come from a registry, which [Register] extends.
+// Components come from a registry, which [Register] extends. A meta-component
+// (meta.go) runs in the scopes of a lock, and watches or changes that.
 //
 // Sidecars share no coordinator. Each sends every other its card (card.go), and
 // works out the groups and scopes from the cards that it holds.

@@ -15,14 +15,15 @@ type gate struct {
 // turn is one client's use of the lock. It ends when its calls have, and it has
 // released all that it acquired.
 type turn struct {
-	group   *group
-	client  string
-	targets []string
-	calls   []*call
-	open    []string      // acquired and not released
-	lapses  time.Duration // when what is open counts as released
-	lingers time.Duration // until when a call whose end was not seen may run
-	over    bool
+	group    *group
+	client   string
+	targets  []string
+	calls    []*call
+	open     []string      // acquired and not released
+	lapses   time.Duration // when what is open counts as released
+	lingers  time.Duration // until when a call whose end was not seen may run
+	over     bool
+	unmasked bool // it began before a mask
 }
 
 func (g *group) begin(client string, targets []string) *turn {
@@ -68,7 +69,7 @@ func (g *group) stops(c *call) bool {
 	s, target := g.sidecar, c.proxy.Target
 	switch {
 	case !g.locks():
-		return g.strict() // a lock that cannot run here must not be passed by
+		return g.Spec.OnSuspect == Wait // a lock that cannot run here must not be passed by
 	case c.proxy.Side == Resource:
 		// Its users may not know yet that it is relevant, so it takes their calls one at a time.
 		locked := func(other *call) bool { return g.role(&other.address) != bystander }
@@ -145,7 +146,7 @@ func (t *turn) check() {
 		t.over = true
 		g.turns = slices.DeleteFunc(g.turns, func(other *turn) bool { return other == t })
 		// A turn from an earlier view, or from none, may be what a declaration waits for.
-		s.stale = s.stale || !slices.ContainsFunc(g.scopes, func(sc *scope) bool { return sc.turn == t })
+		s.stale = s.stale || t.unmasked || !slices.ContainsFunc(g.scopes, func(sc *scope) bool { return sc.turn == t })
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/impl/internal/detector"
@@ -17,6 +16,8 @@ type group struct {
 	revision
 	recipe   *recipe            // nil if it is removed, or cannot run here
 	detector *detector.Detector // nil unless it has its own
+	tender   tender             // nil unless it is a meta-component
+	masked   bool
 
 	witnessed []string // the targets that this sidecar finds relevant
 	relevant  []string // the relevance list: those that any sidecar does
@@ -49,7 +50,8 @@ func (s *Sidecar) revise(r revision) *group {
 	if r.Removed || !slices.Equal(r.Spec.Acquire, g.Spec.Acquire) || !slices.Equal(r.Spec.Release, g.Spec.Release) {
 		g.guard(nil)
 	}
-	g.revision, g.recipe, g.broken, s.stale = r, nil, "", true
+	s.revoke(r.Spec)
+	g.revision, g.recipe, g.tender, g.broken, s.stale = r, nil, nil, "", true
 	slices.SortFunc(s.groups, func(a, b *group) int { return cmp.Compare(a.Spec.Name, b.Spec.Name) })
 	if g.detector != nil {
 		s.program.Remove(g.detector.Name())
@@ -69,6 +71,9 @@ func (g *group) prepare() error {
 	if err != nil {
 		return err
 	}
+	if r.factory.tend != nil {
+		g.tender = r.factory.tend()
+	}
 	if g.recipe = &r; r.Detector == "" {
 		return nil
 	}
@@ -79,7 +84,7 @@ func (g *group) prepare() error {
 func (g *group) locks() bool { return g.recipe != nil && g.recipe.factory.Kind.locks() }
 
 // strict reports whether suspicion counts for nothing in this group.
-func (g *group) strict() bool { return g.Spec.OnSuspect == Wait }
+func (g *group) strict() bool { return g.Spec.OnSuspect == Wait || g.masked || g.masks() }
 
 func (g *group) suspects(j guarded.Peer) bool {
 	return cmp.Or(g.detector, g.sidecar.detector).Suspects(j)
@@ -98,15 +103,23 @@ func (s *Sidecar) item(target string) item {
 			}
 		}
 	}
+	maps.Copy(it.Labels, s.ownLabels(target))
 	for _, p := range s.proxies {
-		if p.Target == target {
-			maps.Copy(it.Labels, p.Labels)
-			if p.state != nil {
-				it.State = p.state
-			}
+		if p.Target == target && p.state != nil {
+			it.State = p.state
 		}
 	}
 	return it
+}
+
+func (s *Sidecar) ownLabels(target string) map[string]string {
+	labels := map[string]string{}
+	for _, p := range s.proxies {
+		if p.Target == target {
+			maps.Copy(labels, p.Labels)
+		}
+	}
+	return labels
 }
 
 // item adds what depends on who asks.
@@ -141,8 +154,7 @@ func (g *group) witness(p *proxy) bool {
 	}
 	holds, err := g.recipe.template.holds(g.item(p.Target))
 	if err != nil {
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		g.note = fmt.Sprintf("the template fails on %s: %s", p.Target, cause)
+		g.note = fmt.Sprintf("the template fails on %s: %s", p.Target, firstLine(err))
 	}
 	return holds
 }
@@ -151,7 +163,7 @@ func (g *group) witness(p *proxy) bool {
 // change, so additions, losses and returns need no cases of their own.
 func (g *group) checkRelevance() {
 	g.witnessed, g.note = nil, ""
-	if g.recipe == nil {
+	if g.recipe == nil || g.isMeta() {
 		g.sidecar.stale, g.relevant = g.sidecar.stale || g.relevant != nil, nil
 		return
 	}
@@ -196,6 +208,13 @@ func (g *group) pending() string {
 	for _, sc := range g.scopes {
 		if sc.broken != "" {
 			return sc.broken
+		} else if sc.protocol.pending != nil && sc.protocol.pending() != "" {
+			return sc.protocol.pending()
+		}
+	}
+	for lock := range g.tended {
+		if why := g.pendingAt(lock); why != "" {
+			return why
 		}
 	}
 	return ""

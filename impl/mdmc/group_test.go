@@ -96,6 +96,17 @@ func TestABadInstallChangesNothing(t *testing.T) {
 		"from 2 to 10":            {Component: "retry:0"},
 		"cannot name a group":     {Component: "log", Name: "a/b"},
 		"with other settings":     {Component: "ring", OnSuspect: Proceed},
+		"bad score":               {Component: "election", Score: "target"},
+		"not a duration":          {Component: "election:5"},
+		"is not from 10ms":        {Component: "expense:1ms"},
+		`unknown detector "x"`:    {Component: "monitor:x"},
+		"mask takes no template":  {Component: "mask", Template: "true"},
+		"log takes no of":         {Component: "log", Of: "ring"},
+		"log takes no command":    {Component: "log", Command: []string{"true"}},
+		`unknown group "rung"`:    {Component: "auto-swap", Of: "rung"},
+		"needs a command":         {Component: "replicas"},
+		"must be above min":       {Component: "replicas", Command: []string{"true"}, Min: 3, Max: 3},
+		"no such file":            {Component: "replicas", Command: []string{"./absent"}},
 		"past the limit":          {Component: "log", Template: strings.Repeat(" ", maxSpec)},
 	} {
 		_, err := a.Install(within(t, patience), spec)

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -289,4 +291,21 @@ func (s *service) serves(t testing.TB, calls int64) {
 	t.Helper()
 	calls += s.calls.Load()
 	eventually(t, "calls are served", func() bool { return s.calls.Load() >= calls })
+}
+
+// shows waits for a text in the detail of one of a group's scopes.
+func (n *node) shows(group, pattern string) {
+	n.t.Helper()
+	want := regexp.MustCompile(pattern)
+	eventually(n.t, fmt.Sprintf("%s shows %q for %s", n.config.Name, pattern, group), func() bool {
+		return slices.ContainsFunc(n.group(group).Scopes, func(sc ScopeStatus) bool { return want.MatchString(sc.Detail) })
+	})
+}
+
+func (n *node) runs(group, component string) {
+	n.t.Helper()
+	eventually(n.t, n.config.Name+" runs "+component, func() bool {
+		g := n.group(group)
+		return g.InForce && g.Component == component
+	})
 }

@@ -3,7 +3,6 @@ package mdmc
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,7 +25,10 @@ func (s *Sidecar) install(ctx context.Context, spec Spec, trusted bool) (GroupSt
 		return GroupStatus{}, err
 	}
 	if r.Command != nil && !trusted {
-		return GroupStatus{}, errors.New("any user of this machine can reach a TCP endpoint without TLS, so it takes no command")
+		return GroupStatus{}, errRemoteCommand
+	}
+	if err := r.checkCommand(); err != nil {
+		return GroupStatus{}, err
 	}
 	return s.change(ctx, func() (*group, error) {
 		g := s.group(r.Name)
@@ -48,7 +50,7 @@ func (s *Sidecar) install(ctx context.Context, spec Spec, trusted bool) (GroupSt
 // put makes spec the next revision of its group, unless it is the present one.
 func (s *Sidecar) put(spec Spec) *group {
 	g := s.group(spec.Name)
-	approved := s.approve(spec.Command)
+	s.approve(spec)
 	if g == nil || g.Removed {
 		next := revision{Number: 1, Spec: spec}
 		for _, other := range s.groups {
@@ -60,26 +62,13 @@ func (s *Sidecar) put(spec Spec) *group {
 		return s.revise(next)
 	}
 	if digest(g.Spec) == digest(spec) {
-		if approved { // what it refused to run, it now may
+		if slices.ContainsFunc(g.scopes, func(sc *scope) bool { return sc.broken != "" }) { // it may start this time
 			g.closeScopes()
+			s.stale = true
 		}
 		return g
 	}
 	return s.revise(revision{Number: g.Number + 1, Rank: g.Rank, Spec: spec})
-}
-
-// approve reports whether the command is new here.
-func (s *Sidecar) approve(command []string) bool {
-	if command == nil || s.mayRun(command) {
-		return false
-	}
-	s.approved, s.stale = append(s.approved, command), true
-	return true
-}
-
-// mayRun keeps a peer without a certificate from running a program as this user.
-func (s *Sidecar) mayRun(command []string) bool {
-	return s.tls != nil || slices.ContainsFunc(s.approved, func(other []string) bool { return slices.Equal(other, command) })
 }
 
 // applyConfigured leaves alone what has been swapped or installed in its place,
@@ -105,7 +94,7 @@ func (s *Sidecar) Remove(ctx context.Context, name string) (GroupStatus, error) 
 		if err != nil {
 			return nil, err
 		}
-		return s.revise(revision{Number: g.Number + 1, Removed: true, Spec: Spec{Name: name, Component: g.Spec.Component}}), nil
+		return s.revise(revision{Number: g.Number + 1, Rank: g.Rank, Removed: true, Spec: Spec{Name: name, Component: g.Spec.Component}}), nil
 	})
 }
 

@@ -86,7 +86,7 @@ func answers(socket string) bool {
 }
 
 func (s *Sidecar) manager() http.Handler {
-	private := isSocket(s.endpoint) || s.tls != nil
+	private := isSocket(s.endpoint)
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/status", obey(func(context.Context, order) (Status, error) { return s.Status() }))
 	mux.Handle("POST /v1/install", obey(func(ctx context.Context, o order) (GroupStatus, error) { return s.install(ctx, o.Spec, private) }))

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -59,6 +60,9 @@ func newProxy(s *Sidecar, config Proxy, listener net.Listener) *proxy {
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if group, asks := strings.CutPrefix(r.URL.Path, askPrefix); asks && p.tellLeader(w, group) {
+		return
+	}
 	s := p.sidecar
 	x := &exchange{began: time.Now(), control: *http.NewResponseController(w)}
 	x.call = call{proxy: p, trace: trace{address: addressOf(r), client: r.Header.Get(ClientHeader)}}

@@ -16,12 +16,14 @@ import (
 type Factory struct {
 	names.Entry
 	Kind Kind
-	// Takes names which of the settings score, of and command the component uses.
-	Takes []string
 	// Check, if set, may refuse an install before anything has changed.
 	Check func(spec Spec, param string) error
 	// New runs between actions, and must not block.
 	New func(*Site) (Protocol, error)
+
+	takes []string      // which settings it uses, of those that belong to one component
+	tend  func() tender // in place of New, for a meta-component: once for each install
+	masks bool
 }
 
 // Kind says how far a component's scopes reach.
@@ -57,7 +59,8 @@ type Site struct {
 	Suspects            func(guarded.Peer) bool
 	Port                *guarded.Port
 
-	sidecar *Sidecar
+	group *group
+	swap  func(to string) // changes the lock that a meta-component looks after
 }
 
 // Protocol is what a component attaches to a scope. Every field is optional.
@@ -71,6 +74,23 @@ type Protocol struct {
 	Detail  func() string
 	// Close is called between actions, and must not block.
 	Close func()
+
+	pending  func() string            // why it is not yet in force, if it is not
+	upstream func() http.RoundTripper // in place of the proxy's own, unless nil
+	leader   func() *leadership
+	unsafe   *guarded.Action // the one by which a lock can break exclusion
+	safe     func() bool     // the condition under which it cannot
+}
+
+// show is for status. A protocol that did not start has only the reason.
+func (p Protocol) show(broken string) (witness bool, detail string) {
+	if broken != "" {
+		return false, broken
+	}
+	if p.Detail != nil {
+		detail = p.Detail()
+	}
+	return p.Witness == nil || p.Witness(), detail
 }
 
 // Point is a place where calls are intercepted (6.1). A sidecar beside a
@@ -100,7 +120,10 @@ type Call struct {
 	Err      error
 }
 
-var registry = []Factory{ringFactory, diningFactory, logFactory, retryFactory}
+var registry = []Factory{
+	ringFactory, diningFactory, logFactory, retryFactory,
+	electionFactory, replicasFactory, expenseFactory, monitorFactory, autoSwapFactory, maskFactory,
+}
 
 // Register adds a component. Call it from an init function, in every sidecar.
 func Register(f Factory) {

@@ -22,6 +22,8 @@ type scope struct {
 	port      guarded.Port
 	turn      *turn // that holds the lock
 	broken    string
+	agreed    bool // no member is awaited now
+	attached  []*attachment
 }
 
 func (g *group) scope(v view) *scope {
@@ -47,8 +49,11 @@ func (g *group) keepScopes() {
 		if own := v.own(); own != nil && g.scope(v) == nil && g.mayDeclare() && g.drained(own) {
 			g.declare(v)
 		}
-		if sc := g.scope(v); sc != nil && sc.component == nil && len(g.awaited(v)) == 0 {
-			sc.start()
+		if sc := g.scope(v); sc != nil {
+			if sc.agreed = len(g.awaited(v)) == 0; sc.agreed && sc.component == nil {
+				sc.start()
+			}
+			sc.keepAttachments()
 		}
 	}
 }
@@ -73,12 +78,18 @@ func (g *group) declare(v view) {
 
 func (sc *scope) name() string { return fmt.Sprint("scope/", sc.View, "/", sc.Round) }
 
-func (sc *scope) start() {
-	g, s := sc.group, sc.group.sidecar
-	sc.component, sc.port.Client = s.add(sc.name()), unheard{}
+// site is for the scope's own group, or for one that looks after it.
+func (sc *scope) site(g *group, c *guarded.Component) *Site {
+	s := g.sidecar
 	site := &Site{
-		Component: sc.component, Loop: s.loop, Log: s.log, Spec: g.recipe.Spec, Param: g.recipe.param,
-		Targets: sc.own, Suspects: g.suspects, Port: &sc.port, sidecar: s,
+		Component: c, Loop: s.loop, Log: s.log, Spec: g.recipe.Spec, Param: g.recipe.param,
+		Targets: sc.own, Suspects: sc.group.suspects, Port: &sc.port, group: g,
+	}
+	site.swap = func(to string) {
+		s.log.Info("swap", "group", sc.group.Spec.Name, "to", to, "by", g.Spec.Name)
+		if _, err := s.swap(sc.group.Spec.Name, to); err != nil {
+			s.log.Error("no swap", "error", err)
+		}
 	}
 	for _, st := range sc.view.seats {
 		site.Members = append(site.Members, peerID(st.Address))
@@ -86,7 +97,13 @@ func (sc *scope) start() {
 			site.Neighbours = append(site.Neighbours, st.member.id)
 		}
 	}
-	protocol, err := g.recipe.factory.New(site)
+	return site
+}
+
+func (sc *scope) start() {
+	g, s := sc.group, sc.group.sidecar
+	sc.component, sc.port.Client = s.add(sc.name()), unheard{}
+	protocol, err := g.recipe.factory.New(sc.site(g, sc.component))
 	if err != nil {
 		sc.broken = err.Error()
 		s.log.Error("a component did not start", "group", g.Spec.Name, "error", err)
@@ -104,6 +121,7 @@ func (sc *scope) close() {
 	if sc.component == nil {
 		s.add(sc.name()) // so that what peers have sent it is dropped
 	}
+	sc.detach(func(*attachment) bool { return true })
 	if sc.protocol.Close != nil {
 		sc.protocol.Close()
 	}

@@ -35,6 +35,7 @@ type Sidecar struct {
 	locking  atomic.Bool
 
 	// The rest belongs to the loop.
+	born     time.Duration // time 0 of this life, by the wall clock
 	program  *guarded.Program
 	store    *store
 	gossip   *guarded.Component
@@ -56,7 +57,7 @@ type Sidecar struct {
 	groups     []*group // by name
 	held       []*call  // in order of arrival
 	configured []Spec
-	approved   [][]string
+	approved   []Spec
 
 	started, closing, left bool
 }
@@ -144,6 +145,7 @@ func (s *Sidecar) startLoop() error {
 		return err
 	}
 	network := host.Network{Listener: nobody{}, Dial: s.dial, Group: wireVersion, Origin: clock.Now(), Commit: s.commit}
+	s.born = time.Duration(time.Now().UnixNano())
 	if s.config.PeerListen != "" {
 		if network.Listener, err = s.listen(s.config.PeerListen, s.tls); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/impl/internal/detector"
+	"github.com/dining-chaos/chaos/impl/internal/replicas"
 	"github.com/dining-chaos/chaos/impl/lower"
 )
 
@@ -54,6 +55,10 @@ type Spec struct {
 	Score   string   `json:"score,omitempty"`
 	Of      string   `json:"of,omitempty"`
 	Command []string `json:"command,omitempty"`
+	Min     int      `json:"min,omitempty"`
+	Max     int      `json:"max,omitempty"`
+	Cap     int      `json:"cap,omitempty"`
+	Health  string   `json:"health,omitempty"`
 }
 
 // Setting is a flag, and the key of the same name in a configuration file.
@@ -97,6 +102,13 @@ func spanSetting[T any](name, about string, field func(*T) *time.Duration) Setti
 	})
 }
 
+func countSetting[T any](name, about string, most int, field func(*T) *int) Setting[T] {
+	return setting(name, "N", about, func(to *T, text string) (err error) {
+		*field(to), err = names.Int(text, 1, most)
+		return err
+	})
+}
+
 // SpecSettings lists what a [Spec] takes besides its component and its command.
 func SpecSettings() []Setting[Spec] {
 	return []Setting[Spec]{
@@ -107,14 +119,15 @@ func SpecSettings() []Setting[Spec] {
 		textSetting("on-suspect", "MODE", "wait for a suspected member (the default), or proceed without it", func(s *Spec) *string { return (*string)(&s.OnSuspect) }),
 		spanSetting("deadline", "how long a call may be held before it gets a 503 (default 10s)", func(s *Spec) *time.Duration { return &s.Deadline }),
 		spanSetting("hold", "how long the lock is kept for a client that has hung up or gone silent (default 30s)", func(s *Spec) *time.Duration { return &s.Hold }),
-		setting("queue", "N", "how many calls a sidecar holds for one target (default 1000)", func(s *Spec, text string) (err error) {
-			s.Queue, err = names.Int(text, 1, 100_000)
-			return err
-		}),
+		countSetting("queue", "how many calls a sidecar holds for one target (default 1000)", 100_000, func(s *Spec) *int { return &s.Queue }),
 		textSetting("lower", "STRATEGY", "dining's Lower strategy (default below-min)", func(s *Spec) *string { return &s.Lower }),
 		textSetting("detector", "KIND", "a failure detector of the group's own, as in fixed:2s", func(s *Spec) *string { return &s.Detector }),
 		textSetting("score", "EXPR", "election: how good a leader this sidecar would be", func(s *Spec) *string { return &s.Score }),
-		textSetting("of", "GROUP", "the lock group that a meta-component looks after", func(s *Spec) *string { return &s.Of }),
+		textSetting("of", "GROUP", "monitor, auto-swap, mask: the lock group to look after (default: every one)", func(s *Spec) *string { return &s.Of }),
+		countSetting("min", "replicas: more are started when this many are left (default 3)", replicas.MaxCap, func(s *Spec) *int { return &s.Min }),
+		countSetting("max", "replicas: how many there are then (default min + 1)", replicas.MaxCap, func(s *Spec) *int { return &s.Max }),
+		countSetting("cap", "replicas: the most that crashes can raise max to (default 16)", replicas.MaxCap, func(s *Spec) *int { return &s.Cap }),
+		textSetting("health", "PATH", "replicas: what a server must answer to stay in use (default: it only has to run)", func(s *Spec) *string { return &s.Health }),
 	}
 }
 
@@ -167,7 +180,7 @@ func (s Spec) compile() (r recipe, err error) {
 
 // checkUnused refuses a setting that would silently do nothing.
 func (r *recipe) checkUnused() error {
-	lock := r.factory.Kind.locks()
+	lock, meta := r.factory.Kind.locks(), r.factory.tend != nil
 	for _, s := range []struct {
 		name         string
 		given, taken bool
@@ -175,9 +188,11 @@ func (r *recipe) checkUnused() error {
 		{"acquire", r.Acquire != nil, lock}, {"release", r.Release != nil, lock}, {"on-suspect", r.OnSuspect != "", lock},
 		{"deadline", r.Deadline != 0, lock}, {"hold", r.Hold != 0, lock}, {"queue", r.Queue != 0, lock}, {"lower", r.Lower != "", lock},
 		{"detector", r.Detector != "", r.factory.Kind != Local},
-		{"score", r.Score != "", false}, {"of", r.Of != "", false}, {"command", r.Command != nil, false},
+		{"template", r.Template != "", !meta}, {"of", r.Of != "", meta},
+		{"score", r.Score != "", false}, {"command", r.Command != nil, false},
+		{"min", r.Min != 0, false}, {"max", r.Max != 0, false}, {"cap", r.Cap != 0, false}, {"health", r.Health != "", false},
 	} {
-		if s.given && !s.taken && !slices.Contains(r.factory.Takes, s.name) {
+		if s.given && !s.taken && !slices.Contains(r.factory.takes, s.name) {
 			return fmt.Errorf("%s takes no %s", r.factory.Name, s.name)
 		}
 	}

@@ -40,6 +40,8 @@ type GroupStatus struct {
 	Spec
 	Revision uint64 `json:"revision"`
 	Removed  bool   `json:"removed,omitempty"`
+	// Masked says that a lock has the safety condition, and so waits whatever OnSuspect says.
+	Masked bool `json:"masked,omitempty"`
 	// InForce is the group's witness: every sidecar has it, and every scope is
 	// agreed. Unless the group waits, suspected sidecars do not count.
 	InForce   bool          `json:"in_force"`
@@ -102,7 +104,7 @@ func (s *Sidecar) targets() (list []TargetStatus) {
 func (g *group) status() GroupStatus {
 	s := g.sidecar
 	status := GroupStatus{
-		Spec: g.Spec, Revision: g.Number, Removed: g.Removed, Note: g.note,
+		Spec: g.Spec, Revision: g.Number, Removed: g.Removed, Masked: g.masked, Note: g.note,
 		Relevant: append([]string{}, g.relevant...), Scopes: []ScopeStatus{},
 	}
 	if why := g.pending(); why != "" {
@@ -125,6 +127,7 @@ func (g *group) status() GroupStatus {
 			status.Pending = append(status.Pending, fmt.Sprintf("%s: earlier calls to %s have yet to end", s.names(awaited), v.targets[0]))
 		}
 	}
+	g.addTended(&status)
 	status.InForce = reached && len(status.Pending) == 0
 	return status
 }
@@ -139,9 +142,8 @@ func (g *group) scopeStatus(v view) ScopeStatus {
 	}
 	slices.Sort(status.Members)
 	if sc := g.scope(v); sc != nil {
-		if status.Witness, status.Detail = sc.witness(), sc.broken; sc.protocol.Detail != nil {
-			status.Detail = sc.protocol.Detail()
-		}
+		status.Witness, status.Detail = sc.protocol.show(sc.broken)
+		status.Witness = status.Witness && sc.running()
 	}
 	return status
 }

@@ -30,7 +30,7 @@ type state struct {
 	Members     []*member  `json:"members,omitempty"`
 	Groups      []revision `json:"groups,omitempty"`
 	Configured  []Spec     `json:"configured,omitempty"` // the last Config.Install that was applied
-	Approved    [][]string `json:"approved,omitempty"`   // commands that this sidecar may run
+	Approved    []Spec     `json:"approved,omitempty"`   // the installs whose commands this sidecar may run
 }
 
 // store is a sidecar's folder.

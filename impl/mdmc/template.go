@@ -3,6 +3,7 @@ package mdmc
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -29,6 +30,10 @@ func compileTemplate(text string) (*formula, error) {
 	return compile("template", cmp.Or(text, "true"), expr.AsBool())
 }
 
+func compileScore(text string) (*formula, error) {
+	return compile("score", cmp.Or(text, "0"), expr.AsFloat64())
+}
+
 func compile(noun, text string, result expr.Option) (*formula, error) {
 	f := &formula{}
 	var err error
@@ -48,4 +53,19 @@ func (f *formula) Visit(node *ast.Node) {
 func (f *formula) holds(it item) (bool, error) {
 	value, err := expr.Run(f.program, it)
 	return value == true, err
+}
+
+func (f *formula) number(it item) (float64, error) {
+	value, err := expr.Run(f.program, it)
+	x, ok := value.(float64)
+	if err == nil && !ok {
+		err = fmt.Errorf("%v is not a number", value)
+	}
+	return x, err
+}
+
+// firstLine leaves out where expr quotes the expression.
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
 }

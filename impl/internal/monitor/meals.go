@@ -35,8 +35,8 @@ func (m *Monitor) sendMeals(to guarded.Peer, since time.Duration) {
 	body := []byte{mealsMessage}
 	for _, mine := range m.meals {
 		if mine.from >= since {
-			body = binary.BigEndian.AppendUint64(body, uint64(mine.from))
-			body = binary.BigEndian.AppendUint64(body, uint64(min(mine.to, m.Now())))
+			body = binary.BigEndian.AppendUint64(body, uint64(m.config.Origin+mine.from))
+			body = binary.BigEndian.AppendUint64(body, uint64(m.config.Origin+min(mine.to, m.Now())))
 		}
 	}
 	if len(body) > 1 {
@@ -48,6 +48,7 @@ func (m *Monitor) compareMeals(msg guarded.Message) {
 	seen, mine := 0, m.meals
 	for theirs := msg.Body[1:]; len(theirs) >= 16; theirs = theirs[16:] {
 		from, to := time.Duration(binary.BigEndian.Uint64(theirs)), time.Duration(binary.BigEndian.Uint64(theirs[8:]))
+		from, to = from-m.config.Origin, to-m.config.Origin
 		for len(mine) > 0 && mine[0].to <= from {
 			mine = mine[1:]
 		}

@@ -31,6 +31,8 @@ type Config struct {
 	Peers    []guarded.Peer
 	// Conflicts holds for the peers that must not eat with this node.
 	Conflicts func(guarded.Peer) bool
+	// Origin is this node's time 0 on a clock that all share, if their own differ.
+	Origin time.Duration
 }
 
 // Figures is what a monitor has seen.

@@ -38,11 +38,20 @@ type Config struct {
 	Members func() []guarded.Peer
 }
 
+// Switch is what a chooser needs of a [swap.Switch].
+type Switch interface {
+	Setting() swap.Setting
+	Active() bool
+	Ready() bool
+	First() bool
+	Swap(to swap.Choice, done func(error))
+}
+
 // Chooser measures demand at one member. The first member also chooses.
 type Chooser struct {
 	*guarded.Component
 	config Config
-	s      *swap.Switch
+	s      Switch
 
 	tick          *guarded.Timer
 	busy          bool
@@ -64,7 +73,7 @@ type sample struct {
 }
 
 // New makes c a chooser for the switch that serves port.
-func New(c *guarded.Component, port *guarded.Port, s *swap.Switch, config Config) *Chooser {
+func New(c *guarded.Component, port *guarded.Port, s Switch, config Config) *Chooser {
 	ch := &Chooser{
 		Component: c, config: config, s: s, tick: c.Timer(), rest: c.Timer(),
 		since: c.Now(), opened: c.Now(), samples: map[guarded.Peer]sample{},

@@ -1,0 +1,109 @@
+package mdmc
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// tender attaches a meta-component (3.2) to a running scope of a lock. Such a
+// group has no scopes of its own: it comes and goes with those of its locks.
+type tender func(site *Site, lock *scope) (Protocol, error)
+
+// attachment is a meta-component in one scope.
+type attachment struct {
+	meta      *group
+	revision  uint64 // its digest
+	component *guarded.Component
+	protocol  Protocol
+	broken    string
+}
+
+func (g *group) isMeta() bool { return g.tender != nil }
+
+func (g *group) tends(lock *group) bool {
+	return g.isMeta() && lock.locks() && (g.Spec.Of == "" || g.Spec.Of == lock.Spec.Name)
+}
+
+// tended yields the locks that a meta-component looks after.
+func (g *group) tended(yield func(*group) bool) {
+	for _, lock := range g.sidecar.groups {
+		if g.tends(lock) && !yield(lock) {
+			return
+		}
+	}
+}
+
+func (sc *scope) attachment(meta *group) *attachment {
+	if sc == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(sc.attached, func(a *attachment) bool { return a.meta == meta }); i >= 0 {
+		return sc.attached[i]
+	}
+	return nil
+}
+
+// keepAttachments runs in the same action as start, so no grant comes between.
+func (sc *scope) keepAttachments() {
+	sc.detach(func(a *attachment) bool { return a.revision != digest(a.meta.revision) })
+	for _, meta := range sc.group.sidecar.groups {
+		if sc.running() && meta.tends(sc.group) && sc.attachment(meta) == nil {
+			sc.attach(meta)
+		}
+	}
+}
+
+func (sc *scope) attach(meta *group) {
+	a := &attachment{meta: meta, revision: digest(meta.revision)}
+	a.component = meta.sidecar.add(fmt.Sprint(sc.name(), "/", a.revision))
+	var err error
+	if a.protocol, err = meta.tender(sc.site(meta, a.component), sc); err != nil {
+		a.broken = err.Error()
+	}
+	sc.attached = append(sc.attached, a)
+}
+
+func (sc *scope) detach(which func(*attachment) bool) {
+	sc.attached = slices.DeleteFunc(sc.attached, func(a *attachment) bool {
+		if !which(a) {
+			return false
+		}
+		if a.protocol.Close != nil {
+			a.protocol.Close()
+		}
+		sc.group.sidecar.program.Remove(a.component.Name())
+		return true
+	})
+}
+
+// pendingAt says why a meta-component is not yet at work on a lock, if it is not.
+func (g *group) pendingAt(lock *group) string {
+	for _, sc := range lock.scopes {
+		if a := sc.attachment(g); a != nil && a.broken != "" {
+			return a.broken
+		}
+	}
+	if g.masks() {
+		return lock.unmasked()
+	}
+	return ""
+}
+
+// addTended shows a meta-component in the scopes of its locks.
+func (g *group) addTended(status *GroupStatus) {
+	for lock := range g.tended {
+		status.Relevant = sortedSet(append(status.Relevant, lock.relevant...))
+		for _, v := range lock.views {
+			row := lock.scopeStatus(v)
+			row.Witness, row.Detail = false, "see the status of a member"
+			if a := lock.scope(v).attachment(g); a != nil {
+				row.Witness, row.Detail = a.protocol.show(a.broken)
+			} else if v.own() != nil {
+				row.Detail = "the lock is changing"
+			}
+			status.Scopes = append(status.Scopes, row)
+		}
+	}
+}
