@@ -178,7 +178,7 @@ func BenchmarkReport(b *testing.B) {
 		})
 		b.Run(name+"/report", func(b *testing.B) {
 			for b.Loop() {
-				b.ReportMetric(float64(len(reportOf(b, run).HTML)), "page-bytes")
+				b.ReportMetric(float64(len(reportOf(b, run).HTML))/1e6, "MB")
 			}
 		})
 	}

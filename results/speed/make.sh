@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+# Makes docs/performance.md. It needs etcd, Redis and PostgreSQL, and builds Toxiproxy unless TOXIPROXY names its server.
+. "$(dirname "$0")/../lib.sh"
+cd ../..
+
+if [[ -z ${TOXIPROXY:-} ]]; then
+	GOBIN=$SCRATCH go install github.com/Shopify/toxiproxy/v2/cmd/server@v2.11.0
+	export TOXIPROXY=$SCRATCH/server
+fi
+
+bench() { go test -run '^$' -timeout 1h "$@" | tee -a "$SCRATCH/bench.txt" >&2; }
+bench ./nemesis/proxy -bench . -count 5
+bench ./impl/mdmc -bench EmptySidecar -count 5
+bench ./harness -bench Simulator -cpu 1 -count 5
+bench ./analysis/report -bench Report/million/report -count 3
+bench ./cmd/chaos -bench '[^s]$|Services' -benchtime 1x -count 3
+bench ./cmd/chaos -bench SimulatedJobs -benchtime 1x
+
+# of BENCHMARK UNIT prints the median of the repeats, and their range if they differ.
+of() {
+	awk -v name="^Benchmark$1(-[0-9]+)?\$" -v unit="$2" '$1 ~ name { for (i = 3; i < NF; i++) if ($(i + 1) == unit) print $i }' "$SCRATCH/bench.txt" |
+		sort -g | awk -v what="$*" '
+		function short(x) { return sprintf(x >= 100 ? "%.0f" : x >= 10 ? "%.1f" : x >= 0.1 ? "%.2f" : "%.3f", x) }
+		{ all[NR] = short($1) }
+		END {
+			if (!NR) { print "no figure " what > "/dev/stderr"; printf "MISSING"; exit }
+			printf "%s", all[int((NR + 1) / 2)]
+			if (all[1] != all[NR]) printf " (%s–%s)", all[1], all[NR]
+		}'
+}
+
+page() {
+	cat <<-END
+		# Performance
+
+		A harness must not distort what it measures. \`results/make.sh speed\` runs the benchmarks and writes this page.
+		$(hardware) Each figure is the median of three to five repeats, with their range, and each ratio
+		comes from one run. The last table's figures are from a single run.
+
+		## The fault proxy and the sidecar
+
+		| What | Measured | Aim |
+		|---|--:|--:|
+		| round trip with no fault, over Toxiproxy 2.11's | $(of RoundTrip chaos/toxiproxy) | at most 1 |
+		| bulk rate, over Toxiproxy's | $(of Bulk chaos/toxiproxy) | at least 1.5 |
+		| median error of a 10 ms delay, over Toxiproxy's | $(of DelayError chaos/toxiproxy) | at most 0.5 |
+		| that error, in µs | $(of DelayError chaos-µs) | |
+		| latency of an empty sidecar, over a bare \`httputil.ReverseProxy\`'s | $(of EmptySidecar sidecar/bare) | at most 1.2 |
+
+		A run with no network fault and no \`--latency\` has no proxy in its links.
+
+		## Live runs
+
+		| What | Measured | Aim |
+		|---|--:|--:|
+		| a handover between two diners that neither eat nor think, in bare TCP round trips | $(of Handover trips/handover) | at most 4 |
+		| share of the time that a saturated clique of 5 eats, at \`--eat 20ms\` | $(of SaturatedClique of-limit) | at least 0.9 |
+		| seconds that a default run takes beyond its plan | $(of Overhead s-over-plan) | under 0.5 |
+		| MB a node (PSS), in a passing ring of 200 with a crash | $(of RingOf200 MB-PSS/node) | under 10 |
+		| meals a second live over simulated, at \`--latency 5ms --eat 20ms\`: clique | $(of SimulatorAgainstLive clique-live/sim) | 0.9 to 1.1 |
+		| the same on a ring | $(of SimulatorAgainstLive ring-live/sim) | 0.9 to 1.1 |
+
+		\`dining\` over each lock service, on a saturated clique of 5 at \`--eat 1ms\`. The aim is more meals and a shorter wait.
+		The meal's own length caps the rate at 1,000 a second.
+
+		| Service | Meals a second | Wait p99 | Longest wait |
+		|---|--:|--:|--:|
+	END
+	for service in etcd redis postgres; do
+		echo "| \`$service\` | $(of AgainstServices "meals-over-$service") | $(of AgainstServices "p99-over-$service") | $(of AgainstServices "max-over-$service") |"
+	done
+	cat <<-END
+
+		## Judging and drawing
+
+		| What | Measured | Aim |
+		|---|--:|--:|
+		| \`chaos check\` on 10 million events: millions of events a second | $(of Check M-events/s) | at least 1 |
+		| its time, over that for 1 million | $(of Check large/small) | at most 12 |
+		| its peak memory, in MB | $(of Check peak-MB) | under 1,000 |
+		| MB in the report of a million events | $(of Report/million-events/report MB) | under 5 |
+
+		## Simulating
+
+		| The default plan, judged, on one core | Times real time | Aim |
+		|---|--:|--:|
+		| with every check | $(of Simulator/porcupine=true x-real-time) | at least 200 |
+		| without Porcupine, as \`explore\` runs it | $(of Simulator/porcupine=false x-real-time) | at least 200 |
+
+		| Job | Seconds | Peak MB | Aim |
+		|---|--:|--:|--:|
+		| \`chaos compare --sim --seeds 20\`: five strategies | $(of SimulatedJobs/compare s) | $(of SimulatedJobs/compare peak-MB) | under 15 s |
+		| \`chaos explore --runs 10000\` | $(of SimulatedJobs/explore s) | $(of SimulatedJobs/explore peak-MB) | |
+		| a ring of 10,000 with \`--duration 1s --skip-check forks+overtaking\` | $(of SimulatedJobs/ring s) | $(of SimulatedJobs/ring peak-MB) | under 2,000 MB |
+
+		A large ring runs far slower than real time: its nodes' state does not fit the processor's cache, and one run has one core.
+	END
+}
+
+page >"$SCRATCH/page.md"
+! grep MISSING "$SCRATCH/page.md" >&2 || exit 1
+mv "$SCRATCH/page.md" docs/performance.md
