@@ -22,6 +22,12 @@ func checkHealth(t *trial) Check {
 	if len(asked) > 0 && len(t.disturbances()) == 0 {
 		return unknown("the nemesis %s was asked for, but no fault took hold", quote(strings.Join(asked, "+")))
 	}
+	for _, f := range t.Faults {
+		if f.Missed && !slices.ContainsFunc(t.Faults, func(g Fault) bool { return g.Kind == f.Kind && !g.Missed }) {
+			return t.place(unknown("the %s at %s was aimed at the lock's holder, but its target was not eating; try that fault alone, or a longer duration",
+				quote(f.Kind), instant(f.From)), f.Span)
+		}
+	}
 	return pass("the run ended as planned, and no node died by itself")
 }
 

@@ -45,7 +45,7 @@ func checkStarvation(t *trial) Check {
 	return pass("nobody was left hungry; the longest wait was %s", short(t.results.Wait.Max))
 }
 
-// untriedCrash finds a live node that has not eaten since its neighbour crashed.
+// untriedCrash finds a live node that has not eaten since it or its neighbour crashed.
 // Under a sparse load it may just not have asked, and would starve if it did.
 func (t *Timeline) untriedCrash() (_ Check, found bool) {
 	for n, lane := range t.Lanes {
@@ -53,6 +53,10 @@ func (t *Timeline) untriedCrash() (_ Check, found bool) {
 			continue
 		}
 		crashed, at := history.Node(n), lane.Down[len(lane.Down)-1].From
+		if back := lane.Down[len(lane.Down)-1].To; !lane.downAtEnd() && len(lane.mealsFrom(back)) == 0 {
+			c := unknown("%s began no meal after its restart at %s; it may have been starting still, and a longer patience would tell", t.name(crashed), instant(back))
+			return t.place(c, Span{back, t.End}, happened(back, crashed, history.Restart)), true
+		}
 		for _, peer := range t.graph.neighbours(crashed) {
 			if theirs := &t.Lanes[peer]; !theirs.downAtEnd() && len(theirs.mealsFrom(at)) == 0 {
 				c := unknown("%s began no meal after its neighbour %s crashed at %s; a busier or longer run would tell whether it can",

@@ -103,6 +103,8 @@ func TestHealth(t *testing.T) {
 		{`,"nemesis":["pause"]`, theEnd, Unknown, "no fault took hold"},
 		{`,"nemesis":["pause"]`, aPause + theEnd, Pass, ""},
 		{`,"nemesis":["none"]`, theEnd, Pass, ""},
+		{"", `1 fault id=2 kind="pause" failed; 5 heal id=2; ` + theEnd, Unknown, "its target was not eating"},
+		{"", `1 fault id=2 kind="pause" failed; 5 heal id=2; ` + aPause + theEnd, Pass, ""},
 	})
 }
 
@@ -168,6 +170,7 @@ func TestStarvation(t *testing.T) {
 		{"", "299 b hungry due=1; " + theEnd, Unknown, "backlog"},
 		{"", bWaits + "150 b crash; " + theEnd, Pass, ""},
 		{`,"asking":true`, "5 b crash; " + eats("a", 9, 10) + theEnd, Unknown, "c began no meal after its neighbour b crashed at 5ms"},
+		{`,"asking":true`, "5 a crash; 6 a restart; " + eats("b", 9, 10) + theEnd, Unknown, "a began no meal after its restart at 6ms"},
 		{`,"asking":true`, "5 b crash; 6 c crash; " + eats("a", 9, 10) + theEnd, Pass, ""},
 		{"", bWaits + "201 c crash; " + theEnd, Unknown, "after 99ms of calm"},
 		{"", bWaits + "20 fault id=1; " + theEnd, Unknown, "never healed"},

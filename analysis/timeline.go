@@ -73,6 +73,8 @@ type Fault struct {
 	history.Note
 	ID   int64
 	Open bool // never healed
+	// Missed says that it was aimed at the holder of a lease, and hit a node that was not eating.
+	Missed bool
 }
 
 // Stall is a time in which the host, not the system under test, stood still.

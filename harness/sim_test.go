@@ -106,6 +106,11 @@ func TestASparseLoadHidesNoStarvation(t *testing.T) {
 	}
 }
 
+func TestAPauseThatFindsNoHolderOfALeaseIsNoEvidence(t *testing.T) {
+	wantVerdict(t, runPlan(t, "sim: true; seed: 1; lease: 2s; detector: fixed:3s; topology: clique; "+
+		"faults: [{kind: crash, at: 10ms}, {kind: pause, at: 100ms, for: 3s}]"), analysis.Unknown)
+}
+
 func TestNeighboursThatRestartAtOneInstantKeepOneFork(t *testing.T) {
 	wantVerdict(t, runPlan(t, "sim: true; seed: 1; nodes: 3; faults: [{kind: partition, target: n1, at: 1s, for: 1s}, "+
 		"{kind: restart, target: n1, at: 1500ms, for: 500ms}, {kind: restart, target: n2, at: 1500ms, for: 500ms}]"), analysis.Pass)

@@ -63,6 +63,7 @@ type blow struct {
 	Fault
 	rand   *rand.Rand
 	struck bool
+	missed bool // it needs the holder of a lease, and has found none
 }
 
 // Conduct puts the schedule on the stage's clock. The schedule must pass [Check].
@@ -90,6 +91,7 @@ func (c *Conductor) Died(n history.Node) {
 // Holding tells the conductor that a node which it asked to Hold is eating.
 func (c *Conductor) Holding(n history.Node) {
 	if b := c.members[n].aimed; b != nil && !b.struck {
+		b.missed = false
 		c.land(b, n)
 	}
 }
@@ -109,6 +111,7 @@ func (c *Conductor) Active() (list []string) {
 
 func (c *Conductor) begin(b *blow) {
 	victims := c.victims(b)
+	b.missed = c.cast.Leased && b.target() == Eater
 	if b.target() != Eater || len(victims) == 0 || c.busy(victims[0]) {
 		c.strikeAny(b, victims)
 		return
@@ -136,7 +139,7 @@ func (c *Conductor) land(b *blow, victim history.Node) {
 		}
 	}
 	if c.strikeAny(b, []history.Node{victim}) {
-		c.after(b.For, unhold)
+		c.after(b.For+b.kind().lingers, unhold)
 	} else {
 		unhold()
 	}
@@ -190,7 +193,11 @@ func (c *Conductor) open(b *blow, note history.Note) (healed func()) {
 	if b.Shape != "" {
 		note.Kind += ":" + b.Shape
 	}
-	c.record(history.Event{Kind: history.Fault}.WithValue(id), note)
+	fault := history.Event{Kind: history.Fault}.WithValue(id)
+	if b.missed {
+		fault.Flags |= history.Failed
+	}
+	c.record(fault, note)
 	c.active = append(c.active, b)
 	return func() {
 		c.record(history.Event{Kind: history.Heal}.WithValue(id), history.Note{})

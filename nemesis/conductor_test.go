@@ -191,6 +191,34 @@ func TestDrawnSchedulesStartEarlyAndHealInTime(t *testing.T) {
 	}
 }
 
+func TestUnderALeaseFaultsTakeTurnsAndOutlastIt(t *testing.T) {
+	const lease = 2 * time.Second
+	asked, _ := Parse("all")
+	for seed := range uint64(50) {
+		duration := Room(asked, lease) * time.Duration(1+seed%3)
+		schedule, free := Draw(asked, square, duration, lease, seed), time.Duration(0)
+		if err := Check(schedule, square, duration); err != nil || len(schedule) < len(asked) {
+			t.Fatalf("seed %d: %v in %+v", seed, err, schedule)
+		}
+		for _, f := range schedule {
+			if f.At < free || f.kind().lasts == always && f.For < lease*3/2 {
+				t.Fatalf("seed %d: %+v in %+v", seed, f, schedule)
+			}
+			free = f.At + max(f.For, lease)
+		}
+	}
+	if CheckRoom(asked, lease, lease) == nil || CheckRoom(asked[:1], lease, lease) != nil || CheckRoom(asked, 2*lease, lease) != nil {
+		t.Error("only a fault that must last needs room")
+	}
+}
+
+func TestAMealOutlastsAReset(t *testing.T) {
+	lines := play(t, 7*ms, Fault{Kind: "reset", Target: Eater, At: ms, For: 10 * ms}).until(time.Second).lines
+	if !strings.HasPrefix(lines[len(lines)-1], "268 unhold") {
+		t.Error(lines)
+	}
+}
+
 func TestLongestStretch(t *testing.T) {
 	pause := func(target string, at, length time.Duration) Fault {
 		return Fault{Kind: "pause", Target: target, At: at * ms, For: length * ms}

@@ -52,6 +52,9 @@ func parsePartition(param string) (Fault, error) {
 // the first third of duration and is healed by its end. Where there is room,
 // its faults outlast the usual timeout and the lease.
 func Draw(asked []Fault, cast Cast, duration, lease time.Duration, seed uint64) []Fault {
+	if len(asked) > 1 && lease > 0 && duration >= Room(asked, lease) {
+		return drawInTurns(asked, cast, duration, lease, seed)
+	}
 	schedule := []Fault{}
 	least := max(duration/12, 2*usualTimeout)
 	most := 2 * least
@@ -88,6 +91,47 @@ func Draw(asked []Fault, cast Cast, duration, lease time.Duration, seed uint64) 
 	}
 	slices.SortStableFunc(schedule, byTime)
 	return schedule
+}
+
+// Room is the duration that gives each fault a turn of its own against a lease.
+func Room(asked []Fault, lease time.Duration) time.Duration {
+	return time.Duration(max(len(asked), 1)) * max(3*lease, 4*usualTimeout)
+}
+
+// drawInTurns keeps faults apart. After a holder's crash nobody eats for a lease, so a
+// pause would find no holder, and behind a partition nobody could take a paused one's lock.
+func drawInTurns(asked []Fault, cast Cast, duration, lease time.Duration, seed uint64) (schedule []Fault) {
+	const mostRounds = 4
+	r := stream(seed, "turns")
+	rounds := int(min(duration/Room(asked, lease), mostRounds))
+	turn := duration / time.Duration(rounds*len(asked))
+	var start time.Duration
+	for nth := range rounds {
+		for _, i := range r.Perm(len(asked)) {
+			f, k := asked[i], asked[i].kind()
+			f.Target, f.At = f.target(), start+between(r, turn/12, turn/3)
+			if k.lasts != never {
+				f.For = between(r, turn/2, turn*7/12)
+			}
+			if k.draw != nil {
+				k.draw(&f, nth, cast, r)
+			}
+			if start += turn.Truncate(time.Millisecond); nth == 0 || k.lasts != never {
+				schedule = append(schedule, f)
+			}
+		}
+	}
+	return schedule
+}
+
+// CheckRoom refuses a duration in which no drawn fault could outlast the lease.
+// Such a run would pass for want of the fault that it is about.
+func CheckRoom(asked []Fault, duration, lease time.Duration) error {
+	least := (lease * 5 / 3).Round(time.Millisecond) // 1.5 leases, after the first twelfth
+	if duration < least && slices.ContainsFunc(asked, func(f Fault) bool { return f.kind().lasts == always }) {
+		return fmt.Errorf("%v has no room for a fault that outlasts the lease of %v; give at least %v, or a shorter --lease", duration, lease, least)
+	}
+	return nil
 }
 
 // between draws a whole number of milliseconds, so that a plan reads well.

@@ -47,6 +47,7 @@ type Cast struct {
 	Nodes  int            // how many of Names are nodes
 	Links  []history.Edge // the pairs that talk
 	Elects bool           // the nodes elect a leader
+	Leased bool           // the lock outlives a silent holder, so only a fault that finds a holder tests it
 }
 
 func (c Cast) find(name string) (history.Node, error) {

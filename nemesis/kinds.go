@@ -21,6 +21,8 @@ type kind struct {
 	target  string // the default
 	lasts   lasting
 	network bool
+	// lingers keeps an eater at the table afterwards, for a fault that bites as it ends.
+	lingers time.Duration
 	// draw, if set, finishes a drawn fault: the nth of its kind.
 	draw func(f *Fault, nth int, cast Cast, r *rand.Rand)
 	// strike reports whether the fault could take hold on that victim.
@@ -68,7 +70,7 @@ var kinds = []kind{
 	},
 	{
 		Entry:  names.Entry{Name: "reset", Param: "TARGET", About: "cuts one node's connections while bytes are in flight"},
-		target: Random, lasts: maybe, network: true, strike: (*Conductor).reset,
+		target: Random, lasts: maybe, network: true, lingers: usualTimeout, strike: (*Conductor).reset,
 		draw: func(f *Fault, _ int, _ Cast, r *rand.Rand) {
 			f.For = min(f.For, between(r, 10*time.Millisecond, 60*time.Millisecond))
 		},

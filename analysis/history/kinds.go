@@ -13,7 +13,7 @@ const (
 	Trust                    // Node, Peer
 	Crash                    // Node; Note.Cause
 	Restart                  // Node
-	Fault                    // Value "id"; Note.Kind, Nodes and Links
+	Fault                    // Value "id"; Note.Kind, Nodes and Links; Failed if it needed a holder and found none
 	Heal                     // Value "id"
 	Install                  // Note.Component
 	Stall                    // Value "ns", ending at T; Note.Cause: the host, not the system, stood still

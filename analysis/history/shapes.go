@@ -74,7 +74,7 @@ var shapes = [...]shape{
 	Trust:       {name: "trust", node: true, peer: true},
 	Crash:       {name: "crash", node: true, flags: Unplanned, note: true},
 	Restart:     {name: "restart", node: true},
-	Fault:       {name: "fault", value: keyID, needsValue: true, note: true},
+	Fault:       {name: "fault", value: keyID, needsValue: true, flags: Failed, note: true},
 	Heal:        {name: "heal", value: keyID, needsValue: true},
 	Install:     {name: "install", note: true},
 	Stall:       {name: "stall", value: keyNS, needsValue: true, note: true},

@@ -48,11 +48,11 @@ With no axis, it compares the Lower strategies. Run again with the same --out, i
 	flags.add(cmd)
 	junit := addJUnitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		format, err := flags.pickFormat()
-		if err != nil {
+		if err := junit.begin(); err != nil {
 			return err
 		}
-		if err := junit.begin(); err != nil {
+		format, err := flags.pickFormat()
+		if err != nil {
 			return err
 		}
 		batch, err := flags.open(cmd, args)

@@ -59,8 +59,8 @@ func addJUnitFlag(cmd *cobra.Command) *junitFile {
 	return j
 }
 
-// begin refuses a bad path before the runs, and leaves a file that cannot be
-// taken for a pass, should they never end.
+// begin comes before all else. It leaves a file that cannot be taken for a pass,
+// should the runs never start or never end.
 func (j *junitFile) begin() error {
 	if j.path == "" {
 		return nil

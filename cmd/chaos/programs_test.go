@@ -166,6 +166,24 @@ func TestABrokenProgramIsNamedWithItsCauseAndItsLastWords(t *testing.T) {
 		runLive(t, "--nodes", "2", "--start-timeout", "3s", "--", "sh", "-c", "echo last words >&2; sleep 600").
 			want(exitFail, `health: n0 died .* no init_ok after 3s.*\n +\| last words`)
 	}
+	tests["still starting at the end"] = func(t *testing.T) {
+		slowAgain := prelude[:strings.Index(prelude, "for line")] + `
+if os.listdir(sys.argv[1]): time.sleep(600)
+for line in sys.stdin:
+    m = json.loads(line)
+    if m["body"]["type"] == "acquire": open(sys.argv[1] + "/" + m["dest"], "w")
+    ok()`
+		path := writePlan(t, "nodes: 2\nduration: 1s\nskip-check: exclusion+linearizable\nfaults: [{kind: restart, target: eater, at: 10ms}]")
+		runLive(t, "--plan", path, "--", "python3", "-c", slowAgain, t.TempDir()).
+			want(exitUnknown, `n\d began no meal after its restart`)
+	}
+	tests["an error's text is kept"] = func(t *testing.T) {
+		r := runLive(t, "--nodes", "2", "--duration", "100ms", "--patience", "500ms", "--", "python3", "-c",
+			prelude+`send(m["src"], type="error", text="wrong password", in_reply_to=m["body"]["msg_id"]); time.sleep(600)`)
+		if r.want(exitFail, "starved"); !strings.Contains(r.file("logs/node-0.log"), "wrong password") {
+			t.Error(r.file("logs/node-0.log"))
+		}
+	}
 	sideBySide(t, 3, tests)
 }
 

@@ -37,6 +37,9 @@ func runCommand(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print results.json alone")
 	flags.junit = addJUnitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := flags.junit.begin(); err != nil {
+			return err
+		}
 		p, err := settings.plan(cmd, args)
 		if err != nil {
 			return err
@@ -54,9 +57,6 @@ func (a *app) run(ctx context.Context, p plan.Plan, flags runFlags) error {
 	dir, err := harness.NewDir(flags.out)
 	if err != nil {
 		return fmt.Errorf("--out: %w", err)
-	}
-	if err := flags.junit.begin(); err != nil {
-		return err
 	}
 	fmt.Fprintln(a.errOut, printable(describe(p)))
 	bar := a.progressBar(p.Length().Milliseconds())

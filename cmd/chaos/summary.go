@@ -98,7 +98,7 @@ func figures(r *analysis.Results) (rows [][]string) {
 		if r.WaitDuringFaults.Count > 0 {
 			add("wait, faults", "%s (calm: p99 %s)", percentiles(r.WaitDuringFaults), names.Short(r.WaitCalm.P99))
 		}
-		add("overlaps", "%d; %d unexplained, %d after convergence", r.Overlaps.Total, r.Overlaps.Unexplained, r.Overlaps.AfterConvergence)
+		add("overlaps", "%d; %d unexplained%s", r.Overlaps.Total, r.Overlaps.Unexplained, afterConvergence(r))
 	}
 	if r.Detector != nil {
 		add("detector", "%s%s; right %.2f%% of the time", mistakes(r.Mistakes), detection(r.Detector.Detection), 100*r.Detector.Accuracy)
@@ -118,6 +118,14 @@ func figures(r *analysis.Results) (rows [][]string) {
 		add("server", "%s: %s", p.Name, p.Version)
 	}
 	return rows
+}
+
+// afterConvergence says nothing of a run that had nothing to converge from, as a strict one has not.
+func afterConvergence(r *analysis.Results) string {
+	if r.Converged == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %d after convergence at %s", r.Overlaps.AfterConvergence, names.Short(r.Converged))
 }
 
 func percentiles(w analysis.Waits) string {

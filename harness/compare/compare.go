@@ -68,6 +68,9 @@ func build(spec Spec) (*Comparison, error) {
 	if err := c.level(); err != nil {
 		return nil, err
 	}
+	if err := c.checkAxesMatter(); err != nil {
+		return nil, err
+	}
 	c.Notes = c.describe()
 	return c, c.identify()
 }
@@ -128,6 +131,27 @@ func (s Spec) defaultAxis(base plan.Plan) (table.Axis, error) {
 
 // hasHeights tells the diners by the check that judges their heights.
 func hasHeights(s trial.System) bool { return slices.Contains(s.Checks, "overtaking") }
+
+// checkAxesMatter refuses an axis along which the rows would differ by chance alone.
+func (c *Comparison) checkAxesMatter() error {
+	for _, axis := range c.Axes {
+		if !slices.ContainsFunc(c.cells, func(cell *cell) bool { return uses(cell.plans[0], axis.Name) }) {
+			return fmt.Errorf("--%s: no row's system uses it", axis.Name)
+		}
+	}
+	return nil
+}
+
+func uses(p plan.Plan, setting string) bool {
+	if !slices.Contains([]string{"lower", "detector", "heartbeat"}, setting) {
+		return true
+	}
+	t, err := systems.Resolve(p)
+	if err != nil || len(t.Changes()) > 0 || hasHeights(t.System) {
+		return true
+	}
+	return setting != "lower" && t.System.Simulated
+}
 
 func (c *Comparison) newCell(p plan.Plan, values []string) (*cell, error) {
 	flags := make([]string, len(values))

@@ -75,6 +75,9 @@ func (f folder) checkFree(m manifest) error {
 	if err != nil {
 		return err
 	}
+	if old.Plans != m.Plans && old.Command == m.Command {
+		return fmt.Errorf("%s holds results of this command, but a plan, graph or program that it names has changed since; name a new folder", f)
+	}
 	if err := m.admits(old.identity); err != nil {
 		return fmt.Errorf("%s holds results of %w, from `%s`; name a new folder", f, err, old.Command)
 	}

@@ -3,6 +3,7 @@ package external
 import (
 	"context"
 	"fmt"
+	"log"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -13,6 +14,9 @@ import (
 // A program may change its mind about its peers this often: at once, and then each second.
 const mostChanges, mostChangesASecond = 50_000, 1000
 
+// A lock that polls may refuse a thousand times a second.
+const mostRefusalsLogged = 20
+
 // lock is a program at work. All but relay and post run on the loop.
 type lock struct {
 	*Program
@@ -21,6 +25,7 @@ type lock struct {
 	loop     *host.Loop
 	suspects []bool
 	changes  int
+	refusals int
 }
 
 // Serve makes the program the lock behind port. Call it on the loop that runs c.
@@ -119,6 +124,9 @@ func (l *lock) hear(e envelope) error {
 	}
 	switch fence, fenced := integer(r.Fence); {
 	case r.Type == "error":
+		if l.refusals++; l.refusals <= mostRefusalsLogged {
+			log.Printf("chaos: the program refused an acquire: %s", excerpt(e.Body))
+		}
 		l.port.Fail()
 	case r.Type == "release_ok":
 		l.port.Done()

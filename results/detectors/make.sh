@@ -35,10 +35,10 @@ page() {
 	cat <<-'END'
 		## Both
 
-		What `adaptive` has learnt from a spike makes it slower to find a later crash.
+		What `adaptive` has learnt from a spike makes it slower to find a later crash of that peer: see the slowest seeds.
 
 	END
 	compare --sim --detector $detectors --nemesis crash+delay --duration 60s --baseline fixed:250ms --columns detection,mistakes,overlaps --show range,notes
-	claim adaptive:75ms detection_ms '>' 2 fixed:75ms detection_ms
+	claim adaptive:75ms detection_max_ms '>' 1 fixed:75ms detection_max_ms
 }
 publish page

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/parts"
@@ -21,6 +22,7 @@ const mostOrders = 1 << 12
 type child struct {
 	*proc.Child
 	orders   chan *order
+	launched time.Duration
 	ready    bool
 	missing  string // while it is not ready
 	counters []int
@@ -45,7 +47,7 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 	}
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{theirOrders, theirNews, r.network.listeners[id], events}
-	c := &child{orders: make(chan *order, mostOrders), missing: "it was not ready"}
+	c := &child{orders: make(chan *order, mostOrders), launched: r.Now(), missing: "it was not ready"}
 	if err = cmp.Or(logErr, eventsErr, ordersErr, newsErr); err == nil {
 		c.Child, err = start(cmd)
 	}

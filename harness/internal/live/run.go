@@ -85,7 +85,7 @@ func (r *run) play(ctx context.Context, progress func(trial.Progress)) {
 	for id := 0; id < len(r.nodes) && !r.over; id++ {
 		r.fail(r.launch(history.Node(id), host.First))
 	}
-	r.At(r.Now()+r.trial.Plan.StartTimeout, func() { r.blameUnready(r.trial.Plan.StartTimeout) })
+	r.At(r.Now()+r.trial.Plan.StartTimeout, r.blameUnready)
 	r.serve(ctx, func() bool { return !slices.ContainsFunc(r.nodes, func(c *child) bool { return !c.ready }) })
 	if r.over {
 		return
@@ -102,7 +102,7 @@ func (r *run) begin(progress func(trial.Progress)) {
 	}
 	r.director = r.trial.Direct(r)
 	r.At(r.trial.Plan.Length(), func() {
-		r.blameUnready(r.trial.Plan.Patience)
+		r.blameUnready()
 		r.stop(history.End)
 	})
 	r.every(trial.ProgressEvery, func() {
@@ -119,11 +119,13 @@ func (r *run) begin(progress func(trial.Progress)) {
 	})
 }
 
-// blameUnready keeps a node that never came up from passing as one that is never hungry.
-func (r *run) blameUnready(waited time.Duration) {
+// blameUnready blames the nodes that have used up their time to start. One that
+// was restarted and still has time at the end leaves starvation unknown.
+func (r *run) blameUnready() {
+	timeout := r.trial.Plan.StartTimeout
 	for id, c := range r.nodes {
-		if c != nil && !c.ready && !r.over {
-			r.died(history.Node(id), fmt.Sprintf("%s after %v", c.missing, waited))
+		if c != nil && !c.ready && !r.over && r.Now()-c.launched >= timeout {
+			r.died(history.Node(id), fmt.Sprintf("%s after %v", c.missing, timeout))
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (t *Trial) fillDefaults() error {
 	p.Eat = cmp.Or(p.Eat, new(5*time.Millisecond))
 	p.Think = cmp.Or(p.Think, new(time.Millisecond))
 	p.Lease = cmp.Or(p.Lease, t.System.Lease)
-	p.Duration = cmp.Or(p.Duration, max(6*time.Second, 3*p.Lease))
+	p.Duration = cmp.Or(p.Duration, max(6*time.Second, t.roomForLease()))
 	p.StartTimeout = cmp.Or(p.StartTimeout, 20*time.Second)
 	p.Seed = cmp.Or(p.Seed, new(uint64(rand.Uint32())))
 	if p.Sim {
@@ -79,6 +79,15 @@ func (t *Trial) fillDefaults() error {
 		return p.Blame("sim", fmt.Errorf("%s runs on real processes only", p.System))
 	}
 	return nil
+}
+
+func (t *Trial) roomForLease() time.Duration {
+	p := t.Plan
+	if p.Lease == 0 || p.Faults != nil {
+		return 3 * p.Lease
+	}
+	asked, _ := nemesis.Parse(p.Nemesis) // makeSchedule names what is wrong with it
+	return nemesis.Room(asked, p.Lease)
 }
 
 func (t *Trial) derived(name string) {
@@ -168,7 +177,7 @@ func (t *Trial) checkChanges() error {
 
 func (t *Trial) makeCast() error {
 	n := len(t.Graph.Names)
-	t.Cast = nemesis.Cast{Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Elects}
+	t.Cast = nemesis.Cast{Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Elects, Leased: t.Plan.Lease > 0}
 	if !t.System.Mesh {
 		return nil
 	}
@@ -191,6 +200,9 @@ func (t *Trial) makeSchedule() error {
 	}
 	drawn := p.Faults == nil
 	if drawn {
+		if err := nemesis.CheckRoom(asked, p.Duration, p.Lease); err != nil {
+			return p.Blame("duration", err)
+		}
 		p.Faults = nemesis.Draw(asked, t.Cast, p.Duration, p.Lease, *p.Seed)
 		t.derived("faults")
 	}
