@@ -115,7 +115,10 @@ func (c *Comparison) shareFaults(own [][]plan.Plan) {
 // describe says what the rows share, and owns up to what they do not.
 func (c *Comparison) describe() []string {
 	var shared, mixed []string
-	always := []string{"system", "topology", "nodes", "workload", "eat", "think", "latency", "nemesis", "duration", "patience"}
+	always := []string{"system", "nodes", "latency", "nemesis", "duration", "patience"}
+	if slices.ContainsFunc(c.cells, func(cell *cell) bool { return harness.Dines(cell.plans[0]) }) {
+		always = append(always, "topology", "workload", "eat", "think")
+	}
 	for _, s := range plan.Settings() {
 		switch values := c.distinct(s.Name); {
 		case s.Name == "seed" || c.varies(s.Name):
