@@ -116,7 +116,10 @@ func (t *Table) notes() []string {
 	if !t.noted {
 		return nil
 	}
-	legend := []string{"Wait percentiles pool a row's runs, and wait max is the worst of them; other figures are medians over seeds."}
+	legend := []string{"Figures are medians over seeds."}
+	if slices.ContainsFunc(t.columns, func(i int) bool { return columns[i].pooled != nil }) {
+		legend[0] = "Wait percentiles pool a row's runs, and wait max is the worst of them; other figures are medians over seeds."
+	}
 	for _, d := range t.details {
 		if d.Name != changeDetail {
 			legend = append(legend, d.About)
