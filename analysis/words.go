@@ -70,6 +70,9 @@ func (t *Timeline) mentionStalls(c Check) Check {
 	}
 	if longest.Length() > 0 {
 		c.Reason += fmt.Sprintf("; note that the host stalled for %s at %s", short(longest.Length()), instant(longest.From))
+		if longest.Cause != "" {
+			c.Reason += " (" + excerpt(longest.Cause) + ")"
+		}
 	}
 	return c
 }
