@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 )
@@ -55,11 +56,11 @@ func (b *builder) node(spelling string) (history.Node, error) {
 	if err := checkName(name); err != nil {
 		return 0, err
 	}
-	key := cases.Fold().String(name)
+	key := cases.Fold().String(strings.TrimSuffix(width.Fold.String(name), "."))
 	node, ok := b.folded[key]
 	switch {
 	case ok && b.names[node] != name:
-		return 0, fmt.Errorf("%q and %q differ only in case: spell one node one way, or give two nodes distinct names", b.names[node], name)
+		return 0, fmt.Errorf("%q and %q differ only in case, width or a full stop: spell one node one way, or give two nodes distinct names", b.names[node], name)
 	case !ok && len(b.names) == history.MaxNodes:
 		return 0, fmt.Errorf("more than the limit of %d nodes", history.MaxNodes)
 	case !ok:

@@ -89,6 +89,8 @@ func TestEdgeListRefusals(t *testing.T) {
 		{"a,b\n#N/A,b\n", "line 2: #N/A is a spreadsheet's error"},
 		{"a,\"b\n", "line 1: a quote is not closed"},
 		{"\"a\"x,b\n", "follows a closing quote"},
+		{"a b\na b.\n", "a full stop"},
+		{"a b\nｂ a\n", "width"},
 		{"a Leader\n", "reserved"},
 		{"(0, 1)\n(1, 2)\n", `line 1: "(0" may be a name, or a name with punctuation`},
 		{"[0, 1],\n", "punctuation"},
