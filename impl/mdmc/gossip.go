@@ -174,6 +174,18 @@ func (s *Sidecar) noteSuspicion(m *member) {
 	}
 }
 
+// follow is noteSuspicion for a group's own detector.
+func (s *Sidecar) follow(d *detector.Detector) {
+	noted := map[guarded.Peer]bool{}
+	changed := func(m *member) bool { return noted[m.id] != d.Suspects(m.id) }
+	d.Async("note suspicion", func() bool { return slices.ContainsFunc(s.members, changed) }, func() {
+		for _, m := range s.members {
+			noted[m.id] = d.Suspects(m.id)
+		}
+		s.stale = true
+	})
+}
+
 func (s *Sidecar) misjudged() *member {
 	for _, m := range s.members {
 		if m.suspected != s.detector.Suspects(m.id) {

@@ -77,7 +77,9 @@ func (g *group) prepare() error {
 	if g.recipe = &r; r.Detector == "" {
 		return nil
 	}
-	g.detector, err = g.sidecar.addDetector(fmt.Sprint("detector/", digest(g.revision)), r.Detector)
+	if g.detector, err = g.sidecar.addDetector(fmt.Sprint("detector/", digest(g.revision)), r.Detector); err == nil {
+		g.sidecar.follow(g.detector)
+	}
 	return err
 }
 

@@ -53,18 +53,18 @@ func TestTheMaskHoldsThroughASwapAcrossACut(t *testing.T) {
 		s := newService(t)
 		nodes := cluster(t, 2, s)
 		spec.OnSuspect = Proceed
-		nodes[0].install(spec)
-		nodes[1].cut.Store(true)
-		for i, n := range nodes { // each side runs a lock of its own, so one has its fork
-			n.inForce(n.Swap(within(t, patience), "", []string{"detector=fixed:100ms", "detector=fixed:101ms"}[i]))
-			must(n.Install(within(t, moment), Spec{Component: "mask"}))
-		}
-		here, there := nodes[0].begin("/"), nodes[1].begin("/")
-		stillHeld(t, here)
-		stillHeld(t, there)
-		nodes[1].cut.Store(false)
-		ok(t, <-here)
-		ok(t, <-there)
+		a, b := nodes[0], nodes[1]
+		a.install(spec)
+		b.block(s)
+		b.cut.Store(true)
+		a.inForce(a.Swap(within(t, patience), "", "detector=fixed:100ms")) // a is the older, so it starts with the fork
+		must(a.Install(within(t, moment), Spec{Component: "mask"}))
+		held := a.begin("/")
+		stillHeld(t, held)
+		b.cut.Store(false)
+		stillHeld(t, held)
+		s.free()
+		ok(t, <-held)
 		s.wantNoOverlap(t)
 	})
 }

@@ -65,6 +65,19 @@ func TestASwapSurvivesACrashMidway(t *testing.T) {
 	}
 }
 
+// The group's detector is the last to suspect, so nothing else is left to wake the sidecar.
+func TestASwapAfterACrashFollowsTheGroupsOwnDetector(t *testing.T) {
+	eachLock(t, func(t *testing.T, spec Spec) {
+		nodes := cluster(t, 2, newService(t))
+		spec.OnSuspect = Proceed
+		nodes[0].install(spec)
+		nodes[1].Close()
+		nodes[0].suspects("b")
+		nodes[0].inForce(nodes[0].Swap(within(t, patience), "", "detector=fixed:500ms"))
+		ok(t, nodes[0].call("/"))
+	})
+}
+
 func TestASwapThatNobodyHeardOfWaitsForItsInitiator(t *testing.T) {
 	t.Parallel()
 	s := newService(t)
