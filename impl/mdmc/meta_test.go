@@ -69,6 +69,23 @@ func TestTheMaskHoldsThroughASwapAcrossACut(t *testing.T) {
 	})
 }
 
+func TestTheMaskHoldsUnderConstantMistakes(t *testing.T) {
+	t.Parallel()
+	s := newService(t)
+	nodes := cluster(t, 3, s)
+	nodes[0].install(Spec{Component: "dining", Name: "lock", OnSuspect: Proceed, Detector: "fixed:40ms", Deadline: patience})
+	stop := load(t, nodes...)
+	eventually(t, "a timeout shorter than a heartbeat makes overlaps", func() bool { return s.overlaps.Load() > 0 })
+	nodes[1].install(Spec{Component: "mask"})
+	s.overlaps.Store(0)
+	for i, to := range []string{"ring", "dining", "lower=random", "ring"} {
+		s.serves(t, 30)
+		nodes[i%3].inForce(nodes[i%3].Swap(within(t, patience), "", to))
+	}
+	stop()
+	s.wantNoOverlap(t)
+}
+
 func TestTheMonitorSeesAnOverlapAndCorrects(t *testing.T) {
 	eachLock(t, func(t *testing.T, spec Spec) {
 		s := newService(t)

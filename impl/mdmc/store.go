@@ -120,6 +120,7 @@ func (st *store) save(data []byte) error {
 
 func (st *store) close() {
 	_ = syscall.Munmap(st.busy)
+	_ = syscall.Flock(int(st.lock.Fd()), syscall.LOCK_UN) // a child that has yet to exec shares the file
 	_ = st.lock.Close()
 }
 
