@@ -111,6 +111,29 @@ func TestALateJoinerHoldsCallsUntilItHasLearnt(t *testing.T) {
 	})
 }
 
+// The joiner has learnt the lock from a sidecar that is no user, and has no card of one that is.
+func TestAJoinerProceedsOnlyPastWhomItSuspects(t *testing.T) {
+	eachLock(t, func(t *testing.T, spec Spec) {
+		for _, template := range []string{"", `sidecar == "user"`} {
+			s := newService(t)
+			user := newNode(t, "user", to(s)).start()
+			other := newNode(t, "other", to(newService(t)), user).start()
+			spec.OnSuspect, spec.Detector, spec.Template = Proceed, "fixed:1m", template
+			other.install(spec)
+			user.block(s)
+			user.cut.Store(true)
+			late := newNode(t, "late", to(s), other).start()
+			late.until("it has the group", func(s Status) bool { return s.Ready && len(s.Groups) == 1 })
+			held := late.begin("/")
+			stillHeld(t, held)
+			user.cut.Store(false)
+			s.free()
+			ok(t, <-held)
+			s.wantNoOverlap(t)
+		}
+	})
+}
+
 func TestAnEagerJoinerOverlaps(t *testing.T) {
 	t.Parallel()
 	s := newService(t)

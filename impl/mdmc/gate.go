@@ -66,7 +66,7 @@ func (g *group) role(a *address) role {
 // stops reports whether the call must wait for this group. If it belongs to a
 // turn that is under way, it joins that.
 func (g *group) stops(c *call) bool {
-	s, target := g.sidecar, c.proxy.Target
+	target := c.proxy.Target
 	switch {
 	case !g.locks():
 		return g.Spec.OnSuspect == Wait // a lock that cannot run here must not be passed by
@@ -78,7 +78,7 @@ func (g *group) stops(c *call) bool {
 		return false
 	case !slices.Contains(g.guarded, target):
 		// A stranger may yet tell that the target is relevant.
-		return g.strict() && !s.standing.Introduced && g.role(&c.address) != bystander
+		return !g.introduced() && g.role(&c.address) != bystander
 	}
 	role := g.role(&c.address)
 	for _, t := range g.turns {

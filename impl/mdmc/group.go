@@ -17,6 +17,7 @@ type group struct {
 	recipe   *recipe            // nil if it is removed, or cannot run here
 	detector *detector.Detector // nil unless it has its own
 	tender   tender             // nil unless it is a meta-component
+	greeted  uint64             // the tenure in which every peer had acknowledged this sidecar, or was suspected
 	masked   bool
 
 	witnessed []string // the targets that this sidecar finds relevant
@@ -94,6 +95,29 @@ func (g *group) suspects(j guarded.Peer) bool {
 
 // excuses reports whether the group goes on without m, which is nil for this sidecar.
 func (g *group) excuses(m *member) bool { return m != nil && !g.strict() && g.suspects(m.id) }
+
+// introduced holds once no peer that counts can have a view without this sidecar,
+// or a witness that it has yet to hear of.
+func (g *group) introduced() bool {
+	s := g.sidecar
+	switch {
+	case s.standing.Introduced:
+		return true
+	case g.strict():
+		return false
+	}
+	return g.recipe == nil || g.recipe.factory.Kind == Local || g.greeted == s.standing.Tenure
+}
+
+func (g *group) checkGreeted() {
+	s := g.sidecar
+	for m := range s.others {
+		if !s.acknowledges(m) && !g.suspects(m.id) {
+			return
+		}
+	}
+	g.greeted = s.standing.Tenure
+}
 
 // item gathers a target's labels, of which this sidecar's own count last, and its state.
 func (s *Sidecar) item(target string) item {
@@ -200,7 +224,7 @@ func (g *group) pending() string {
 	switch {
 	case g.recipe == nil:
 		return g.broken
-	case !s.informed() || (g.strict() && !s.standing.Introduced):
+	case !s.informed() || !g.introduced():
 		return "it has not been acknowledged by " + s.strangers()
 	case g.haunted():
 		return "it was killed with calls in flight, which may run for up to " + g.Spec.Hold.String() + " after its restart"

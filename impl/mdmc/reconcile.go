@@ -17,6 +17,7 @@ func (s *Sidecar) reconcile() {
 	}
 	s.ghosts = s.ghosts && s.before(s.longestHold())
 	for _, g := range s.groups {
+		g.checkGreeted()
 		g.checkMask()
 		g.checkRelevance()
 	}

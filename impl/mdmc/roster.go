@@ -48,7 +48,8 @@ type standing struct {
 	// Admitted means that it knows of every group that is in force. Until then it holds all calls.
 	Admitted bool `json:"admitted"`
 	// Introduced means that all other sidecars know of it, so none can form a
-	// scope without it. Until then it holds the calls of locks that wait.
+	// scope without it. Until then it holds the calls of locks, unless they
+	// proceed and the rest are suspected.
 	Introduced bool `json:"introduced"`
 }
 

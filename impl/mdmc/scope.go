@@ -60,7 +60,7 @@ func (g *group) keepScopes() {
 
 func (g *group) mayDeclare() bool {
 	s := g.sidecar
-	return s.informed() && !s.left && (!g.strict() || s.standing.Introduced) && !g.haunted()
+	return s.informed() && !s.left && g.introduced() && !g.haunted()
 }
 
 // declare only ever raises a target's round. Otherwise two members that went
