@@ -167,7 +167,8 @@ func TestABrokenProgramIsNamedWithItsCauseAndItsLastWords(t *testing.T) {
 			want(exitFail, `health: n0 died .* no init_ok after 3s.*\n +\| last words`)
 	}
 	tests["still starting at the end"] = func(t *testing.T) {
-		slowAgain := prelude[:strings.Index(prelude, "for line")] + `
+		opening, _, _ := strings.Cut(prelude, "for line")
+		slowAgain := opening + `
 if os.listdir(sys.argv[1]): time.sleep(600)
 for line in sys.stdin:
     m = json.loads(line)

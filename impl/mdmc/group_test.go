@@ -95,6 +95,7 @@ func TestABadInstallChangesNothing(t *testing.T) {
 		"log takes no acquire":    {Component: "log", Acquire: []string{"/"}},
 		"from 2 to 10":            {Component: "retry:0"},
 		"cannot name a group":     {Component: "log", Name: "a/b"},
+		"up to 100 letters":       {Component: "log", Name: strings.Repeat("é", 101)},
 		"with other settings":     {Component: "ring", OnSuspect: Proceed},
 		"bad score":               {Component: "election", Score: "target"},
 		"not a duration":          {Component: "election:5"},

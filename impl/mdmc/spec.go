@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/impl/internal/detector"
@@ -146,10 +147,11 @@ func (s Spec) Check() error {
 	return err
 }
 
-var plainName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:@\[\]-]{0,99}$`)
+// A counted repeat here would cost every node megabytes at its start.
+var plainName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:@\[\]-]*$`)
 
 func checkName(noun, name string) error {
-	if !plainName.MatchString(name) {
+	if utf8.RuneCountInString(name) > 100 || !plainName.MatchString(name) {
 		return fmt.Errorf("%.60q cannot name a %s: use up to 100 letters, digits and _.:@-, with no spaces", name, noun)
 	}
 	return nil
