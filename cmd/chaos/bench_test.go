@@ -123,12 +123,19 @@ func BenchmarkRingOf200(b *testing.B) {
 	binary := build(b)
 	for b.Loop() {
 		timeRun(b, binary, "--nodes 200 --workload light --nemesis crash", func(pid int) {
-			time.Sleep(9 * time.Second)
+			time.Sleep(5 * time.Second)
 			var total, nodes float64
 			for _, p := range processes(b) {
-				if p.parent == pid {
-					total, nodes = total+proportionalSetSize(p.pid), nodes+1
+				if p.parent != pid {
+					continue
 				}
+				// A node that has ended reads as 0, which would flatter the mean.
+				if size := proportionalSetSize(p.pid); size > 0 {
+					total, nodes = total+size, nodes+1
+				}
+			}
+			if nodes < 199 {
+				b.Errorf("only %.0f nodes were there to measure", nodes)
 			}
 			b.ReportMetric(total/nodes/1024, "MB-PSS/node")
 		})

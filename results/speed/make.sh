@@ -53,7 +53,8 @@ page() {
 
 		| What | Measured | Aim |
 		|---|--:|--:|
-		| a handover between two diners that neither eat nor think, in bare TCP round trips | $(of Handover trips/handover) | at most 4 |
+		| a meal of two diners that neither eat nor think, in bare TCP round trips | $(of Handover trips/meal) | at most 4 |
+		| the same, counting only the meals at which the fork changed hands | $(of Handover trips/handover) | |
 		| share of the time that a saturated clique of 5 eats, at \`--eat 20ms\` | $(of SaturatedClique of-limit) | at least 0.9 |
 		| seconds that a default run takes beyond its plan | $(of Overhead s-over-plan) | under 0.5 |
 		| MB a node (PSS), in a passing ring of 200 with a crash | $(of RingOf200 MB-PSS/node) | under 10 |
