@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -24,23 +23,12 @@ func LoadPlan(path string) (plan.Plan, error) {
 	}
 	derived := p.Derived
 	p.Derived = nil
-	for _, d := range derivations {
-		without := p
-		d.clear(&without)
-		if slices.Contains(derived, d.name) && sameOnceResolved(p, without) {
+	for _, name := range derived {
+		if without := p.Without(name); sameOnceResolved(p, without) {
 			p = without
 		}
 	}
 	return p, nil
-}
-
-var derivations = []struct {
-	name  string
-	clear func(*plan.Plan)
-}{
-	{"exclusion", func(p *plan.Plan) { p.Exclusion = "" }},
-	{"patience", func(p *plan.Plan) { p.Patience = 0 }},
-	{"faults", func(p *plan.Plan) { p.Faults = nil }},
 }
 
 func sameOnceResolved(a, b plan.Plan) bool {

@@ -198,6 +198,36 @@ func TestASavedPlanWorksOutAgainOnlyWhatItWorkedOut(t *testing.T) {
 	}
 }
 
+func TestAnEditOfASavedPlanEqualsAFlag(t *testing.T) {
+	const base = "seed: 1; nemesis: pause"
+	saved, _ := harness.Resolve(planOf(t, base))
+	for _, edit := range [][3]string{
+		{"nemesis", "pause", "crash"}, {"nemesis", "pause", "none"}, {"nemesis", "pause", "pause:n1"},
+		{"system", "dining", "hygienic"}, {"eat", "5ms", "900ms"}, {"seed", "1", "2"},
+	} {
+		edited, err := plan.Read(strings.NewReader(strings.Replace(saved.String(), edit[0]+": "+edit[1], edit[0]+": "+edit[2], 1)))
+		flagged := planOf(t, base)
+		if err = errors.Join(err, flagged.Set(edit[0], edit[2])); err != nil {
+			t.Fatal(err)
+		}
+		got, err := harness.Resolve(edited)
+		if want, _ := harness.Resolve(flagged); err != nil || got.String() != want.String() {
+			t.Errorf("%v: %v\n%v\nwant\n%v", edit, err, got, want)
+		}
+	}
+}
+
+func TestAScheduleMustHoldWhatTheNemesisNames(t *testing.T) {
+	for text, want := range map[string]string{
+		"nemesis: crash+pause; faults: [{kind: pause, at: 1s, for: 1s}]":          "it asks for crash,",
+		"nemesis: partition:halves; faults: [{kind: partition, at: 1s, for: 1s}]": "it asks for partition:halves,",
+	} {
+		if _, err := harness.Resolve(planOf(t, text)); !errors.Is(err, harness.ErrInput) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
 func TestAPlanBuiltInGoIsHeldToTheSameLimits(t *testing.T) {
 	for _, p := range []plan.Plan{{Nodes: 1}, {Duration: -1}, {Eat: new(-time.Second)}, {Exclusion: "loose"}} {
 		if _, err := harness.Resolve(p); !errors.Is(err, harness.ErrInput) {

@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
@@ -130,6 +131,20 @@ func CheckRoom(asked []Fault, duration, lease time.Duration) error {
 	least := (lease * 5 / 3).Round(time.Millisecond) // 1.5 leases, after the first twelfth
 	if duration < least && slices.ContainsFunc(asked, func(f Fault) bool { return f.kind().lasts == always }) {
 		return fmt.Errorf("%v has no room for a fault that outlasts the lease of %v; give at least %v, or a shorter --lease", duration, lease, least)
+	}
+	return nil
+}
+
+// CheckAsked refuses a schedule that lacks a fault that was asked for, as its run would
+// pass under that fault's name. An empty one is left to be judged unknown.
+func CheckAsked(asked, schedule []Fault) error {
+	for _, want := range asked {
+		if len(schedule) > 0 && !slices.ContainsFunc(schedule, func(f Fault) bool {
+			return f.kind().Name == want.Kind && (want.Shape == "" || strings.EqualFold(want.Shape, cmp.Or(f.Shape, "isolate")))
+		}) {
+			return fmt.Errorf("it asks for %s, and the list of faults has none: remove the key nemesis to run that list, or the key faults to draw a new one",
+				strings.TrimSuffix(want.Kind+":"+want.Shape, ":"))
+		}
 	}
 	return nil
 }

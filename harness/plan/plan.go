@@ -63,7 +63,8 @@ type Plan struct {
 	// others, and should be again if those change.
 	Derived []string
 
-	lines map[string]int // where a file gave each setting
+	lines     map[string]int // where a file gave each setting
+	checksums []string       // as a file gave them
 }
 
 // Custom is the Topology of a plan that has Edges.

@@ -29,13 +29,16 @@ type section struct {
 	write func(Plan, *strings.Builder)
 }
 
-var sections = []section{
-	{"program", (*Plan).readProgram, Plan.writeProgram},
-	{"workdir", (*Plan).readWorkdir, Plan.writeWorkdir},
-	{"servers", (*Plan).readServers, Plan.writeServers},
-	{"edges", (*Plan).readEdges, Plan.writeEdges},
-	{"faults", (*Plan).readFaults, Plan.writeFaults},
-	{"derived", (*Plan).readDerived, Plan.writeDerived},
+func sections() []section {
+	return []section{
+		{"program", (*Plan).readProgram, Plan.writeProgram},
+		{"workdir", (*Plan).readWorkdir, Plan.writeWorkdir},
+		{"servers", (*Plan).readServers, Plan.writeServers},
+		{"edges", (*Plan).readEdges, Plan.writeEdges},
+		{"faults", (*Plan).readFaults, Plan.writeFaults},
+		{"derived", (*Plan).readDerived, Plan.writeDerived},
+		{"checksums", (*Plan).readChecksums, Plan.writeChecksums},
+	}
 }
 
 // Load reads a plan file. The files that it names are looked for beside it.
@@ -80,7 +83,7 @@ func Read(r io.Reader) (Plan, error) {
 			return Plan{}, err
 		}
 	}
-	return p, nil
+	return p.followEdits(), nil
 }
 
 func isVersion(key string) bool { return key == normalKey(versionKey) }
@@ -97,7 +100,7 @@ func readVersion(key string, node ast.Node) error {
 }
 
 func (p *Plan) readSetting(key string, node ast.Node) error {
-	if isVersion(key) || slices.ContainsFunc(sections, func(s section) bool { return s.key == key }) {
+	if isVersion(key) || slices.ContainsFunc(sections(), func(s section) bool { return s.key == key }) {
 		return nil
 	}
 	i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == key })
@@ -119,7 +122,7 @@ func (p *Plan) readSetting(key string, node ast.Node) error {
 }
 
 func (p *Plan) readSection(key string, node ast.Node) error {
-	for _, s := range sections {
+	for _, s := range sections() {
 		if s.key == key {
 			p.lines[key] = lineOf(node)
 			return s.read(p, node)
@@ -132,7 +135,7 @@ func keys() (list []string) {
 	for _, s := range settings {
 		list = append(list, s.Name)
 	}
-	for _, s := range sections {
+	for _, s := range sections() {
 		list = append(list, s.key)
 	}
 	return list
@@ -151,9 +154,4 @@ func (p *Plan) readEdges(node ast.Node) error {
 		p.Edges = append(p.Edges, row)
 		return err
 	})
-}
-
-func (p *Plan) readDerived(node ast.Node) (err error) {
-	p.Derived, err = scalars(node)
-	return err
 }

@@ -16,7 +16,7 @@ func (p Plan) String() string {
 			fmt.Fprintf(&out, "%s: %s\n", s.Name, quote(text))
 		}
 	}
-	for _, s := range sections {
+	for _, s := range sections() {
 		s.write(p, &out)
 	}
 	return out.String()
@@ -28,13 +28,6 @@ func (p Plan) writeEdges(out *strings.Builder) {
 
 func (p Plan) writeFaults(out *strings.Builder) {
 	writeList(out, "faults", p.Faults, writeFault)
-}
-
-func (p Plan) writeDerived(out *strings.Builder) {
-	if len(p.Derived) > 0 {
-		out.WriteString("# Worked out from the rest, and worked out again when a flag changes it.\n")
-		fmt.Fprintf(out, "derived: %s\n", quoteAll(p.Derived))
-	}
 }
 
 func writeList[T any](out *strings.Builder, key string, list []T, format func(T) string) {

@@ -213,6 +213,9 @@ func (t *Trial) makeSchedule() error {
 	if bad, ok := errors.AsType[*nemesis.Error](err); ok {
 		return p.BlameFault(bad.Index, err)
 	}
+	if err == nil {
+		err = nemesis.CheckAsked(asked, p.Faults)
+	}
 	if len(asked) > 0 {
 		t.Header.Nemesis = strings.Split(nemesis.Spell(asked), "+")
 	}

@@ -30,5 +30,6 @@ faults:
   - {kind: partition, shape: edge, target: 007, peer: "東京", at: 1s, for: 500ms}
   - {kind: delay, target: eater, at: 2s, for: 1s, delay: 300ms, jitter: 10ms}
   - {kind: restart, target: 007, at: 3s, for: 1s}
-# Worked out from the rest, and worked out again when a flag changes it.
+# Worked out from the rest, and again when that changes. The checksums tell what was edited.
 derived: [patience]
+checksums: [x3db024f1, x55279c41]
