@@ -3,6 +3,7 @@ package topology
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,6 +20,9 @@ const longestName = 64 // characters
 
 // A fault's target is a node's name or one of these.
 var reserved = []string{"random", "eater", "leader", "server"}
+
+// padded is a whole number as spreadsheets write it: 07, or 7.0.
+var padded = regexp.MustCompile(`^0*(\d+)(\.0+)?$`)
 
 // edgeSet keeps edges in the order and direction in which they first came.
 type edgeSet struct {
@@ -57,10 +61,11 @@ func (b *builder) node(spelling string) (history.Node, error) {
 		return 0, err
 	}
 	key := cases.Fold().String(strings.TrimSuffix(width.Fold.String(name), "."))
+	key = padded.ReplaceAllString(key, "$1")
 	node, ok := b.folded[key]
 	switch {
 	case ok && b.names[node] != name:
-		return 0, fmt.Errorf("%q and %q differ only in case, width or a full stop: spell one node one way, or give two nodes distinct names", b.names[node], name)
+		return 0, fmt.Errorf("%q and %q differ only in case, width, zeros or a full stop: spell one node one way, or give two nodes distinct names", b.names[node], name)
 	case !ok && len(b.names) == history.MaxNodes:
 		return 0, fmt.Errorf("more than the limit of %d nodes", history.MaxNodes)
 	case !ok:

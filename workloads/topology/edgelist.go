@@ -2,7 +2,9 @@ package topology
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -12,11 +14,14 @@ import (
 
 const longestLine = 4096 // bytes
 
+var excelSeparator = regexp.MustCompile(`^sep=[,;\t]\s*$`)
+
 // row is a line of an edge list that holds two names.
 type row struct {
 	line     int
 	names    [2]string
 	bySpaces bool
+	quoted   bool
 }
 
 func parseEdgeList(text string) (Graph, error) {
@@ -36,6 +41,12 @@ func parseEdgeList(text string) (Graph, error) {
 			return Graph{}, fmt.Errorf("line %d: %w", r.line, err)
 		}
 	}
+	for _, r := range rows {
+		bare, _, marked := strings.Cut(r.names[1], "#")
+		if _, known := b.known[bare]; marked && known && !r.quoted {
+			return Graph{}, fmt.Errorf("line %d: %.64q may be a name, or %.64q and a comment: put spaces round the comment's mark, or quote the name", r.line, r.names[1], bare)
+		}
+	}
 	return b.finish()
 }
 
@@ -45,6 +56,10 @@ func readRows(text string) (rows []row, _ error) {
 		number++
 		if len(line) > longestLine {
 			return nil, fmt.Errorf("line %d is longer than the limit of %d bytes", number, longestLine)
+		}
+		// Excel names its separator on a first line, and files joined end to end keep their marks.
+		if line = strings.TrimPrefix(line, "\ufeff"); number == 1 && excelSeparator.MatchString(line) {
+			continue
 		}
 		fields, bySpaces, err := splitLine(norm.NFC.String(line)) // the header test compares names too
 		if len(fields) == 3 && fields[2] == "{}" {                // NetworkX's mark for an edge without data
@@ -59,7 +74,7 @@ func readRows(text string) (rows []row, _ error) {
 		case len(rows) > 2*history.MaxEdges:
 			return nil, fmt.Errorf("line %d: more than the limit of %d edges", number, history.MaxEdges)
 		default:
-			rows = append(rows, row{number, [2]string(fields), bySpaces})
+			rows = append(rows, row{number, [2]string(fields), bySpaces, strings.ContainsAny(line, `"'”’`)})
 		}
 	}
 	return rows, nil
@@ -71,6 +86,8 @@ func notAnEdge(fields []string) error {
 		return fmt.Errorf("%.20q is not UTF-8 text: save the file as UTF-8", fields[0])
 	case slices.Contains([]string{"graph", "digraph", "strict"}, strings.TrimSuffix(fields[0], "{")):
 		return fmt.Errorf("%q begins Graphviz DOT, but the file's name does not end in .dot or .gv", fields[0])
+	case len(fields) > 2 && (fields[1] == "->" || fields[1] == "--"):
+		return fmt.Errorf("%q is Graphviz DOT: write an edge as two bare names, or end the file's name in .dot", fields[1])
 	case len(fields) == 1:
 		return fmt.Errorf("%.64q is one name, but an edge is two, parted by a space, tab, comma or semicolon; start a title with #", fields[0])
 	}
@@ -109,6 +126,9 @@ func dropHeader(rows []row) ([]row, error) {
 	switch {
 	case isHeading && !touches:
 		return others, nil
+	case counts(first, others):
+		return nil, fmt.Errorf("line %d: %s and %s may be the numbers of nodes and edges, or an edge: start such a line with #, or put the header \"from,to\" above an edge",
+			first.line, first.names[0], first.names[1])
 	case !isHeading && (touches || len(others) == 0):
 		return rows, nil
 	}
@@ -118,6 +138,18 @@ func dropHeader(rows []row) ([]row, error) {
 	}
 	return nil, fmt.Errorf("line %d: %.64q and %.64q may be a header or an edge: start a header with #, or put the header %q above an edge",
 		first.line, first.names[0], first.names[1], header)
+}
+
+// counts reports whether a row gives the size of the graph that the others make.
+func counts(r row, others []row) bool {
+	if r.names[1] != strconv.Itoa(len(others)) {
+		return false
+	}
+	nodes := map[string]bool{}
+	for _, other := range others {
+		nodes[other.names[0]], nodes[other.names[1]] = true, true
+	}
+	return r.names[0] == strconv.Itoa(len(nodes))
 }
 
 // checkSpaces refuses "New York" as an edge in a file that also has "San Jose,Boston".
