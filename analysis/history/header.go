@@ -80,6 +80,16 @@ func decodeHeader(text []byte) (line headerLine, err error) {
 	return line, nil
 }
 
+// unknownInHeader warns of a field that was passed over, since a misspelt one can drop a check.
+func unknownInHeader(text []byte) (warnings []string) {
+	dec := json.NewDecoder(bytes.NewReader(text))
+	dec.DisallowUnknownFields()
+	if err := dec.Decode(&headerLine{}); err != nil {
+		return []string{fmt.Sprintf("passed over the header's %.80s", strings.TrimPrefix(err.Error(), "json: "))}
+	}
+	return nil
+}
+
 func (h *Header) parseNodes(list json.RawMessage) (places, error) {
 	index := places{}
 	err := eachItem(list, "nodes", `["a","b"]`, MaxNodes, func(name string) error {

@@ -111,6 +111,7 @@ func (in *reader) readLine(raw []byte) error {
 		if err != nil {
 			return err
 		}
+		in.warnings = append(in.warnings, unknownInHeader(line)...)
 		in.h, in.index = &History{Header: header}, index
 		return in.reserve()
 	}
