@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -55,25 +54,9 @@ func addPlanFlags(cmd *cobra.Command) *planFlags {
 		if s.Arg == "" {
 			flag.NoOptDefVal = "true"
 		}
-		_ = cmd.RegisterFlagCompletionFunc(s.Name, func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			return completions(s)
-		})
+		_ = cmd.RegisterFlagCompletionFunc(s.Name, completeSetting(s))
 	}
 	return flags
-}
-
-func completions(s plan.Setting) (list []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, choices := range harness.List() {
-		if choices.Setting == s.Name || (s.Arg == "CHECK" && choices.Setting == "skip-check") {
-			for _, e := range choices.Entries {
-				list = append(list, cobra.CompletionWithDesc(e.Name, e.About))
-			}
-		}
-	}
-	if strings.Contains(s.Arg, "FILE") {
-		return list, cobra.ShellCompDirectiveDefault
-	}
-	return list, cobra.ShellCompDirectiveNoFileComp
 }
 
 // base is the plan before its flags: the file, if any, and the program after "--".

@@ -56,8 +56,9 @@ func guardInstall(a *app) *cobra.Command {
 		fmt.Fprintf(&components, "\n  %-24s %s", c.Name, c.About)
 	}
 	cmd := &cobra.Command{
-		Use:   "install COMPONENT [flags] [-- COMMAND ARGS]",
-		Short: "Put a component into all the sidecars",
+		Use:               "install COMPONENT [flags] [-- COMMAND ARGS]",
+		ValidArgsFunction: completeComponent,
+		Short:             "Put a component into all the sidecars",
 		Long: `install returns once the component is in force. If that takes longer than --timeout, it says which sidecars
 it has not reached and exits with 2, and the install goes on spreading.
 
@@ -94,10 +95,11 @@ func guardRemove(a *app) *cobra.Command {
 
 func guardSwap(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "swap (ring | dining | lower=STRATEGY | detector=KIND)",
-		Short:   "Change a lock under load, with no overlap and no call lost",
-		Example: "  chaos guard swap dining\n  chaos guard swap lower=decrement:10 --group printers",
-		Args:    cobra.ExactArgs(1),
+		Use:       "swap (ring | dining | lower=STRATEGY | detector=KIND)",
+		ValidArgs: []string{"ring", "dining", "lower=", "detector="},
+		Short:     "Change a lock under load, with no overlap and no call lost",
+		Example:   "  chaos guard swap dining\n  chaos guard swap lower=decrement:10 --group printers",
+		Args:      cobra.ExactArgs(1),
 	}
 	group := cmd.Flags().String("group", "", "the lock group's `NAME` (default: the only one)")
 	return a.manage(cmd, func(m *manager, c *mdmc.Client, args []string) error {

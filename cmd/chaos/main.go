@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -55,8 +57,14 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (code
 	if err == nil {
 		return a.code
 	}
-	fmt.Fprintln(stderr, "chaos:", printable(err.Error()))
+	// Every process of a run can fail in the same words.
+	fmt.Fprintln(stderr, "chaos:", printable(strings.Join(slices.Compact(strings.Split(err.Error(), "\n")), "\n")))
 	switch {
+	case errors.Is(err, syscall.EMFILE):
+		fmt.Fprintln(stderr, "chaos: raise the limit on open files with ulimit -n")
+		return exitBroken
+	case a.out.err != nil || errors.Is(err, syscall.ENOSPC):
+		return exitBroken
 	case !accepted || errors.Is(err, harness.ErrInput):
 		return exitInput
 	case errors.Is(err, context.Canceled):
@@ -86,6 +94,7 @@ Exit codes: 0 pass, 1 fail, 2 unknown, 130 interrupted, 254 bad input, 255 the h
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	addCompletion(root)
 	return root
 }
 

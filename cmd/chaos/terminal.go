@@ -59,7 +59,7 @@ func terminalWidth(w io.Writer) int {
 
 // paint colours text by a status, on a terminal and unless NO_COLOR is set.
 func (a *app) paint(status analysis.Status, text string) string {
-	if os.Getenv("NO_COLOR") != "" || terminalWidth(a.out.w) == 0 {
+	if os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" || terminalWidth(a.out.w) == 0 {
 		return text
 	}
 	colour := "33"

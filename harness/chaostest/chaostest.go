@@ -13,6 +13,7 @@ package chaostest
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"al.essio.dev/pkg/shellescape"
@@ -43,11 +44,15 @@ func Run(t testing.TB, p plan.Plan) *analysis.Results {
 	}
 	if outcome := o.Results.Outcome(); outcome != analysis.Pass {
 		for _, entry := range analysis.Checks() {
-			if check, ok := o.Results.Checks[entry.Name]; ok && check.Status != analysis.Pass {
+			switch check, ok := o.Results.Checks[entry.Name]; {
+			case ok && check.Status != analysis.Pass:
 				t.Logf("%s: %s: %s", entry.Name, check.Status, check.Reason)
+			case slices.Contains(o.Results.ExpectFail, entry.Name):
+				t.Logf("%s was expected to fail, and did not: %s", entry.Name, check.Reason)
 			}
 		}
-		t.Errorf("chaos: %s; repeat it with: chaos run --plan %s", outcome, shellescape.Quote(filepath.Join(dir, harness.PlanFile)))
+		here, _ := os.Getwd() // the plan's paths start from the test's folder
+		t.Errorf("chaos: %s; repeat it with: cd %s && chaos run --plan %s", outcome, shellescape.Quote(here), shellescape.Quote(filepath.Join(dir, harness.PlanFile)))
 	}
 	return o.Results
 }

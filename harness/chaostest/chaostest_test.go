@@ -24,9 +24,11 @@ func (s *spy) Errorf(format string, args ...any) { s.Logf(format, args...); s.fa
 
 func TestOnlyAPassPassesAndLeavesNothing(t *testing.T) {
 	for text, want := range map[string]string{
-		"nemesis: crash":                                            "",
-		"nemesis: crash\nsystem: hygienic":                          "starvation: fail",
-		"nemesis: crash\nfaults: []":                                "health: unknown",
+		"nemesis: crash":                   "",
+		"nemesis: crash\nsystem: hygienic": "starvation: fail",
+		"expect-fail: exclusion":           "exclusion was expected to fail",
+		"mutant: keep-fork":                "chaostest && chaos run --plan",
+		"nemesis: crash\nfaults: []":       "health: unknown",
 		"nemesis: crash\nsystem: hygienic\nexpect-fail: starvation": "",
 	} {
 		kept, path := t.TempDir(), filepath.Join(t.TempDir(), "plan.yaml")
