@@ -115,7 +115,8 @@ func TestResponsiveness(t *testing.T) {
 	const hit = bound + "2 a arise; 4 a arise; 5 a poll; "
 	runCases(t, "responsiveness", []verdictCase{
 		{"", "30 end", Unknown, "no poller"},
-		{"", bound + "5 a poll; 30 end", Unknown, "no poll found any work"},
+		{"", bound + "5 a poll; 31 end", Unknown, "no poll found any work"},
+		{"", hit + "30 end", Unknown, "no longer than the bound"},
 		{"", hit + "35 a poll; 65 end", Pass, "2 polls"},
 		{"", hit + "36 a poll; 65 end", Fail, "a did not poll for 31ms from 5ms, past its bound of 30ms"},
 		{"", hit + "36 end", Fail, "for 31ms"},

@@ -47,6 +47,8 @@ func checkResponsiveness(t *trial) Check {
 	switch {
 	case doubt != nil:
 		return t.tellGap(unknown, *doubt)
+	case !slices.ContainsFunc(t.History.Events, func(e history.Event) bool { return e.Kind == history.PollBound && e.T+time.Duration(e.Value) < t.End }):
+		return unknown("the run was no longer than the bound, so no gap could have passed it")
 	case figures.Hits == 0:
 		return unknown("no poll found any work")
 	}

@@ -32,12 +32,13 @@ func TestSwap(t *testing.T) {
 		{"", swapped + "20 a swap_stop epoch=2" + end, Fail, "held its calls"},
 		{"", swapped + "440 a swap_stop epoch=2" + end, Unknown, "a longer run would tell"},
 		{"", swapped + "20 a swap_ask epoch=1 slot=1" + end, Fail, "Lower strategy"},
-		{"", begin + moves("ab", 10) + end, Fail, "c stayed with the lock of epoch 0"},
+		{"", begin + moves("a", 10) + moves("bc", 40) + end, Fail, "while b, whom it trusted, still ran the old lock"},
+		{"", begin + "9 b suspect c; 16 b trust c; " + moves("ab", 10) + end, Fail, "c stayed with the lock of epoch 0"},
 		{"", begin + moves("ab", 10) + "9 c crash" + end, Pass, "1 swap"},
 		{"", swapped + overlap + end, Fail, "ate together"},
 
 		// Exclusion would let a mistake anywhere explain each of these.
-		{globally, begin + fault + "3 c suspect b; 4 c trust b; " + moves("a", 10) + overlap + moves("bc", 40) + end, Fail, "under different locks"},
+		{globally, begin + fault + "3 c suspect b; 4 c trust b; 5 b crash; 16 b restart; 17 b swap_activate epoch=0; " + moves("a", 10) + overlap + moves("bc", 40) + end, Fail, "under different locks"},
 		{globally, begin + fault + "3 a suspect b; 16 a trust b; " + moves("a", 10) + overlap + moves("bc", 40) + end, Pass, "1 swap"},
 		{globally, begin + fault + "3 c suspect b; 4 c trust b; " + overlap + moves("abc", 40) + end, Fail, "under dining"},
 		{globally, swapped + "3 c suspect b; 4 c trust b; " + overlap + end, Unknown, "with no fault"},

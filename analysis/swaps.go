@@ -126,6 +126,12 @@ func (s *swapTrace) activate(e *history.Event, n *switchState) {
 	case n.activated != nil && !versionOf(e).after(versionOf(n.activated)):
 		s.breach(fail("%s activated epoch %d at %s, having been in epoch %d", s.name(e.Node), e.Value, instant(e.T), n.activated.Value), n.activated, e)
 	}
+	for _, j := range s.graph.neighbours(e.Node) {
+		// One that restarted while cut off had no way to hear of the swap.
+		if old := &s.nodes[j]; old.running && versionOf(e).after(versionOf(old.activated)) && !n.suspects[j] && !old.skipped[e.Node] {
+			s.breach(fail("%s activated epoch %d at %s while %s, whom it trusted, still ran the old lock", s.name(e.Node), e.Value, instant(e.T), s.name(j)), old.activated, e)
+		}
+	}
 	s.reach(n, lockSlot, e.Value)
 	s.endStall(n, e.T)
 	n.activated, n.running, n.stopped, n.skipped = e, true, nil, maps.Clone(n.suspects)
