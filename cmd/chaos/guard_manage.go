@@ -137,7 +137,7 @@ func (m *manager) outcome(g mdmc.GroupStatus, err error) error {
 	}
 	m.printGroup(g)
 	if !g.Removed && g.InForce && len(g.Scopes) == 0 {
-		m.warn("it acts on nothing yet: no target with a user is relevant to it")
+		m.warn("it acts on nothing yet: no target with a user is relevant to it, or to a lock that it looks after")
 	}
 	return nil
 }

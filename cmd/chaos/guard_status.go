@@ -92,7 +92,11 @@ func (m *manager) printGroup(g mdmc.GroupStatus) {
 	}
 	var scopes [][]string
 	for _, sc := range g.Scopes {
-		scopes = append(scopes, []string{"  " + commas(sc.Targets), commas(sc.Members), commas(sc.Suspected), fmt.Sprint(sc.Witness), sc.Detail})
+		witness := ""
+		if sc.Witness != nil {
+			witness = fmt.Sprint(*sc.Witness)
+		}
+		scopes = append(scopes, []string{"  " + commas(sc.Targets), commas(sc.Members), commas(sc.Suspected), witness, sc.Detail})
 	}
 	m.printColumns("  SCOPE\tMEMBERS\tSUSPECTED\tWITNESS\tDETAIL", scopes)
 }

@@ -163,6 +163,9 @@ func (s *Sidecar) obstacle(c *call) string {
 			return fmt.Sprintf("group %s waits for earlier calls to end at %s", g.Spec.Name, s.names(awaited))
 		}
 	}
+	if c.client != "" && slices.ContainsFunc(g.turns, func(t *turn) bool { return t.client == c.client && slices.Contains(t.open, c.proxy.Target) }) {
+		return fmt.Sprintf("this client already holds %s under group %s, and must release it first", c.proxy.Target, g.Spec.Name)
+	}
 	return fmt.Sprintf("another client holds %s under group %s", c.proxy.Target, g.Spec.Name)
 }
 

@@ -76,6 +76,8 @@ func locate(sidecar string, files TLS) (string, error) {
 		return files.privateAddress(address)
 	case len(running) == 0:
 		return "", errors.New("no sidecar is running in the default state folder: start one, or give its management endpoint as --sidecar")
+	case sidecar != "":
+		return "", fmt.Errorf("no sidecar named %.100q is running; these are: %s", sidecar, strings.Join(running, ", "))
 	}
 	return "", fmt.Errorf("say which sidecar is meant, with --sidecar: %s", strings.Join(running, ", "))
 }

@@ -82,6 +82,9 @@ func (g *group) stops(c *call) bool {
 	}
 	role := g.role(&c.address)
 	for _, t := range g.turns {
+		if role == acquirer && c.client != "" && c.client == t.client && t.mayWiden(target) {
+			t.targets = append(slices.Clip(t.targets), target)
+		}
 		if t.takes(c, role) {
 			t.add(c)
 			return false
@@ -101,6 +104,22 @@ func (t *turn) takes(c *call, r role) bool {
 	// Only a client that announces itself can be known at another target (6.2.3).
 	busy := slices.ContainsFunc(t.calls, func(other *call) bool { return other.proxy.Target == target })
 	return r == acquirer && c.client != "" && slices.Contains(t.targets, target) && !busy
+}
+
+// mayWiden holds when a joint lock that covers the target waits for this turn alone. Its client
+// would wait for that lock in turn, so it takes the target now: every other member has drained, and
+// has declared a round in which this sidecar has yet to agree.
+func (t *turn) mayWiden(target string) bool {
+	g := t.group
+	if len(t.open) == 0 || g.sidecar.stale || !g.mayDeclare() || !g.drained([]string{target}) {
+		return false
+	}
+	return slices.ContainsFunc(g.views, func(v view) bool {
+		return slices.Contains(v.own(), target) && overlap(v.own(), t.targets) && g.scope(v) == nil &&
+			!slices.ContainsFunc(v.seats, func(st seat) bool {
+				return st.member != nil && !g.excuses(st.member) && g.declared(v, st) <= g.rounds[target]
+			})
+	})
 }
 
 // finish notes the end of one of the turn's calls.

@@ -190,3 +190,13 @@ func TestConfiguredInstalls(t *testing.T) {
 	a.config.Install[0].Queue = 7
 	contains(t, a.start().group("ring").Queue, "7")
 }
+
+func TestOnlyAMemberClaimsAWitness(t *testing.T) {
+	t.Parallel()
+	a := cluster(t, 2, newService(t))[0]
+	claims := map[string]bool{}
+	for _, sc := range a.install(Spec{Component: "log"}).Scopes {
+		claims[sc.Members[0]] = sc.Witness != nil
+	}
+	contains(t, claims, "map[a:true b:false]")
+}

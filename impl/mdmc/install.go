@@ -3,14 +3,16 @@ package mdmc
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 const maxGroups = 100 // removed ones included, so that a card fits a message
+
+const replaced = "another change to the group has replaced this one"
 
 // Install makes a protocol group at every sidecar. It returns once the group is
 // in force, or ctx ends: then the status says what is missing, and the install
@@ -98,42 +100,6 @@ func (s *Sidecar) Remove(ctx context.Context, name string) (GroupStatus, error) 
 	})
 }
 
-// Swap changes a lock under load. What it becomes is the name of another lock,
-// lower=STRATEGY or detector=KIND. The group may be left empty if there is only
-// one lock group. It returns as [Sidecar.Install] does.
-func (s *Sidecar) Swap(ctx context.Context, name, to string) (GroupStatus, error) {
-	return s.change(ctx, func() (*group, error) { return s.swap(name, to) })
-}
-
-func (s *Sidecar) swap(name, to string) (*group, error) {
-	g, err := s.lockGroup(name)
-	if err != nil {
-		return nil, err
-	}
-	spec := g.Spec
-	key, value, hasValue := strings.Cut(to, "=")
-	switch key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value); {
-	case !hasValue:
-		spec.Component = to
-		if f, _, err := names.Pick("component", to, registry); err == nil && !f.Kind.locks() {
-			return nil, fmt.Errorf("a lock can be swapped only for another, and %s is none", f.Name)
-		}
-	case key == "lower" && g.recipe.factory.Name == ringFactory.Name:
-		return nil, fmt.Errorf("group %s runs ring, which has no Lower strategy", g.Spec.Name)
-	case key == "lower":
-		spec.Lower = value
-	case key == "detector":
-		spec.Detector = value
-	default:
-		return nil, names.Unknown("part to swap", key, []string{"lower", "detector"})
-	}
-	r, err := spec.compile()
-	if err != nil {
-		return nil, err
-	}
-	return s.put(r.Spec), nil
-}
-
 func (s *Sidecar) installed(name string) (*group, error) {
 	var valid []string
 	for _, g := range s.groups {
@@ -151,6 +117,9 @@ func (s *Sidecar) lockGroup(name string) (*group, error) {
 	locks := slices.DeleteFunc(slices.Clone(s.groups), func(g *group) bool { return !g.locks() })
 	if name == "" && len(locks) == 1 {
 		return locks[0], nil
+	}
+	if name == "" && len(locks) == 0 {
+		return nil, errors.New("no lock is installed")
 	}
 	if name == "" {
 		return nil, fmt.Errorf("there are %d lock groups, so say which one is meant", len(locks))
@@ -184,7 +153,7 @@ func (s *Sidecar) change(ctx context.Context, edit func() (*group, error)) (stat
 	_ = s.await(ctx, func() bool {
 		status = g.status()
 		if g.after(made) {
-			status.InForce, status.Pending = false, []string{"another change to the group has replaced this one"}
+			status.InForce, status.Pending = false, []string{replaced}
 		}
 		return !s.saving && (status.InForce || g.after(made))
 	})

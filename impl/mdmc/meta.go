@@ -97,11 +97,11 @@ func (g *group) addTended(status *GroupStatus) {
 		status.Relevant = sortedSet(append(status.Relevant, lock.relevant...))
 		for _, v := range lock.views {
 			row := lock.scopeStatus(v)
-			row.Witness, row.Detail = false, "see the status of a member"
 			if a := lock.scope(v).attachment(g); a != nil {
-				row.Witness, row.Detail = a.protocol.show(a.broken)
+				holds, detail := a.protocol.show(a.broken)
+				row.Witness, row.Detail = &holds, detail
 			} else if v.own() != nil {
-				row.Detail = "the lock is changing"
+				row.Witness, row.Detail = new(false), "the lock is changing"
 			}
 			status.Scopes = append(status.Scopes, row)
 		}

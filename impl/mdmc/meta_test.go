@@ -118,7 +118,7 @@ func TestMistakesAloneRaiseTheMonitorsWitness(t *testing.T) {
 	a := nodes[0]
 	a.install(Spec{Component: "ring", Detector: "fixed:10ms"}) // shorter than a heartbeat
 	a.install(Spec{Component: "monitor", Of: "ring"})
-	eventually(t, "the witness is raised", func() bool { return a.group("monitor").Scopes[0].Witness })
+	eventually(t, "the witness is raised", func() bool { return *a.group("monitor").Scopes[0].Witness })
 	a.shows("monitor", `^mistakes ([3-9]|\d\d+) .*overlaps seen 0$`)
 	a.inForce(a.Swap(within(t, patience), "", "detector=fixed:1m"))
 	a.shows("monitor", `^mistakes [1-9]\d* \(0 in`)

@@ -78,6 +78,25 @@ func TestASessionCarriesOverASwap(t *testing.T) {
 	contains(t, nodes[1].group("ring").Scopes[0].Detail, "by below-min")
 }
 
+func TestASessionTakesItsSecondTargetDuringASwap(t *testing.T) {
+	t.Parallel()
+	nodes := cluster(t, 2, newService(t), newService(t))
+	a, b := nodes[0], nodes[1]
+	a.install(sessions(Spec{Component: "ring", Name: "lock", Deadline: patience}))
+	ok(t, a.callAs(t.Context(), "x", 0, "/open"))
+	ok(t, b.callAs(t.Context(), "y", 1, "/open"))
+	must(a.Swap(within(t, moment), "", "dining"))
+	second := later(func() reply { return a.callAs(t.Context(), "x", 1, "/open") })
+	stillHeld(t, second)
+	ok(t, b.callAs(t.Context(), "y", 1, "/close"))
+	ok(t, <-second)
+	rival := later(func() reply { return b.callAs(t.Context(), "y", 1, "/open") })
+	ok(t, a.callAs(t.Context(), "x", 0, "/close"))
+	stillHeld(t, rival)
+	ok(t, a.callAs(t.Context(), "x", 1, "/close"))
+	ok(t, <-rival)
+}
+
 func TestOppositeOrdersDeadlockARing(t *testing.T) {
 	t.Parallel()
 	nodes := cluster(t, 2, newService(t), newService(t))

@@ -57,8 +57,8 @@ type ScopeStatus struct {
 	Targets   []string `json:"targets"`
 	Members   []string `json:"members"`
 	Suspected []string `json:"suspected,omitempty"`
-	// Witness is the protocol's own at a member, and elsewhere that the scope is agreed.
-	Witness bool   `json:"witness"`
+	// Witness is nil at a sidecar that is no member, and so cannot know.
+	Witness *bool  `json:"witness"`
 	Detail  string `json:"detail,omitempty"`
 }
 
@@ -133,7 +133,7 @@ func (g *group) status() GroupStatus {
 }
 
 func (g *group) scopeStatus(v view) ScopeStatus {
-	status := ScopeStatus{Targets: v.targets, Witness: len(g.awaited(v)) == 0}
+	status := ScopeStatus{Targets: v.targets}
 	for _, st := range v.seats {
 		name := g.sidecar.nameOf(st)
 		if status.Members = append(status.Members, name); st.member != nil && g.suspects(st.member.id) {
@@ -141,9 +141,14 @@ func (g *group) scopeStatus(v view) ScopeStatus {
 		}
 	}
 	slices.Sort(status.Members)
-	if sc := g.scope(v); sc != nil {
-		status.Witness, status.Detail = sc.protocol.show(sc.broken)
-		status.Witness = status.Witness && sc.running()
+	switch sc := g.scope(v); {
+	case sc != nil:
+		holds, detail := sc.protocol.show(sc.broken)
+		status.Witness, status.Detail = new(holds && sc.running()), detail
+	case v.own() != nil:
+		status.Witness = new(false)
+	default:
+		status.Detail = "see the status of a member"
 	}
 	return status
 }

@@ -94,6 +94,29 @@ func TestASwapThatNobodyHeardOfWaitsForItsInitiator(t *testing.T) {
 	b.runs("lock", "dining")
 }
 
+func TestASwapThatIsOvertakenSaysWhetherItStands(t *testing.T) {
+	t.Parallel()
+	for next, stands := range map[string]bool{"detector=phi": true, "ring": false} {
+		s := newService(t)
+		a := cluster(t, 1, s)[0]
+		a.install(Spec{Component: "ring", Name: "lock"})
+		a.block(s)
+		first := make(chan bool)
+		go func() {
+			g, err := a.Swap(within(t, patience), "", "dining")
+			if err != nil {
+				contains(t, err, "order this swap again")
+			}
+			first <- g.InForce
+		}()
+		eventually(t, "the first is ordered", func() bool { return a.group("lock").Component == "dining" })
+		must(a.Swap(within(t, moment), "", next))
+		if s.free(); <-first != stands {
+			t.Errorf("after %s, the swap to dining should stand: %v", next, stands)
+		}
+	}
+}
+
 func TestSwapsCannotUndoARemoval(t *testing.T) {
 	t.Parallel()
 	nodes := cluster(t, 2, newService(t))

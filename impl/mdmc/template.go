@@ -3,6 +3,7 @@ package mdmc
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/expr-lang/expr"
@@ -58,7 +59,7 @@ func (f *formula) holds(it item) (bool, error) {
 func (f *formula) number(it item) (float64, error) {
 	value, err := expr.Run(f.program, it)
 	x, ok := value.(float64)
-	if err == nil && !ok {
+	if err == nil && (!ok || math.IsNaN(x)) {
 		err = fmt.Errorf("%v is not a number", value)
 	}
 	return x, err
