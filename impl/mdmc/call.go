@@ -42,6 +42,7 @@ func (c *trace) succeeded() bool {
 type memory struct {
 	traces []trace
 	next   int
+	forgot time.Duration // when the last call ended that it has had to drop
 }
 
 const (
@@ -57,6 +58,7 @@ func (m *memory) add(t trace) {
 		m.traces = append(m.traces, t)
 		return
 	}
+	m.forgot = m.traces[m.next].ended
 	m.traces[m.next], m.next = t, (m.next+1)%mostTraces
 }
 

@@ -39,9 +39,15 @@ type mapping struct {
 type known struct {
 	Address string              `json:"address"`
 	Tenure  uint64              `json:"tenure,omitempty"` // the latest heard of; 0 for a listed peer that nobody has met
+	Before  uint64              `json:"before,omitempty"` // the one before that
 	Seen    uint64              `json:"seen,omitempty"`   // the tenure of the card held
 	Gone    uint64              `json:"gone,omitempty"`   // tenures up to this one have ended
 	Life    guarded.Incarnation `json:"life,omitempty"`   // the latest heard of
+}
+
+// vanished reports whether a tenure before the given one ended without a leave.
+func (k known) vanished(tenure uint64) bool {
+	return k.Before > k.Gone || (k.Tenure != tenure && k.Tenure > k.Gone)
 }
 
 // revision is one version of a group. The highest wins everywhere.

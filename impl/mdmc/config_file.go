@@ -44,6 +44,9 @@ func LoadConfig(path string) (c Config, err error) {
 		paths = append(paths, &c.Manage)
 	}
 	for _, p := range paths {
+		if strings.HasPrefix(*p, "~") {
+			return c, fmt.Errorf("%s: only a shell reads the ~ in %.80q: write the path in full", path, *p)
+		}
 		if *p != "" && !filepath.IsAbs(*p) {
 			if *p, err = filepath.Abs(filepath.Join(filepath.Dir(path), *p)); err != nil {
 				return c, err

@@ -191,3 +191,10 @@ func TestTheStateFile(t *testing.T) {
 	must(0, os.WriteFile(path, sample, 0o600))
 	contains(t, a.start().group("ring").Acquire, "POST /x")
 }
+
+func TestATildeIsNotTakenForAFolder(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "guard.yaml")
+	must(0, os.WriteFile(path, []byte("state-dir: ~/guard"), 0o600))
+	_, err := LoadConfig(path)
+	contains(t, err, "write the path in full")
+}

@@ -251,9 +251,41 @@ func TestARestartWaitsOutItsLastLife(t *testing.T) {
 		here := nodes[0].start().begin("/")
 		stillHeld(t, here)
 		stillHeld(t, there)
-		contains(t, nodes[0].group("lock").Pending, "killed with calls in flight")
+		contains(t, nodes[0].group("lock").Pending, "it was killed")
 		s.wantNoOverlap(t)
 	})
+}
+
+func TestARestartThatLostItsFolderWaitsUnlessItHadLeft(t *testing.T) {
+	t.Parallel()
+	s := newService(t)
+	nodes := cluster(t, 2, s)
+	a, b := nodes[0], nodes[1]
+	a.install(Spec{Component: "ring", Hold: time.Hour, Deadline: patience})
+	must(0, b.Leave(within(t, patience)))
+	b.config.StateDir = scratch(t)
+	ok(t, b.start().call("/"))
+
+	b.block(s)
+	b.Close()
+	b.config.StateDir = scratch(t)
+	b.start().until("it has the group", func(s Status) bool { return len(s.Groups) == 1 })
+	contains(t, b.group("ring").Pending, "it was killed")
+	stillHeld(t, a.begin("/"))
+	s.wantNoOverlap(t)
+}
+
+func TestARestartBesideTheResourceWaitsOutItsLastLife(t *testing.T) {
+	t.Parallel()
+	s := newService(t)
+	user := newNode(t, "user", []Proxy{{Listen: "0", Upstream: s.URL, Target: "db", Side: Consumer}}).start()
+	beside := newNode(t, "beside", []Proxy{{Listen: "0", Upstream: s.URL, Target: "db", Side: Resource}}, user).start()
+	beside.install(Spec{Component: "ring", Hold: time.Hour, Deadline: patience})
+	beside.block(s)
+	beside.Close()
+	beside.start().until("it is ready", func(s Status) bool { return s.Ready })
+	stillHeld(t, beside.begin("/"))
+	s.wantNoOverlap(t)
 }
 
 func TestLeavingWaitsForCallsAndFreesTheRest(t *testing.T) {

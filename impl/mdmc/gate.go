@@ -10,6 +10,9 @@ type gate struct {
 	guarded []string // this sidecar's targets whose calls need the lock
 	turns   []*turn
 	agreed  []string // the relevant targets whose users have agreed on a view at least once
+
+	restored bool          // it was installed in the last life, which waited for its sessions
+	blind    time.Duration // until when a session may be open whose acquire is forgotten
 }
 
 // turn is one client's use of the lock. It ends when its calls have, and it has
@@ -72,8 +75,10 @@ func (g *group) stops(c *call) bool {
 		return g.Spec.OnSuspect == Wait // a lock that cannot run here must not be passed by
 	case c.proxy.Side == Resource:
 		// Its users may not know yet that it is relevant, so it takes their calls one at a time.
+		// They also took its crash for the end of their calls, which may still run.
 		locked := func(other *call) bool { return g.role(&other.address) != bystander }
-		return slices.Contains(g.relevant, target) && !slices.Contains(g.agreed, target) && locked(c) && slices.ContainsFunc(c.proxy.calls, locked)
+		return slices.Contains(g.relevant, target) && locked(c) &&
+			(g.haunted() || (!slices.Contains(g.agreed, target) && slices.ContainsFunc(c.proxy.calls, locked)))
 	case slices.ContainsFunc(c.turns, func(t *turn) bool { return t.group == g }):
 		return false
 	case !slices.Contains(g.guarded, target):
@@ -160,7 +165,7 @@ func (t *turn) check() {
 		s.wakeBy(until)
 	default:
 		if len(t.open) > 0 {
-			s.log.Warn("a client never released the lock", "group", g.Spec.Name, "client", t.client, "targets", t.open)
+			s.log.Warn("a session outlasted hold, so its lock is freed", "group", g.Spec.Name, "client", t.client, "targets", t.open)
 		}
 		t.over = true
 		g.turns = slices.DeleteFunc(g.turns, func(other *turn) bool { return other == t })
@@ -200,6 +205,12 @@ func (g *group) adoptSessions(p *proxy, targets []string) {
 	if len(g.recipe.release) == 0 {
 		return
 	}
+	if !g.sidecar.blank && !g.restored {
+		g.blind = max(g.blind, g.Spec.Hold)
+	}
+	if p.recent.forgot > 0 {
+		g.blind = max(g.blind, p.recent.forgot+g.Spec.Hold)
+	}
 	var open []*trace
 	for c := range p.recent.since(g.sidecar.now() - g.Spec.Hold) {
 		role := g.role(&c.address)
@@ -235,10 +246,13 @@ func (g *group) haunted() bool {
 	return g.strict() && s.ghosts && s.before(g.Spec.Hold)
 }
 
-// doubted holds while a call may still run that was cancelled for its client
-// before any lock covered it. Calls take turns meanwhile, but nothing is promised.
+// doubted holds while something unseen may still run from before the lock: a session that is
+// forgotten, or a call that was cancelled for its client. Calls take turns meanwhile, but nothing is promised.
 func (g *group) doubted() bool {
 	s := g.sidecar
+	if g.strict() && g.guarded != nil && s.before(g.blind) {
+		return true
+	}
 	for _, p := range s.proxies {
 		if !g.strict() || !slices.Contains(g.guarded, p.Target) {
 			continue

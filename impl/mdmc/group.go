@@ -50,6 +50,7 @@ func (s *Sidecar) revise(r revision) *group {
 	}
 	if r.Removed || !slices.Equal(r.Spec.Acquire, g.Spec.Acquire) || !slices.Equal(r.Spec.Release, g.Spec.Release) {
 		g.guard(nil)
+		g.restored, g.blind = false, 0
 	}
 	s.revoke(r.Spec)
 	g.revision, g.recipe, g.tender, g.broken, s.stale = r, nil, nil, "", true
@@ -174,6 +175,8 @@ func (g *group) witness(p *proxy) bool {
 	if g.recipe.template.usesState && p.state == nil {
 		if p.State != "" {
 			g.note = fmt.Sprintf("the state of %s is not known yet: %s", p.Target, cmp.Or(p.pollError, "it is being polled"))
+		} else if g.relevant == nil {
+			g.note = cmp.Or(g.note, "the template reads state, which this sidecar does not poll for "+p.Target)
 		}
 		// Those that poll it decide. Until the first answer, a lock takes the safe side.
 		return p.State != "" && g.locks()
@@ -206,6 +209,11 @@ func (g *group) checkRelevance() {
 		}
 	}
 	relevant = sortedSet(relevant)
+	for _, target := range g.guarded {
+		if !slices.Contains(relevant, target) {
+			g.sidecar.log.Warn("the template no longer holds, so the lock is off", "group", g.Spec.Name, "target", target)
+		}
+	}
 	// Another group's template may ask for this one.
 	g.sidecar.stale, g.relevant = g.sidecar.stale || !slices.Equal(relevant, g.relevant), relevant
 }
@@ -227,9 +235,9 @@ func (g *group) pending() string {
 	case !s.informed() || !g.introduced():
 		return "it has not been acknowledged by " + s.strangers()
 	case g.haunted():
-		return "it was killed with calls in flight, which may run for up to " + g.Spec.Hold.String() + " after its restart"
+		return "it was killed, and its calls may run for up to " + g.Spec.Hold.String() + " after its restart"
 	case g.doubted():
-		return "a call that its client gave up before the install may run for up to " + g.Spec.Hold.String() + " after that"
+		return "a call or session from before the install, whose end it cannot see, may last for up to " + g.Spec.Hold.String()
 	}
 	for _, sc := range g.scopes {
 		if sc.broken != "" {

@@ -185,7 +185,7 @@ func (s *Sidecar) forget(name string) error {
 	case len(found) > 1:
 		return fmt.Errorf("%d peers are named %s: give the peer address of the one that is meant", len(found), name)
 	case !found[0].suspected:
-		return fmt.Errorf("%s is alive: stop it, and it leaves by itself", name)
+		return fmt.Errorf("%s is not suspected: if it runs, stop it and it leaves by itself; if it has just died, try again", name)
 	}
 	found[0].Gone, s.stale = max(found[0].Tenure, 1), true
 	return nil

@@ -85,6 +85,9 @@ func (s *Sidecar) learn(k known) *member {
 		s.log.Error("two peers' addresses have the same id; move one to another port", "one", m.Address, "other", k.Address)
 		return nil
 	}
+	if m.Before = max(m.Before, k.Before); k.Tenure != m.Tenure {
+		m.Before = max(m.Before, min(m.Tenure, k.Tenure))
+	}
 	m.Tenure, m.Gone = max(m.Tenure, k.Tenure), max(m.Gone, k.Gone)
 	m.meet(k.Life)
 	return m
@@ -107,7 +110,11 @@ func (s *Sidecar) take(c *card) *member {
 			if k.Tenure+k.Gone > 0 {
 				s.learn(k)
 			}
-		} else if !s.left && (k.Gone >= s.standing.Tenure || k.Tenure > s.standing.Tenure) {
+			continue
+		}
+		// With its folder lost, only the peers know that it had a life before.
+		s.ghosts = s.ghosts || (s.blank && k.vanished(s.standing.Tenure))
+		if !s.left && (k.Gone >= s.standing.Tenure || k.Tenure > s.standing.Tenure) {
 			s.log.Warn("the peers had given this sidecar up, so it joins again")
 			s.standing = standing{Tenure: max(uint64(time.Now().UnixNano()), k.Gone+1, k.Tenure+1)}
 		}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // route picks calls by method and path, as in "POST /jobs/*".
@@ -24,18 +26,31 @@ type routes []route
 
 var routeSyntax = regexp.MustCompile(`^(?:([A-Za-z-]+)\s+)?(\*|/[^?#]*)$`)
 
+// A route in another tool's notation, or with a misspelt method, would match nothing, and so lock nothing.
+var (
+	otherNotation = regexp.MustCompile(`[{<,|]|/:|\s/|/\.\*`)
+	methods       = strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS TRACE CONNECT QUERY PURGE PROPFIND PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH")
+)
+
 func parseRoutes(texts []string) (list routes, err error) {
 	for _, text := range texts {
 		parts := routeSyntax.FindStringSubmatch(strings.TrimSpace(text))
 		if parts == nil {
 			return nil, fmt.Errorf("%.80q is not a route: give a path with no query, after a method if you like, as in \"POST /jobs/*\"", text)
 		}
+		method := strings.ToUpper(parts[1])
+		if method != "" && !slices.Contains(methods, method) {
+			return nil, fmt.Errorf("route %.80q: %w", text, names.Unknown("method", method, methods))
+		}
+		if mark := otherNotation.FindString(parts[2]); mark != "" {
+			return nil, fmt.Errorf("route %.80q: %q may be a placeholder, a list or part of the path: write * for any text, give each route by itself, or percent-encode the character", text, mark)
+		}
 		loose, looseErr := glob(loosest(parts[2]))
 		typed, typedErr := glob(parts[2])
 		if err := cmp.Or(looseErr, typedErr); err != nil {
 			return nil, fmt.Errorf("route %.80q: %w", text, err)
 		}
-		list = append(list, route{strings.ToUpper(parts[1]), loose, typed})
+		list = append(list, route{method, loose, typed})
 	}
 	return list, nil
 }

@@ -45,3 +45,14 @@ func TestAnAcquireCannotPassForARelease(t *testing.T) {
 		}
 	}
 }
+
+func TestARouteThatWouldMatchNothingIsRefused(t *testing.T) {
+	for _, text := range []string{"/jobs/{id}", "/jobs/:id", "/jobs/<id>", "/jobs/.*", "/close, /abort", "/close /abort", "/a|/b", "GTE /open"} {
+		if _, err := parseRoutes([]string{text}); err == nil {
+			t.Errorf("%q was taken", text)
+		}
+	}
+	if !must(parseRoutes([]string{"/a%2Cb/v1:run"})).match(parseCall("GET /a,b/v1:run")) {
+		t.Error("an encoded comma does not match")
+	}
+}

@@ -3,6 +3,7 @@ package mdmc
 import (
 	"sync"
 	"testing"
+	"time"
 )
 
 func sessions(spec Spec) Spec {
@@ -63,6 +64,32 @@ func TestASessionFromBeforeTheInstallCounts(t *testing.T) {
 		ok(t, nodes[1].call("/close"))
 		ok(t, <-held)
 	})
+}
+
+func TestAnInstallWaitsOutASessionThatMayBeForgotten(t *testing.T) {
+	t.Parallel()
+	for name, forget := range map[string]func(*node){
+		"a restart": func(a *node) {
+			must(0, a.Leave(within(t, patience)))
+			a.start()
+		},
+		"many calls": func(a *node) {
+			must(0, a.loop.Do(func() {
+				for range mostTraces + 1 {
+					a.proxies[0].recent.add(trace{address: *parseCall("GET /"), ended: a.now()})
+				}
+			}))
+		},
+	} {
+		a := cluster(t, 1, newService(t))[0]
+		ok(t, a.call("/open"))
+		forget(a)
+		if must(a.Install(within(t, moment), sessions(Spec{Component: "ring", Hold: time.Hour}))).InForce {
+			t.Errorf("in force after %s", name)
+		}
+		a.inForce(a.Remove(within(t, patience), "ring"))
+		a.install(sessions(Spec{Component: "dining", Hold: moment}))
+	}
 }
 
 func TestASessionCarriesOverASwap(t *testing.T) {

@@ -51,7 +51,8 @@ type Sidecar struct {
 	members  []*member // by address
 	standing standing
 	caughtUp bool
-	ghosts   bool // the last life ended with calls in flight
+	ghosts   bool // the last life may have ended with calls in flight
+	blank    bool // it began with an empty state folder
 
 	proxies    []*proxy
 	groups     []*group // by name

@@ -153,6 +153,7 @@ func (s *Sidecar) snapshot() state {
 }
 
 func (s *Sidecar) restore(saved state) error {
+	s.blank = saved.Incarnation == 0
 	s.standing, s.configured, s.approved = saved.standing, saved.Configured, saved.Approved
 	if saved.Tenure == 0 || saved.Address != s.card.Address || digest(saved.Proxies) != digest(s.card.Proxies) {
 		s.standing = standing{Tenure: uint64(s.card.Incarnation)}
@@ -173,7 +174,7 @@ func (s *Sidecar) restore(saved state) error {
 		s.learn(known{Address: address})
 	}
 	for _, r := range saved.Groups {
-		s.revise(r)
+		s.revise(r).restored = !r.Removed
 	}
 	return nil
 }
