@@ -122,7 +122,8 @@ func BenchmarkRingOf200(b *testing.B) {
 	}
 	binary := build(b)
 	for b.Loop() {
-		timeRun(b, binary, "--nodes 200 --workload light --nemesis crash", func(pid int) {
+		// On the busy machine it takes seconds to read them all.
+		timeRun(b, binary, "--nodes 200 --workload light --nemesis crash --duration 20s", func(pid int) {
 			time.Sleep(5 * time.Second)
 			var total, nodes float64
 			for _, p := range processes(b) {

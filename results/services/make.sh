@@ -2,7 +2,7 @@
 . "$(dirname "$0")/../lib.sh"
 
 # The same lease gives dining the same faults. Runs mostly wait, so three go at once.
-same=(--topology clique --lease 2s --patience 4s --seeds 2 --jobs 3 --show none)
+same=(--topology clique --lease 2s --patience 4s --seeds 2 --jobs 3 --show notes)
 columns=meals,p50,p99,max,overlaps,lost-updates
 
 version() { "$CHAOS" run --system "$1" --duration 100ms --patience 100ms --out "$SCRATCH/$1" --json 2>/dev/null | grep -m1 '"version"' | cut -d'"' -f4 || true; }

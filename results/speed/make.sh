@@ -16,6 +16,9 @@ bench ./analysis/report -bench Report/million/report -count 3
 bench ./cmd/chaos -bench '[^s]$|Services' -benchtime 1x -count 3
 bench ./cmd/chaos -bench SimulatedJobs -benchtime 1x
 
+# go test exits with 0 when only a later repeat fails.
+! grep -e '--- FAIL' "$SCRATCH/bench.txt" >&2 || exit 1
+
 # of BENCHMARK UNIT prints the median of the repeats, and their range if they differ.
 of() {
 	awk -v name="^Benchmark$1(-[0-9]+)?\$" -v unit="$2" '$1 ~ name { for (i = 3; i < NF; i++) if ($(i + 1) == unit) print $i }' "$SCRATCH/bench.txt" |
@@ -61,8 +64,12 @@ page() {
 		| meals a second live over simulated, at \`--latency 5ms --eat 20ms\`: clique | $(of SimulatorAgainstLive clique-live/sim) | 0.9 to 1.1 |
 		| the same on a ring | $(of SimulatorAgainstLive ring-live/sim) | 0.9 to 1.1 |
 
+		A diner whose neighbour has yet to ask eats again at no cost, so a handover takes longer than the mean meal. In a
+		\`perf\` profile, about three quarters of the time is the kernel's, most of it in waking and switching threads.
+
 		\`dining\` over each lock service, on a saturated clique of 5 at \`--eat 1ms\`. The aim is more meals and a shorter wait.
-		The meal's own length caps the rate at 1,000 a second.
+		The meal's own length caps the rate at 1,000 a second. PostgreSQL is near that cap too, so the lead over it is within
+		the machine's noise in the tail.
 
 		| Service | Meals a second | Wait p99 | Longest wait |
 		|---|--:|--:|--:|
