@@ -65,11 +65,11 @@ page() {
 		| the same on a ring | $(of SimulatorAgainstLive ring-live/sim) | 0.9 to 1.1 |
 
 		A diner whose neighbour has yet to ask eats again at no cost, so a handover takes longer than the mean meal. In a
-		\`perf\` profile, about three quarters of the time is the kernel's, most of it in waking and switching threads.
+		\`perf\` profile, about three quarters of the time is the kernel's, and its largest part is waking and switching threads.
 
 		\`dining\` over each lock service, on a saturated clique of 5 at \`--eat 1ms\`. The aim is more meals and a shorter wait.
-		The meal's own length caps the rate at 1,000 a second. PostgreSQL is near that cap too, so the lead over it is within
-		the machine's noise in the tail.
+		The meal's own length caps the rate at 1,000 a second. Both \`dining\` and PostgreSQL are near that cap, and the machine's
+		noise can outweigh the difference between them.
 
 		| Service | Meals a second | Wait p99 | Longest wait |
 		|---|--:|--:|--:|
