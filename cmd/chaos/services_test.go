@@ -35,8 +35,8 @@ func runService(t *testing.T, system, settings string) liveRun {
 const (
 	pausedHolder = "lease: 1s; duration: 4s; patience: 4s; faults: [{kind: pause, at: 300ms, for: 3s}]"
 	twoHolders   = `exclusion: n\d and n\d ate together`
-	// The holder stays at the table, and Redis comes back well within its lease.
-	redisRestarts = "lease: 10s; duration: 3s; patience: 2s; eat: 2s; skip-check: starvation+convergence; faults: [{kind: restart, target: redis, at: 300ms, for: 10ms, wipe: %v}]"
+	// The first meal outlasts the restart, and the second that go-redis waits before it dials again.
+	redisRestarts = "lease: 30s; duration: 4s; patience: 4s; eat: 8s; skip-check: starvation+convergence; faults: [{kind: restart, target: redis, at: 1s, for: 10ms, wipe: %v}]"
 )
 
 func TestRealServices(t *testing.T) {

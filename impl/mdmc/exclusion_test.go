@@ -42,9 +42,7 @@ func TestACallInFlightDelaysTheInstall(t *testing.T) {
 		if g := must(nodes[0].Install(within(t, moment), spec)); g.InForce {
 			t.Fatal("in force while an earlier call runs")
 		}
-		eventually(t, "it says why", func() bool {
-			return slices.ContainsFunc(nodes[0].group("lock").Pending, func(why string) bool { return why[:16] == "b: earlier calls" })
-		})
+		nodes[0].isPending("lock", "b: earlier calls")
 		held := nodes[0].begin("/")
 		stillHeld(t, held)
 		s.free()
@@ -249,9 +247,9 @@ func TestARestartWaitsOutItsLastLife(t *testing.T) {
 		there := nodes[1].begin("/")
 		nodes[0].Close()
 		here := nodes[0].start().begin("/")
+		nodes[0].isPending("lock", "a: it was killed")
 		stillHeld(t, here)
 		stillHeld(t, there)
-		contains(t, nodes[0].group("lock").Pending, "it was killed")
 		s.wantNoOverlap(t)
 	})
 }
@@ -269,8 +267,7 @@ func TestARestartThatLostItsFolderWaitsUnlessItHadLeft(t *testing.T) {
 	b.block(s)
 	b.Close()
 	b.config.StateDir = scratch(t)
-	b.start().until("it has the group", func(s Status) bool { return len(s.Groups) == 1 })
-	contains(t, b.group("ring").Pending, "it was killed")
+	b.start().isPending("ring", "b: it was killed")
 	stillHeld(t, a.begin("/"))
 	s.wantNoOverlap(t)
 }

@@ -302,6 +302,14 @@ func (n *node) shows(group, pattern string) {
 	})
 }
 
+// isPending waits for one reason, since others come first while cards are on their way.
+func (n *node) isPending(group, why string) {
+	n.t.Helper()
+	eventually(n.t, fmt.Sprintf("%s says %q of %s", n.config.Name, why, group), func() bool {
+		return slices.ContainsFunc(n.group(group).Pending, func(said string) bool { return strings.HasPrefix(said, why) })
+	})
+}
+
 func (n *node) runs(group, component string) {
 	n.t.Helper()
 	eventually(n.t, n.config.Name+" runs "+component, func() bool {
