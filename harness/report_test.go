@@ -59,19 +59,21 @@ func TestWriteReportRefusesWhatIsNoRun(t *testing.T) {
 }
 
 func TestAReportThatFailsIsOnlyAWarning(t *testing.T) {
-	for want, spoil := range map[string]func(o *harness.Outcome, dir string) error{
-		harness.ReportFile: func(_ *harness.Outcome, dir string) error {
-			return os.Mkdir(filepath.Join(dir, harness.ReportFile), 0o777)
+	for want, spoil := range map[string]func(o *harness.Outcome, dir string){
+		harness.ReportFile: func(_ *harness.Outcome, dir string) {
+			if err := os.Mkdir(filepath.Join(dir, harness.ReportFile), 0o777); err != nil {
+				t.Fatal(err)
+			}
 		},
-		"panic": func(o *harness.Outcome, _ string) error {
+		"panic": func(o *harness.Outcome, _ string) {
 			for i := range len(o.History.Events) - 1 {
 				o.History.Events[i].T *= -1 // as no runtime leaves them
 			}
-			return nil
 		},
 	} {
 		o, dir := runPlan(t, shortPlan), t.TempDir()
-		if err := errors.Join(spoil(o, dir), o.Save(dir)); err != nil {
+		spoil(o, dir)
+		if err := o.Save(dir); err != nil {
 			t.Fatal(err)
 		}
 		if wantVerdict(t, o, analysis.Pass); len(o.Warnings) != 1 || !strings.Contains(o.Warnings[0], want) {
