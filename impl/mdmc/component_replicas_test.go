@@ -15,14 +15,15 @@ import (
 	"github.com/dining-chaos/chaos/impl/internal/replicas"
 )
 
-// TestMain is also the server, which answers with its pid. It leaves a file of
-// that name in a folder, and holds /block until the file "free" is there.
+// TestMain is also the server, which answers with its pid. It keeps a file of
+// that name locked in a folder, and holds /block until the file "free" is there.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 4 || os.Args[1] != "replica" {
 		os.Exit(m.Run())
 	}
 	dir := os.Args[3]
-	must(0, os.WriteFile(filepath.Join(dir, fmt.Sprint(os.Getpid())), nil, 0o600))
+	own := must(syscall.Open(filepath.Join(dir, fmt.Sprint(os.Getpid())), syscall.O_CREAT|syscall.O_WRONLY, 0o600))
+	must(0, syscall.Flock(own, syscall.LOCK_EX))
 	panic(http.ListenAndServe("127.0.0.1:"+os.Args[2], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, os.Getpid())
 		for ; r.URL.Path == "/block"; time.Sleep(time.Millisecond) {
@@ -41,13 +42,20 @@ func (f farm) spec() Spec {
 	return Spec{Component: "replicas", Min: 2, Cap: 5, Command: []string{must(os.Executable()), "replica", "{port}", string(f)}}
 }
 
+// alive goes by the locks, since the pid of a dead server may have passed to another process.
 func (f farm) alive() (pids []int) {
 	for _, file := range must(os.ReadDir(string(f))) {
-		if pid, err := strconv.Atoi(file.Name()); err == nil && syscall.Kill(pid, 0) == nil {
+		if pid, err := strconv.Atoi(file.Name()); err == nil && isLocked(filepath.Join(string(f), file.Name())) {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+func isLocked(path string) bool {
+	file := must(os.Open(path))
+	defer file.Close()
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
 }
 
 func TestReplicasAreBalancedReplacedAndCapped(t *testing.T) {
