@@ -20,6 +20,7 @@ func simulate(t *testing.T, seed int, text string) *analysis.Results {
 }
 
 func TestMaintainersSurviveEveryNemesis(t *testing.T) {
+	simulatesMuch(t)
 	for _, system := range []string{"election", "election:noise=10+term=200ms", "replicas", "replicas:life=500ms", "expense"} {
 		for _, entry := range nemesis.List() {
 			for seed := range 2 {
@@ -30,6 +31,7 @@ func TestMaintainersSurviveEveryNemesis(t *testing.T) {
 }
 
 func TestASeedFixesAMaintainersHistory(t *testing.T) {
+	simulatesMuch(t)
 	for _, system := range []string{"election:noise=10", "replicas:life=300ms+min=8+max=12", "expense"} {
 		var runs [2]bytes.Buffer
 		for i := range runs {
@@ -66,6 +68,7 @@ func TestTheNemesisFindsTheLeader(t *testing.T) {
 }
 
 func TestRP2EndsTheOutagesThatRP1Leaves(t *testing.T) {
+	simulatesMuch(t)
 	late := map[string]int64{}
 	for _, rp2 := range []string{"on", "off"} {
 		for seed := range 5 {

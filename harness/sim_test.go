@@ -51,6 +51,14 @@ func runPlan(t testing.TB, text string) *harness.Outcome {
 	return o
 }
 
+// simulatesMuch leaves a test out of the race pass, where it is slow and finds nothing: a simulation has one goroutine.
+func simulatesMuch(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("many simulated runs")
+	}
+}
+
 func wantVerdict(t *testing.T, o *harness.Outcome, want analysis.Status) {
 	t.Helper()
 	if o.Results.Verdict != want {
@@ -59,6 +67,7 @@ func wantVerdict(t *testing.T, o *harness.Outcome, want analysis.Status) {
 }
 
 func TestDiningSurvivesEveryNemesis(t *testing.T) {
+	simulatesMuch(t)
 	for _, entry := range nemesis.List() {
 		bitten := 0
 		for seed := range 5 {
@@ -76,6 +85,7 @@ func TestDiningSurvivesEveryNemesis(t *testing.T) {
 }
 
 func TestVerdicts(t *testing.T) {
+	simulatesMuch(t)
 	for text, want := range map[string]analysis.Status{
 		"system: hygienic; nemesis: crash":                                    analysis.Fail,
 		"system: hygienic; nemesis: crash; install: detector@5s":              analysis.Pass,
@@ -96,6 +106,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestASparseLoadHidesNoStarvation(t *testing.T) {
+	simulatesMuch(t)
 	for seed := range 12 {
 		for _, load := range []string{"workload: poisson:5; nodes: 50", "think: 10s", "think: 10s; patience: 2s"} {
 			o := runPlan(t, fmt.Sprintf("sim: true; system: hygienic; nemesis: crash; %s; seed: %d", load, seed))
@@ -128,6 +139,7 @@ func TestAFaultyStrategyIsTheNodesDeath(t *testing.T) {
 }
 
 func TestASeedFixesEveryByte(t *testing.T) {
+	simulatesMuch(t)
 	written := func(seed string, opts harness.Options) []byte {
 		o, err := harness.Run(t.Context(), planOf(t, "sim: true; nemesis: all; topology: random; nodes: 9; lower: random; seed: "+seed), opts)
 		var out bytes.Buffer
