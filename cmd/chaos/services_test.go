@@ -54,13 +54,16 @@ func TestRealServices(t *testing.T) {
 				t.Error(r.text)
 			}
 		},
-		"etcd's members are cut apart, and one is wiped": func(t *testing.T) {
-			r := runService(t, "etcd", "topology: ring; duration: 4s; patience: 6s; faults: ["+
-				"{kind: partition, target: etcd1, at: 100ms, for: 3s}, {kind: restart, target: etcd2, at: 3500ms, for: 100ms, wipe: true}]").want(exitPass)
+		// Not in one run with the wipe: a member that lags keeps the only other from winning an election for a random time.
+		"etcd's members are cut apart": func(t *testing.T) {
+			r := runService(t, "etcd", "topology: ring; duration: 4s; faults: [{kind: partition, target: etcd1, at: 100ms, for: 3s}]").want(exitPass)
 			_, serving, _ := strings.Cut(r.file("logs/server-etcd1.log"), "ready to serve client requests")
 			if runtime.GOOS == "linux" && !regexp.MustCompile(`(?i)starting a new election|stepped down`).MatchString(serving) {
 				t.Errorf("etcd1 never missed the others:\n%s", serving)
 			}
+		},
+		"etcd takes a wiped member back": func(t *testing.T) {
+			r := runService(t, "etcd", "topology: ring; duration: 1s; faults: [{kind: restart, target: etcd2, at: 500ms, for: 100ms, wipe: true}]").want(exitPass)
 			if !strings.Contains(r.file("logs/server-etcd3.log"), "removed member") {
 				t.Error("etcd2 did not come back as a new member")
 			}
