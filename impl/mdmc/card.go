@@ -46,9 +46,8 @@ type known struct {
 }
 
 // vanished reports whether a tenure before the given one ended without a leave.
-func (k known) vanished(tenure uint64) bool {
-	return k.Before > k.Gone || (k.Tenure != tenure && k.Tenure > k.Gone)
-}
+// A card that does not know the given one yet may be older than the leave, so it says nothing.
+func (k known) vanished(tenure uint64) bool { return k.Tenure == tenure && k.Before > k.Gone }
 
 // revision is one version of a group. The highest wins everywhere.
 type revision struct {

@@ -272,6 +272,42 @@ func TestARestartThatLostItsFolderWaitsUnlessItHadLeft(t *testing.T) {
 	s.wantNoOverlap(t)
 }
 
+func TestALeaveCountsThoughThePeersDiskIsSlow(t *testing.T) {
+	t.Parallel()
+	nodes := cluster(t, 2, newService(t))
+	a, b := nodes[0], nodes[1]
+	a.install(Spec{Component: "ring", Hold: time.Hour})
+	// While it saves, a repeats the card from before the leave.
+	must(0, a.await(within(t, patience), func() bool {
+		idle := !a.saving
+		a.saving = true
+		return idle
+	}))
+	must(0, b.Leave(within(t, patience)))
+	b.config.StateDir = scratch(t)
+	b.start().until("it has the group", func(s Status) bool { return len(s.Groups) == 1 })
+	must(0, a.loop.Do(func() { a.saving, a.stale = false, true }))
+	ok(t, b.call("/"))
+}
+
+func TestASecondRestartDoesNotHideALostFolder(t *testing.T) {
+	t.Parallel()
+	s := newService(t)
+	nodes := cluster(t, 2, s)
+	a, b := nodes[0], nodes[1]
+	a.install(Spec{Component: "ring", Hold: time.Hour, Deadline: patience})
+	b.block(s)
+	b.Close()
+	b.config.StateDir = scratch(t)
+	b.cut.Store(true)
+	b.start().suspects(a.config.PeerListen)
+	b.Close()
+	b.cut.Store(false)
+	b.start().isPending("ring", "b: it was killed")
+	stillHeld(t, a.begin("/"))
+	s.wantNoOverlap(t)
+}
+
 func TestARestartBesideTheResourceWaitsOutItsLastLife(t *testing.T) {
 	t.Parallel()
 	s := newService(t)

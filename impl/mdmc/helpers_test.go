@@ -297,8 +297,15 @@ func (s *service) serves(t testing.TB, calls int64) {
 func (n *node) shows(group, pattern string) {
 	n.t.Helper()
 	want := regexp.MustCompile(pattern)
+	var last []ScopeStatus
+	defer func() {
+		if n.t.Failed() {
+			n.t.Logf("it shows %+v", last)
+		}
+	}()
 	eventually(n.t, fmt.Sprintf("%s shows %q for %s", n.config.Name, pattern, group), func() bool {
-		return slices.ContainsFunc(n.group(group).Scopes, func(sc ScopeStatus) bool { return want.MatchString(sc.Detail) })
+		last = n.group(group).Scopes
+		return slices.ContainsFunc(last, func(sc ScopeStatus) bool { return want.MatchString(sc.Detail) })
 	})
 }
 

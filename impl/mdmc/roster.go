@@ -113,7 +113,7 @@ func (s *Sidecar) take(c *card) *member {
 			continue
 		}
 		// With its folder lost, only the peers know that it had a life before.
-		s.ghosts = s.ghosts || (s.blank && k.vanished(s.standing.Tenure))
+		s.ghosts = s.ghosts || (s.unsure && k.vanished(s.standing.Tenure))
 		if !s.left && (k.Gone >= s.standing.Tenure || k.Tenure > s.standing.Tenure) {
 			s.log.Warn("the peers had given this sidecar up, so it joins again")
 			s.standing = standing{Tenure: max(uint64(time.Now().UnixNano()), k.Gone+1, k.Tenure+1)}

@@ -53,6 +53,7 @@ type Sidecar struct {
 	caughtUp bool
 	ghosts   bool // the last life may have ended with calls in flight
 	blank    bool // it began with an empty state folder
+	unsure   bool // or its last life ended before all peers had said what came before
 
 	proxies    []*proxy
 	groups     []*group // by name

@@ -154,6 +154,7 @@ func (s *Sidecar) snapshot() state {
 
 func (s *Sidecar) restore(saved state) error {
 	s.blank = saved.Incarnation == 0
+	s.unsure = s.blank || (saved.Tenure != 0 && !saved.Introduced)
 	s.standing, s.configured, s.approved = saved.standing, saved.Configured, saved.Approved
 	if saved.Tenure == 0 || saved.Address != s.card.Address || digest(saved.Proxies) != digest(s.card.Proxies) {
 		s.standing = standing{Tenure: uint64(s.card.Incarnation)}
