@@ -35,6 +35,9 @@ func TestCtrlCNeverStoresALiveRunAsDone(t *testing.T) {
 
 // TestStrategiesPage follows docs/strategies.md: it adds the page's file, and gives its command.
 func TestStrategiesPage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a program of its own")
+	}
 	t.Parallel()
 	page, err := os.ReadFile("../../docs/strategies.md")
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -41,7 +40,7 @@ const (
 
 func TestRealServices(t *testing.T) {
 	t.Parallel()
-	sideBySide(t, 6, map[string]func(*testing.T){
+	sideBySide(t, 4, map[string]func(*testing.T){
 		"etcd loses updates under a pause": func(t *testing.T) {
 			r := runService(t, "etcd", "counter: true; "+pausedHolder).want(exitFail, twoHolders, `etcd3: etcd Version: 3`)
 			if r.Counter.Lost == 0 {
@@ -54,16 +53,13 @@ func TestRealServices(t *testing.T) {
 				t.Error(r.text)
 			}
 		},
-		// Not in one run with the wipe: a member that lags keeps the only other from winning an election for a random time.
-		"etcd's members are cut apart": func(t *testing.T) {
-			r := runService(t, "etcd", "topology: ring; duration: 4s; faults: [{kind: partition, target: etcd1, at: 100ms, for: 3s}]").want(exitPass)
+		"etcd's members are cut apart, and one is wiped": func(t *testing.T) {
+			r := runService(t, "etcd", "topology: ring; duration: 4s; patience: 6s; faults: ["+
+				"{kind: partition, target: etcd1, at: 100ms, for: 3s}, {kind: restart, target: etcd2, at: 3500ms, for: 100ms, wipe: true}]").want(exitPass)
 			_, serving, _ := strings.Cut(r.file("logs/server-etcd1.log"), "ready to serve client requests")
-			if runtime.GOOS == "linux" && !regexp.MustCompile(`(?i)starting a new election|stepped down`).MatchString(serving) {
-				t.Errorf("etcd1 never missed the others:\n%s", serving)
+			if runtime.GOOS == "linux" && !strings.Contains(serving, "became pre-candidate") {
+				t.Errorf("etcd1 never missed the others, or has no pre-vote:\n%s", serving)
 			}
-		},
-		"etcd takes a wiped member back": func(t *testing.T) {
-			r := runService(t, "etcd", "topology: ring; duration: 1s; faults: [{kind: restart, target: etcd2, at: 500ms, for: 100ms, wipe: true}]").want(exitPass)
 			if !strings.Contains(r.file("logs/server-etcd3.log"), "removed member") {
 				t.Error("etcd2 did not come back as a new member")
 			}
@@ -89,8 +85,8 @@ func TestRealServices(t *testing.T) {
 				"{kind: crash, at: 2700ms}, {kind: restart, target: postgres, at: 3500ms, for: 100ms}]").want(exitPass, `PostgreSQL`)
 		},
 		"postgres lets go with the connection": func(t *testing.T) {
-			// The pause keeps the holder at the table, and the resets find it there.
-			runService(t, "postgres", "duration: 2s; patience: 1s; faults: [{kind: pause, at: 100ms, for: 1800ms}, {kind: reset, target: postgres, at: 1s}]").
+			// The pause keeps the holder at the table, and the resets find it there. It waits for a meal until 1.1s at most.
+			runService(t, "postgres", "duration: 6s; patience: 1s; faults: [{kind: pause, at: 100ms, for: 4s}, {kind: reset, target: postgres, at: 2s}]").
 				want(exitFail, twoHolders)
 		},
 	})

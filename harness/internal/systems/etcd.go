@@ -54,6 +54,8 @@ func etcdMember(name string) trial.Server {
 		"--initial-cluster", strings.Join(cluster, ","),
 		// etcd lengthens any lease to 1.5 election timeouts, so its default would not allow 1 s.
 		"--heartbeat-interval 50 --election-timeout 500",
+		// The default only from 3.5. Without it a member that was cut off can spoil elections for seconds after the heal.
+		"--pre-vote",
 		// Otherwise a member can be replaced only when all have been connected for 5 s.
 		"--strict-reconfig-check=false")
 	return trial.Server{
