@@ -53,17 +53,6 @@ func TestRealServices(t *testing.T) {
 				t.Error(r.text)
 			}
 		},
-		"etcd's members are cut apart, and one is wiped": func(t *testing.T) {
-			r := runService(t, "etcd", "topology: ring; duration: 4s; patience: 6s; faults: ["+
-				"{kind: partition, target: etcd1, at: 100ms, for: 3s}, {kind: restart, target: etcd2, at: 3500ms, for: 100ms, wipe: true}]").want(exitPass)
-			_, serving, _ := strings.Cut(r.file("logs/server-etcd1.log"), "ready to serve client requests")
-			if runtime.GOOS == "linux" && !strings.Contains(serving, "became pre-candidate") {
-				t.Errorf("etcd1 never missed the others, or has no pre-vote:\n%s", serving)
-			}
-			if !strings.Contains(r.file("logs/server-etcd3.log"), "removed member") {
-				t.Error("etcd2 did not come back as a new member")
-			}
-		},
 		"redis lets a paused holder's lock go": func(t *testing.T) {
 			runService(t, "redis", pausedHolder).want(exitFail, twoHolders)
 		},
@@ -90,6 +79,19 @@ func TestRealServices(t *testing.T) {
 				want(exitFail, twoHolders)
 		},
 	})
+}
+
+// Not in parallel: the members' heartbeats pass through the harness, and etcd serves nobody if that is short of CPU.
+func TestEtcdsMembersAreCutApartAndOneIsWiped(t *testing.T) {
+	r := runService(t, "etcd", "topology: ring; duration: 4s; patience: 6s; faults: ["+
+		"{kind: partition, target: etcd1, at: 100ms, for: 3s}, {kind: restart, target: etcd2, at: 3500ms, for: 100ms, wipe: true}]").want(exitPass)
+	_, serving, _ := strings.Cut(r.file("logs/server-etcd1.log"), "ready to serve client requests")
+	if runtime.GOOS == "linux" && !strings.Contains(serving, "became pre-candidate") {
+		t.Errorf("etcd1 never missed the others, or has no pre-vote:\n%s", serving)
+	}
+	if !strings.Contains(r.file("logs/server-etcd3.log"), "removed member") {
+		t.Error("etcd2 did not come back as a new member")
+	}
 }
 
 func descendants(all []process, root int) (list []process) {
