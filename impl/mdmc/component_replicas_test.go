@@ -63,7 +63,14 @@ func TestReplicasAreBalancedReplacedAndCapped(t *testing.T) {
 	f, s := farm(t.TempDir()), newService(t)
 	a := cluster(t, 1, s)[0]
 	a.install(f.spec())
-	a.shows("replicas", `^3 live, 0 starting, \d lost; min 2, max 3, cap 5`) // one that finds its port taken is lost
+	// All but three of the servers that ever started are lost, and that includes one that found its port taken.
+	showsThree := func() {
+		t.Helper()
+		a.shows("replicas", "^3 live, 0 starting")
+		lost := len(must(os.ReadDir(string(f)))) - 3
+		a.shows("replicas", fmt.Sprintf("^3 live, 0 starting, %d lost; min 2, max 3, cap 5(; server .*)?$", lost))
+	}
+	showsThree()
 	if seen := map[reply]bool{a.call("/"): true, a.call("/"): true, a.call("/"): true}; len(seen) != 3 || s.calls.Load() != 0 {
 		t.Errorf("three calls got %v, and %d went to the upstream", seen, s.calls.Load())
 	}
@@ -73,7 +80,7 @@ func TestReplicasAreBalancedReplacedAndCapped(t *testing.T) {
 		contains(t, a.call("/"), "200 ")
 	}
 	eventually(t, "it is replaced", func() bool { now := f.alive(); return len(now) == 3 && !slices.Contains(now, victim) })
-	a.shows("replicas", "^3 live, 0 starting, [1-9] lost")
+	showsThree()
 
 	for range 3 { // RP2 answers each of these until it meets the cap
 		a.shows("replicas", " 0 starting")
