@@ -1,7 +1,6 @@
 package mdmc
 
 import (
-	"strings"
 	"testing"
 	"time"
 )
@@ -28,9 +27,7 @@ func TestTheMaskTradesAnOverlapForAWait(t *testing.T) {
 			t.Fatal("in force, though b has not heard of it")
 		}
 		b.cut.Store(false)
-		eventually(t, "it waits for b's call", func() bool {
-			return strings.Contains(strings.Join(a.group("mask").Pending, ""), "b: a call or a session from before the mask")
-		})
+		a.isPending("mask", "b: a call or a session from before the mask")
 		s.free()
 		a.runs("mask", "mask")
 		if g := b.group("lock"); !g.Masked || g.Revision != 1 {
