@@ -13,8 +13,8 @@ bench ./nemesis/proxy -bench . -count 5
 bench ./impl/mdmc -bench EmptySidecar -count 5
 bench ./harness -bench Simulator -cpu 1 -count 5
 bench ./analysis/report -bench Report/million/report -count 3
-bench ./cmd/chaos -bench '[^s]$|Services' -benchtime 1x -count 3
-bench ./cmd/chaos -bench SimulatedJobs -benchtime 1x
+bench ./harness/cli -bench '[^s]$|Services' -benchtime 1x -count 3
+bench ./harness/cli -bench SimulatedJobs -benchtime 1x
 
 # go test exits with 0 when only a later repeat fails.
 ! grep -e '--- FAIL' "$SCRATCH/bench.txt" >&2 || exit 1

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) {
 	harness.Main()
-	testscript.Main(m, map[string]func(){"chaos": main, "tcp-echo": echo})
+	testscript.Main(m, map[string]func(){"chaos": Main, "tcp-echo": echo})
 }
 
 // TestScripts runs the transcripts in testdata/script against the real command.
