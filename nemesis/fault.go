@@ -23,6 +23,20 @@ const (
 	AnyServer = "server" // a live server
 )
 
+// Kind is what a fault does. [List] describes each.
+type Kind string
+
+// The kinds of fault.
+const (
+	Crash     Kind = "crash"
+	Restart   Kind = "restart"
+	Pause     Kind = "pause"
+	Partition Kind = "partition"
+	Delay     Kind = "delay"
+	Reset     Kind = "reset"
+	Clog      Kind = "clog"
+)
+
 // MaxFaults bounds a schedule.
 const MaxFaults = 1000
 
@@ -58,6 +72,9 @@ func (c Cast) find(name string) (history.Node, error) {
 }
 
 func (c Cast) isServer(n history.Node) bool { return int(n) >= c.Nodes }
+
+// Is reports whether the fault is of that kind, in whatever case it was typed.
+func (f Fault) Is(k Kind) bool { return Kind(f.kind().Name) == k }
 
 // Network reports whether the fault needs the proxy.
 func (f Fault) Network() bool { return f.kind().network }
