@@ -16,9 +16,10 @@ import (
 	"github.com/dining-chaos/chaos/harness/internal/live"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/sim"
-	"github.com/dining-chaos/chaos/harness/internal/systems"
+	_ "github.com/dining-chaos/chaos/harness/internal/systems" // registers the built-in systems
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
 )
 
 // ErrInput matches the errors that are the user's to mend, such as a bad plan
@@ -26,15 +27,9 @@ import (
 var ErrInput = trial.ErrInput
 
 // Main must come first in main, or in TestMain, of a program that makes live
-// runs. Nodes are the same executable in another role, and in them Main does
-// not return.
-func Main() {
-	roles := []proc.Role{live.Role()}
-	for _, s := range systems.All() {
-		roles = append(roles, s.Roles...)
-	}
-	proc.Dispatch(roles...)
-}
+// runs; only the registering of systems, checks and strategies goes before it.
+// Nodes are the same executable in another role, and in them Main does not return.
+func Main() { proc.Dispatch() }
 
 // Progress is how far a run has come.
 type Progress = trial.Progress
@@ -60,7 +55,7 @@ type Outcome struct {
 // Resolve checks a plan, and returns it with every setting, its seed and its
 // fault schedule.
 func Resolve(p plan.Plan) (plan.Plan, error) {
-	t, err := systems.Resolve(p)
+	t, err := trial.New(p)
 	if err != nil {
 		return plan.Plan{}, err
 	}
@@ -70,8 +65,8 @@ func Resolve(p plan.Plan) (plan.Plan, error) {
 // Dines reports whether the plan's system serves a lock. If it does not, there
 // are no meals, and the settings of the load mean nothing.
 func Dines(p plan.Plan) bool {
-	system, _, err := names.Pick("system", p.System, systems.All())
-	return err != nil || !system.Lockless
+	s, _, err := names.Pick("system", p.System, system.All())
+	return err != nil || trial.Dines(s)
 }
 
 // Run launches, injects, records and judges. If ctx ends first, it stops
@@ -82,7 +77,7 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 			err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
 		}
 	}()
-	t, err := systems.Resolve(p)
+	t, err := trial.New(p)
 	if err != nil {
 		return nil, err
 	}
@@ -102,11 +97,8 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 }
 
 func runtimeOf(t *trial.Trial) trial.Runtime {
-	switch {
-	case t.Plan.Sim:
+	if t.Plan.Sim {
 		return sim.Run
-	case t.System.Run != nil:
-		return t.System.Run
 	}
 	return live.Run
 }

@@ -6,8 +6,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/jepsen"
 	"github.com/dining-chaos/chaos/analysis/names"
-	"github.com/dining-chaos/chaos/harness/internal/systems"
-	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/impl/lower"
 	"github.com/dining-chaos/chaos/impl/protocols"
 	"github.com/dining-chaos/chaos/nemesis"
@@ -24,22 +23,22 @@ type Choices struct {
 // List returns everything that a plan or a flag can name.
 func List() []Choices {
 	return []Choices{
-		{"system", names.Entries(systems.All())},
+		{"system", names.Entries(system.All())},
 		{"nemesis", nemesis.List()},
 		{"topology", topology.List()},
 		{"workload", workloads.List()},
 		{"lower", lower.List()},
 		{"detector", protocols.Detectors()},
-		{"mutant", ofAnySystem(func(s trial.System) []names.Entry { return s.Mutants })},
-		{"install", ofAnySystem(func(s trial.System) []names.Entry { return s.Installs })},
-		{"swap", ofAnySystem(func(s trial.System) []names.Entry { return s.Swaps })},
+		{"mutant", ofAnySystem(func(s system.System) []names.Entry { return s.Mutants })},
+		{"install", ofAnySystem(func(s system.System) []names.Entry { return s.Installs })},
+		{"swap", ofAnySystem(func(s system.System) []names.Entry { return s.Swaps })},
 		{"skip-check", analysis.Checks()},
 		{"model", jepsen.Models()},
 	}
 }
 
-func ofAnySystem(entries func(trial.System) []names.Entry) (list []names.Entry) {
-	for _, s := range systems.All() {
+func ofAnySystem(entries func(system.System) []names.Entry) (list []names.Entry) {
+	for _, s := range system.All() {
 		for _, e := range entries(s) {
 			if !slices.ContainsFunc(list, func(known names.Entry) bool { return known.Name == e.Name }) {
 				list = append(list, e)

@@ -7,9 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/dining-chaos/chaos/analysis/report"
+	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
@@ -94,5 +93,5 @@ func (f folder) describe(p plan.Plan) report.Run {
 	}
 	// A link such as results/runs/latest will soon lead elsewhere.
 	path, _ := filepath.EvalSymlinks(f.path(PlanFile))
-	return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: "chaos run --plan " + shellescape.Quote(cmp.Or(path, PlanFile))}
+	return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: command.Repeat(cmp.Or(path, PlanFile))}
 }

@@ -2,31 +2,50 @@
 //
 // A live run starts the test binary again as its nodes, so it needs
 //
-//	func TestMain(m *testing.M) {
-//		harness.Main()
-//		m.Run()
-//	}
+//	func TestMain(m *testing.M) { chaostest.Main(m) }
 //
-// A simulated run needs nothing.
+// A simulated run of a built-in system needs nothing.
 package chaostest
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
 )
+
+// own names the systems that were given to Main.
+var own []string
+
+// Main is all of a TestMain. It registers the systems, and runs the tests. If
+// there are any, a plan that names no system and no program tests the first.
+func Main(m *testing.M, systems ...system.System) {
+	system.Register(systems...)
+	for _, s := range systems {
+		own = append(own, s.Name)
+	}
+	harness.Main()
+	m.Run()
+}
 
 // Run runs a plan, and fails the test unless `chaos run` would exit with 0: an
 // unknown verdict fails it too. It then keeps the run's folder, and says where.
 func Run(t testing.TB, p plan.Plan) *analysis.Results {
 	t.Helper()
+	if len(own) > 0 {
+		p.System = cmp.Or(p.System, own[0])
+	}
 	p, err := harness.Resolve(p)
 	if err != nil {
 		t.Fatal(err)
@@ -51,10 +70,18 @@ func Run(t testing.TB, p plan.Plan) *analysis.Results {
 				t.Logf("%s was expected to fail, and did not: %s", entry.Name, check.Reason)
 			}
 		}
-		here, _ := os.Getwd() // the plan's paths start from the test's folder
-		t.Errorf("chaos: %s; repeat it with: cd %s && chaos run --plan %s", outcome, shellescape.Quote(here), shellescape.Quote(filepath.Join(dir, harness.PlanFile)))
+		t.Errorf("chaos: %s; see %s, and repeat it with: %s", outcome, filepath.Join(dir, harness.ReportFile), repeat(p, dir))
 	}
 	return o.Results
+}
+
+func repeat(p plan.Plan, dir string) string {
+	file := filepath.Join(dir, harness.PlanFile)
+	if name, _, _ := strings.Cut(p.System, ":"); slices.Contains(own, name) { // only this test binary knows the system
+		return fmt.Sprintf("chaostest.RunFile(t, %q)", file)
+	}
+	here, _ := os.Getwd() // the plan's paths start from the test's folder
+	return "cd " + shellescape.Quote(here) + " && " + command.Repeat(file)
 }
 
 // RunFile is [Run] for a plan file.

@@ -16,6 +16,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -24,7 +25,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/command"
 )
+
+const module = "github.com/dining-chaos/chaos"
 
 var commands = []func(*app) *cobra.Command{
 	runCommand, checkCommand, reportCommand, compareCommand, tableCommand, exploreCommand, guardCommand, listCommand, versionCommand,
@@ -41,6 +45,9 @@ type app struct {
 // run are this same executable, so whatever comes before Main runs in each of them too.
 func Main() {
 	harness.Main()
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Path != module {
+		command.Name = os.Args[0] // plain chaos would not know what this program has registered
+	}
 	// A closed pipe should be an error to report, not a silent death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -85,7 +92,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (code
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
-		Use:   "chaos",
+		Use:   filepath.Base(command.Name),
 		Short: "Find out whether a lock or scheduler survives faults",
 		Long: `chaos starts real processes connected by TCP, injects faults, records a history and judges it.
 
@@ -101,8 +108,8 @@ Exit codes: 0 pass, 1 fail, 2 unknown, 130 interrupted, 254 bad input, 255 the h
 	root.SetErr(a.errOut)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetUsageTemplate(usageTemplate)
-	for _, command := range commands {
-		root.AddCommand(command(a))
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand(a))
 	}
 	addCompletion(root)
 	return root

@@ -13,6 +13,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/table"
 	"github.com/dining-chaos/chaos/harness/compare"
+	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
@@ -35,6 +36,7 @@ With no axis, it compares the Lower strategies. Run again with the same --out, i
 		Example: `  chaos compare --sim
   chaos compare --sim --lower decrement,random,below-min --workload uniform,wake --nemesis none,crash+delay
   chaos compare --sim --detector fixed:100ms,adaptive,phi --nemesis crash+delay --columns detection,mistakes
+  chaos compare --system dining,exec --topology clique -- python3 mylock.py
   chaos compare --sim=true,false --seeds 6 --format markdown
   chaos compare --sim --seeds 400 --shard 2/8 --out slice2`,
 	}
@@ -174,7 +176,7 @@ func (f *compareFlags) command(seeds int, program []string) string {
 	if len(program) > 0 {
 		args = slices.Concat(args, []string{"--"}, program)
 	}
-	return commandLine(args...)
+	return command.Line(args...)
 }
 
 func (a *app) compare(ctx context.Context, batch *compare.Batch, view table.View, format table.Format) error {

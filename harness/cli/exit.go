@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/dining-chaos/chaos/analysis"
-	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
 )
 
 // The exit codes are Jepsen's.
@@ -32,10 +32,5 @@ func (a *app) conclude(ctx context.Context, verdict analysis.Status) {
 	}
 }
 
-type inputError struct{ error }
-
-func (inputError) Is(target error) bool { return target == harness.ErrInput }
-func (e inputError) Unwrap() error      { return e.error }
-
 // badInput is fmt.Errorf for an error that exits with 254.
-func badInput(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
+func badInput(format string, args ...any) error { return trial.Input(fmt.Errorf(format, args...)) }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
@@ -91,9 +92,7 @@ func (a *app) showRepeat(dir string) {
 	a.printf("Files:   %s\nRepeat:  %s\n", printable(dir), printable(repeatLine(dir)))
 }
 
-func repeatLine(dir string) string {
-	return commandLine("run", "--plan", filepath.Join(dir, harness.PlanFile))
-}
+func repeatLine(dir string) string { return command.Repeat(filepath.Join(dir, harness.PlanFile)) }
 
 // describe says in a line what a resolved plan does.
 func describe(p plan.Plan) string {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
@@ -44,9 +43,6 @@ func printable(text string) string {
 		return r
 	}, text)
 }
-
-// commandLine spells a chaos command so that it can be pasted into a shell.
-func commandLine(args ...string) string { return "chaos " + shellescape.QuoteCommand(args) }
 
 // terminalWidth is 0 if w is no terminal.
 func terminalWidth(w io.Writer) int {

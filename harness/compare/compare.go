@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/analysis/table"
-	"github.com/dining-chaos/chaos/harness/internal/systems"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/impl/lower"
 )
 
@@ -114,12 +115,12 @@ func checkValues(setting table.Axis) error {
 }
 
 func (s Spec) defaultAxis(base plan.Plan) (table.Axis, error) {
-	t, err := systems.Resolve(base)
+	t, err := trial.New(base)
 	if err != nil {
 		return table.Axis{}, err
 	}
 	given := slices.ContainsFunc(s.Settings, func(a table.Axis) bool { return a.Name == "lower" })
-	if given || !hasHeights(t.System) {
+	if given || !t.System.Heights {
 		return table.Axis{Name: "system", Values: []string{t.Plan.System}}, nil
 	}
 	axis := table.Axis{Name: "lower"}
@@ -128,9 +129,6 @@ func (s Spec) defaultAxis(base plan.Plan) (table.Axis, error) {
 	}
 	return axis, nil
 }
-
-// hasHeights tells the diners by the check that judges their heights.
-func hasHeights(s trial.System) bool { return slices.Contains(s.Checks, "overtaking") }
 
 // checkAxesMatter refuses an axis along which the rows would differ by chance alone.
 func (c *Comparison) checkAxesMatter() error {
@@ -146,11 +144,11 @@ func uses(p plan.Plan, setting string) bool {
 	if !slices.Contains([]string{"lower", "detector", "heartbeat"}, setting) {
 		return true
 	}
-	t, err := systems.Resolve(p)
-	if err != nil || len(t.Changes()) > 0 || hasHeights(t.System) {
+	t, err := trial.New(p)
+	if err != nil || len(t.Changes()) > 0 || t.System.Heights {
 		return true
 	}
-	return setting != "lower" && t.System.Simulated
+	return setting != "lower" && t.System.Connect == nil
 }
 
 func (c *Comparison) newCell(p plan.Plan, values []string) (*cell, error) {
@@ -161,12 +159,34 @@ func (c *Comparison) newCell(p plan.Plan, values []string) (*cell, error) {
 		}
 		flags[i] = "--" + axis.Name + "=" + values[i]
 	}
+	p = c.keepOwn(p)
 	cell := &cell{label: strings.Join(flags, " ")}
 	for _, seed := range c.Seeds {
 		p.Seed = &seed
 		cell.plans = append(cell.plans, p)
 	}
 	return cell, nil
+}
+
+// keepOwn takes out of a row's plan the program and the servers that are meant for
+// other rows. What no row can use stays, so that the comparison is refused.
+func (c *Comparison) keepOwn(p plan.Plan) plan.Plan {
+	onlyOthers := func(takes func(system.System) bool) bool {
+		named := func(name string) bool {
+			s, _, err := names.Pick("system", name, system.All())
+			return err == nil && takes(s)
+		}
+		return !named(p.System) && slices.ContainsFunc(c.Axes, func(a table.Axis) bool {
+			return a.Name == "system" && slices.ContainsFunc(a.Values, named)
+		})
+	}
+	if onlyOthers(func(s system.System) bool { return s.Name == plan.Exec }) {
+		p.Program, p.Workdir, p.Suspicions = nil, "", false
+	}
+	if onlyOthers(func(s system.System) bool { return s.PlanServers }) {
+		p.Servers = nil
+	}
+	return p
 }
 
 func (m *manifest) checkSize() error {

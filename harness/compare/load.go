@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/table"
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 )
 
@@ -140,7 +139,7 @@ func (m *merger) add(cell *table.Cell, s slot) error {
 // repeat is the command that repeats a run, if its folder was kept.
 func repeat(dir string) string {
 	if path := folder(dir).path(harness.PlanFile); exists(path) {
-		return "chaos run --plan " + shellescape.Quote(path)
+		return command.Repeat(path)
 	}
 	return ""
 }

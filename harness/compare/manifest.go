@@ -49,13 +49,16 @@ func (id identity) admits(other identity) error {
 func (c *Comparison) identify() error {
 	plans, binary := sha256.New(), sha256.New()
 	fmt.Fprintf(plans, "%q\n", c.Axes)
+	var program []string
 	for _, cell := range c.cells {
 		for _, p := range cell.plans {
-			fmt.Fprintln(plans, p)
+			if fmt.Fprintln(plans, p); p.Program != nil {
+				program = p.Program
+			}
 		}
 	}
 	// A user's program that was edited is another system, under the same name.
-	for _, arg := range c.cells[0].plans[0].Program {
+	for _, arg := range program {
 		if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() {
 			_ = copyFile(plans, arg) // what cannot be read is not what runs
 		}

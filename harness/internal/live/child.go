@@ -30,7 +30,7 @@ type child struct {
 
 // launch starts a node's process. Its news and its death reach the run as calls.
 func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
-	cmd, err := proc.Self(nodeRole, r.trial.Graph.Names[id])
+	cmd, err := nodeRole.Command(r.trial.Names[id])
 	if err != nil {
 		return err
 	}
@@ -46,17 +46,24 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 		start = r.reaper.StartFamily
 	}
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.ExtraFiles = []*os.File{theirOrders, theirNews, r.network.listeners[id], events}
+	cmd.ExtraFiles = append([]*os.File{theirOrders, theirNews, events}, r.network.listeners[id]...)
 	c := &child{orders: make(chan *order, mostOrders), launched: r.Now(), missing: "it was not ready"}
 	if err = cmp.Or(logErr, eventsErr, ordersErr, newsErr); err == nil {
 		c.Child, err = start(cmd)
 	}
 	if err != nil {
 		closeAll(orders, news)
-		return fmt.Errorf("start node %s: %w", r.trial.Graph.Names[id], err)
+		return fmt.Errorf("start node %s: %w", r.trial.Names[id], err)
 	}
 	r.nodes[id] = c
-	c.tell(order{Setup: &setup{r.trial.Plan, id, incarnation, r.network.group, r.network.peers[id], r.servers.addrs(id)}})
+	if int(id) >= r.trial.Plan.Nodes {
+		// A bystander never restarts. Once it has left, calls to it should fail and not hang.
+		closeAll(r.network.listeners[id]...)
+	}
+	c.tell(order{Setup: &setup{
+		Plan: r.trial.Plan, Self: id, Incarnation: incarnation, Group: r.network.group,
+		Peers: r.network.peers[id], Servers: r.servers.addrs(id), Addrs: r.network.addrs, Dir: r.shared,
+	}})
 	r.workers.Go(func() { c.sendOrders(orders) })
 	r.workers.Go(func() { r.readNews(id, c, news) })
 	return nil
@@ -99,9 +106,9 @@ func (r *run) readNews(id history.Node, c *child, pipe *os.File) {
 func (r *run) hear(id history.Node, c *child, n news) {
 	switch {
 	case n.Broke != "":
-		r.fail(fmt.Errorf("node %s: %s", r.trial.Graph.Names[id], n.Broke))
+		r.fail(fmt.Errorf("node %s: %s", r.trial.Names[id], n.Broke))
 	case n.Input != "":
-		r.fail(trial.Input(fmt.Errorf("node %s: %s", r.trial.Graph.Names[id], n.Input)))
+		r.fail(trial.Input(fmt.Errorf("node %s: %s", r.trial.Names[id], n.Input)))
 	case r.nodes[id] != c: // killed on purpose since
 	case n.Failed != "":
 		r.died(id, n.Failed)

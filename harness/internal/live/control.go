@@ -18,8 +18,8 @@ import (
 const (
 	ordersFD = 3 + iota
 	newsFD
-	listenerFD
 	eventsFD
+	firstListenerFD
 )
 
 type setup struct {
@@ -29,6 +29,8 @@ type setup struct {
 	Group       uint64
 	Peers       map[history.Node]string // where to dial: the peer, or the proxy before it
 	Servers     []string                // likewise
+	Addrs       [][]string              // of all listeners, by node, if the system has sockets of its own
+	Dir         string
 }
 
 type start struct {

@@ -3,7 +3,7 @@ package live
 import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/counter"
-	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/system"
 )
 
 // The counter's store is in the harness, at the end of the pipes that no fault touches.
@@ -21,16 +21,16 @@ func (r *run) serveCounter(id history.Node, c *child, request counter.Request) {
 }
 
 // withCounter puts the counter between the system and the client.
-func (p *process) withCounter(build func(*trial.Member) error) func(*trial.Member) error {
-	return func(m *trial.Member) error {
-		system := *m // keeps the port, which it may look up again at a swap
-		if err := build(&system); err != nil {
+func (p *process) withCounter(build func(*system.Node) error) func(*system.Node) error {
+	return func(n *system.Node) error {
+		inner := *n // keeps the lock's port, which the system may look up again at a swap
+		if err := build(&inner); err != nil {
 			return err
 		}
-		c, err := m.Node.Program().Add("counter", 0)
+		c, err := n.Program.Add("counter", 0)
 		if err == nil {
-			p.meal = counter.NewMeal(c, system.Port, func(r counter.Request) { p.tell(news{Counter: &r}) })
-			m.Port, m.Apply = p.meal.Port, system.Apply
+			p.meal = counter.NewMeal(c, inner.Port, func(r counter.Request) { p.tell(news{Counter: &r}) })
+			n.Port, n.Apply = p.meal.Port, inner.Apply
 		}
 		return err
 	}

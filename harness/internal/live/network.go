@@ -1,7 +1,6 @@
 package live
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -20,24 +19,27 @@ type network struct {
 	proxy     *proxy.Proxy
 	proxied   bool // a proxy with nothing to do would only add to the waits
 	group     uint64
-	listeners []*os.File
+	listeners [][]*os.File              // by node
+	addrs     [][]string                // of the listeners, if the system has sockets of its own
 	peers     []map[history.Node]string // where each node dials each peer
 }
 
 func (n *network) open(t *trial.Trial) error {
 	n.proxy, n.group = proxy.New(*t.Plan.Latency, *t.Plan.Seed), rand.Uint64()
-	var addrs []string
-	for range t.Plan.Nodes {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return err
-		}
-		file, err := listener.File()
-		n.listeners, addrs = append(n.listeners, file), append(addrs, listener.Addr().String())
+	addrs := make([][]string, len(t.Names))
+	n.listeners = make([][]*os.File, len(t.Names))
+	for id := range t.Names {
 		n.peers = append(n.peers, map[history.Node]string{})
-		if err := errors.Join(err, listener.Close()); err != nil {
-			return err
+		for range max(t.System.Sockets, 1) {
+			file, addr, err := listen()
+			if err != nil {
+				return err
+			}
+			n.listeners[id], addrs[id] = append(n.listeners[id], file), append(addrs[id], addr)
 		}
+	}
+	if t.System.Sockets > 0 {
+		n.addrs = addrs
 	}
 	n.proxied = *t.Plan.Latency > 0 || slices.ContainsFunc(t.Plan.Faults, nemesis.Fault.Network)
 	for _, link := range t.Cast.Links {
@@ -46,7 +48,7 @@ func (n *network) open(t *trial.Trial) error {
 		}
 		for _, d := range [2]history.Edge{link, {link[1], link[0]}} {
 			from, to := d[0], d[1]
-			addr := addrs[to]
+			addr := addrs[to][0]
 			if n.proxied {
 				var err error
 				if addr, err = n.proxy.Route(from, to, addr); err != nil {
@@ -61,5 +63,15 @@ func (n *network) open(t *trial.Trial) error {
 
 func (n *network) close() {
 	n.proxy.Close()
-	closeAll(n.listeners...)
+	closeAll(slices.Concat(n.listeners...)...)
+}
+
+func listen() (_ *os.File, addr string, _ error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, "", err
+	}
+	defer listener.Close()
+	file, err := listener.File()
+	return file, listener.Addr().String(), err
 }

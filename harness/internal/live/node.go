@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -16,15 +18,12 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/counter"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
-	"github.com/dining-chaos/chaos/harness/internal/systems"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/impl/host"
 )
 
-// Role is the main function of a node's process.
-func Role() proc.Role { return proc.Role{Name: nodeRole, Main: nodeMain} }
-
-const nodeRole = "node"
+var nodeRole = proc.NewRole("node", nodeMain)
 
 // errRecord is the harness's failure, where any other is the system's.
 var errRecord = errors.New("record events")
@@ -94,16 +93,15 @@ func inherit(fd int, name string) *os.File {
 // begin returns no member if the harness's part failed.
 func (p *process) begin() (*host.Loop, *trial.Member, error) {
 	s := p.next().Setup
-	t, err := systems.Resolve(s.Plan)
+	t, err := trial.New(s.Plan)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w; each node is this executable again, so register systems, checks and strategies before Main", err)
+	}
+	self, links, err := p.describe(t, s)
 	if err != nil {
 		return nil, nil, err
 	}
-	socket := inherit(listenerFD, "listener")
-	listener, err := net.FileListener(socket)
-	if err := errors.Join(err, socket.Close()); err != nil {
-		return nil, nil, err
-	}
-	encoder := history.NewEncoder(t.Graph.Names)
+	encoder := history.NewEncoder(t.Header.Nodes)
 	member := t.NewMember(s.Self, s.Incarnation,
 		func(e history.Event) { p.lines = encoder.Append(p.lines, e, history.Note{}) },
 		func(r trial.Report) {
@@ -112,36 +110,56 @@ func (p *process) begin() (*host.Loop, *trial.Member, error) {
 				p.tell(news{Report: r})
 			}
 		})
-	if err := p.connect(t, s); err != nil {
-		return nil, member, err
+	if t.System.Connect != nil {
+		if t.System.Build, err = t.System.Connect(self); err != nil {
+			return nil, member, err
+		}
+	}
+	if t.Counts() {
+		t.System.Build = p.withCounter(t.System.Build)
 	}
 	p.tell(news{Ready: true})
-	origin := p.next().Start.Origin
-	time.Sleep(origin - clock.Now())
-
-	network := host.Network{Listener: listener, Group: s.Group, Origin: origin, Commit: p.commit}
+	self.Origin = p.next().Start.Origin
+	time.Sleep(self.Origin - clock.Now())
+	network := host.Network{Listener: links, Group: s.Group, Origin: self.Origin, Commit: p.commit}
 	network.Dial = func(ctx context.Context, peer history.Node) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", s.Peers[peer])
 	}
-	loop, err := host.Start(member.Node, network, func(l *host.Loop) error {
+	loop, err := host.Start(member.Host, network, func(l *host.Loop) error {
 		member.Loop = l
 		return member.Start()
 	})
 	return loop, member, err
 }
 
-func (p *process) connect(t *trial.Trial, s *setup) (err error) {
-	if t.System.Connect != nil {
-		t.System.Build, err = t.System.Connect(trial.Site{
-			Trial: t, Self: s.Self, Restarted: s.Incarnation != host.First, Servers: s.Servers,
-			Await:  func(missing string) { p.tell(news{Await: missing}) },
-			AtExit: func(f func()) { p.atExit = append(p.atExit, f) },
-		})
+// describe returns the process as its system sees it, and the listener for the links of the node's program.
+func (p *process) describe(t *trial.Trial, s *setup) (_ *system.Process, links net.Listener, err error) {
+	self := &system.Process{
+		Run: &t.Run, Self: s.Self, Restarted: s.Incarnation != host.First, Dir: s.Dir, Servers: s.Servers,
+		Addrs: s.Addrs, Dial: s.dial, Events: p.events,
+		Await:  func(missing string) { p.tell(news{Await: missing}) },
+		AtExit: func(f func()) { p.atExit = append(p.atExit, f) },
 	}
-	if t.Counts() {
-		t.System.Build = p.withCounter(t.System.Build)
+	for i := range max(t.System.Sockets, 1) {
+		socket := inherit(firstListenerFD+i, "listener")
+		listener, err := net.FileListener(socket)
+		if err := errors.Join(err, socket.Close()); err != nil {
+			return nil, nil, err
+		}
+		self.Listeners = append(self.Listeners, listener)
 	}
-	return err
+	if t.System.Sockets == 0 {
+		links, self.Listeners = self.Listeners[0], nil
+	} else {
+		links, err = net.Listen("tcp", loopback(0)) // the system has the real ones, and nobody dials this
+	}
+	return self, links, err
+}
+
+// dial goes through the proxy to a peer's first listener.
+func (s *setup) dial(ctx context.Context, addr string) (net.Conn, error) {
+	peer := slices.IndexFunc(s.Addrs, func(addrs []string) bool { return addrs[0] == addr })
+	return new(net.Dialer).DialContext(ctx, "tcp", cmp.Or(s.Peers[history.Node(peer)], addr))
 }
 
 func (p *process) obey(loop *host.Loop, member *trial.Member) {
@@ -149,7 +167,7 @@ func (p *process) obey(loop *host.Loop, member *trial.Member) {
 		if o := p.next(); o.Counter != nil {
 			_ = loop.Do(func() { p.meal.Hear(*o.Counter) })
 		} else {
-			_ = loop.Do(func() { member.Node.Fail(member.Obey(o.Command)) })
+			_ = loop.Do(func() { member.Host.Fail(member.Obey(o.Command)) })
 		}
 	}
 }

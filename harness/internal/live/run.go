@@ -29,6 +29,7 @@ type run struct {
 	trial    *trial.Trial
 	director *trial.Director // nil until all nodes are ready
 	logs     string
+	shared   string // the folder that the nodes share
 	reaper   *proc.Reaper
 	network  network
 	nodes    []*child // nil while down
@@ -49,13 +50,16 @@ type run struct {
 // Run is a trial.Runtime.
 func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (_ *history.History, err error) {
 	r := &run{
-		trial: t, logs: space.Logs, nodes: make([]*child, t.Plan.Nodes), encoder: history.NewEncoder(t.Graph.Names),
+		trial: t, logs: space.Logs, nodes: make([]*child, len(t.Names)), encoder: history.NewEncoder(t.Header.Nodes),
 		calls: make(chan func(), 64), done: make(chan struct{}), store: counter.NewStore(t.Plan.Fencing),
 	}
 	if r.reaper, err = proc.StartReaper(); err != nil {
 		return nil, err
 	}
 	defer r.reaper.Close()
+	if r.shared, err = r.reaper.TempDir(); err != nil {
+		return nil, err
+	}
 	if r.logs == "" {
 		if r.logs, err = r.reaper.TempDir(); err != nil {
 			return nil, err
@@ -133,10 +137,14 @@ func (r *run) blameUnready() {
 func (r *run) died(id history.Node, cause string) {
 	r.Kill(id)
 	cause = withTail(cause, r.logPath(id))
+	if int(id) >= len(r.trial.Header.Nodes) {
+		r.fail(fmt.Errorf("%s failed: %s", r.trial.Names[id], cause))
+		return
+	}
 	if r.director != nil {
 		r.director.Died(id, cause)
 		// With no node left there is nothing to wait for.
-		r.over = r.over || !slices.ContainsFunc(r.nodes, func(c *child) bool { return c != nil })
+		r.over = r.over || !slices.ContainsFunc(r.nodes[:r.trial.Plan.Nodes], func(c *child) bool { return c != nil })
 		return
 	}
 	r.Record(history.Event{Kind: history.Crash, Node: id, Flags: history.Unplanned}, history.Note{Cause: cause})

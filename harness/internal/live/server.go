@@ -14,11 +14,12 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/system"
 )
 
 // server is one server through all its lives.
 type server struct {
-	trial.Server
+	system.Server
 	id             history.Node
 	port, peerPort int
 	addrs          []string // where each node dials it
@@ -141,7 +142,7 @@ func (s *server) kill() {
 
 func (r *run) serverLog(s *server) string { return filepath.Join(r.logs, "server-"+s.Name+".log") }
 
-func versions(ctx context.Context, servers []trial.Server) (list []history.Program) {
+func versions(ctx context.Context, servers []system.Server) (list []history.Program) {
 	for _, s := range servers {
 		if s.Version == nil {
 			continue

@@ -41,14 +41,14 @@ func (all *servers) route(s *server, t *trial.Trial, n *network) (err error) {
 	}
 	for node := range history.Node(t.Plan.Nodes) {
 		addr := loopback(s.port)
-		if n.proxied || t.Plan.Program != nil {
+		if n.proxied || t.System.PlanServers {
 			if addr, err = n.proxy.Route(node, s.id, addr); err != nil {
 				return err
 			}
 		}
 		s.addrs = append(s.addrs, addr)
 	}
-	if s.Uses(trial.PlacePeerPort) {
+	if trial.Uses(s.Server, trial.PlacePeerPort) {
 		if s.peerPort, err = all.ports.claim(); err != nil {
 			return err
 		}

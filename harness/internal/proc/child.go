@@ -57,9 +57,6 @@ func (r *Reaper) start(cmd *exec.Cmd, family bool) (*Child, error) {
 	return c, nil
 }
 
-// Pid is the id of the process, and of its group.
-func (c *Child) Pid() int { return c.pid }
-
 // Signal signals the group, if the process has not ended.
 func (c *Child) Signal(sig syscall.Signal) {
 	c.whileAlive(func() { signalGroup(c.pid, c.family, sig) })

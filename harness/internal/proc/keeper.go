@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-const keeperRole = "keeper"
+var keeperRole = NewRole("keeper", keep)
 
 // Job is a server's life on one data folder.
 type Job struct {
@@ -33,7 +33,7 @@ func (r *Reaper) StartJob(job Job, log *os.File) (*Child, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := Self(keeperRole, string(spec))
+	cmd, err := keeperRole.Command(string(spec))
 	if err != nil {
 		return nil, err
 	}

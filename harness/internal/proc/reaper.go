@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-const reaperRole = "reaper"
+var reaperRole = NewRole("reaper", reap)
 
 // Reaper is a small process in a session of its own. When its pipe from the
 // harness closes, it kills the process groups and removes the folders that it
@@ -34,7 +34,7 @@ type duty struct {
 
 // StartReaper starts a reaper, which the caller must Close.
 func StartReaper() (*Reaper, error) {
-	cmd, err := Self(reaperRole)
+	cmd, err := reaperRole.Command()
 	if err != nil {
 		return nil, err
 	}

@@ -12,27 +12,31 @@ import (
 
 const rolePrefix = "--chaos-role="
 
-var dispatched bool
+var (
+	dispatched bool
+	roles      = map[Role]func() error{}
+)
 
-// Role is the main function of a child that is this same executable.
-type Role struct {
-	Name string
-	Main func() error
+// Role is a main function that a child runs in place of this executable's own.
+type Role string
+
+// NewRole must be called as a package initialises, so that the child knows the role too.
+func NewRole(name string, main func() error) Role {
+	roles[Role(name)] = main
+	return Role(name)
 }
 
 // Dispatch returns at once in a process that was not started in a role.
 // Otherwise it runs the role and exits.
-func Dispatch(roles ...Role) {
+func Dispatch() {
 	dispatched = true
 	if len(os.Args) < 2 || !strings.HasPrefix(os.Args[1], rolePrefix) {
 		return
 	}
 	name := strings.TrimPrefix(os.Args[1], rolePrefix)
 	err := fmt.Errorf("there is no role %q", name)
-	for _, role := range append(roles, Role{reaperRole, reap}, Role{keeperRole, keep}) {
-		if role.Name == name {
-			err = role.Main()
-		}
+	if main := roles[Role(name)]; main != nil {
+		err = main()
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -41,15 +45,15 @@ func Dispatch(roles ...Role) {
 	os.Exit(0)
 }
 
-// Self returns the command that runs this executable in a role. The role finds
+// Command runs this executable in the role. The role finds
 // args from os.Args[2] on.
-func Self(role string, args ...string) (*exec.Cmd, error) {
+func (r Role) Command(args ...string) (*exec.Cmd, error) {
 	if !dispatched {
 		// Otherwise a test binary would run its tests again in each child, for ever.
 		return nil, errors.New("call harness.Main first thing in main or TestMain: nodes are this executable in another role")
 	}
 	path, err := os.Executable()
-	cmd := exec.Command(path, append([]string{rolePrefix + role}, args...)...)
+	cmd := exec.Command(path, append([]string{rolePrefix + string(r)}, args...)...)
 	if replaced(path) {
 		cmd.Path = runningImage
 	}
@@ -69,9 +73,9 @@ func replaced(path string) bool {
 	return err != nil || !os.SameFile(running, now)
 }
 
-// SelfWords is [Self] as a command of a [Job].
-func SelfWords(role string, args ...string) []string {
-	cmd, err := Self(role, args...)
+// Words is [Role.Command] as a command of a [Job].
+func (r Role) Words(args ...string) []string {
+	cmd, err := r.Command(args...)
 	if err != nil {
 		return nil // and no job can start either
 	}

@@ -82,7 +82,7 @@ func (n *node) tell(c trial.Command) {
 // broken says that the node's connection to a peer was cut.
 func (n *node) broken(to history.Node) {
 	if n.member != nil {
-		n.member.Node.Broken(to)
+		n.member.Host.Broken(to)
 		n.poke()
 	}
 }
@@ -112,14 +112,14 @@ func (n *node) run() {
 	}
 	if n.member != nil {
 		n.world.acting = n
-		n.member.Node.Step(n.world.now, nil)
+		n.member.Host.Step(n.world.now, nil)
 		n.finish()
 	}
 }
 
 func (n *node) step(command func() error) {
 	n.world.acting = n
-	n.member.Node.Step(n.world.now, func() { n.member.Node.Fail(command()) })
+	n.member.Host.Step(n.world.now, func() { n.member.Host.Fail(command()) })
 	n.finish()
 }
 
@@ -130,8 +130,8 @@ func (n *node) receive(from history.Node, bytes []byte) {
 	}
 	if n.member != nil {
 		n.world.acting = n
-		_, err := n.member.Node.Receive(n.world.now, from, bytes)
-		n.member.Node.Fail(err)
+		_, err := n.member.Host.Receive(n.world.now, from, bytes)
+		n.member.Host.Fail(err)
 		n.finish()
 	}
 }
@@ -139,12 +139,12 @@ func (n *node) receive(from history.Node, bytes []byte) {
 // finish does what host.Loop does after an input.
 func (n *node) finish() {
 	n.world.acting = nil
-	if err := n.member.Node.Err(); err != nil {
+	if err := n.member.Host.Err(); err != nil {
 		n.die(err.Error())
 		return
 	}
-	n.member.Node.Flush(n)
-	n.wakeBy(n.member.Node.Program().Deadline())
+	n.member.Host.Flush(n)
+	n.wakeBy(n.member.Host.Program().Deadline())
 }
 
 func (n *node) Ready(to history.Node) bool          { return n.pipe(to).ready() }

@@ -1,38 +1,27 @@
-// Package systems is the catalogue of what can be tested. A new system is one
-// file here, and one line in a list.
+// Package systems registers the built-in systems, as a user's program registers
+// its own. Each has a folder here. The folders adapt, service and settings hold
+// what several of them share.
 package systems
 
 import (
-	"cmp"
-
-	"github.com/dining-chaos/chaos/analysis/names"
-	"github.com/dining-chaos/chaos/harness/internal/trial"
-	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/internal/systems/dining"
+	"github.com/dining-chaos/chaos/harness/internal/systems/election"
+	"github.com/dining-chaos/chaos/harness/internal/systems/etcd"
+	"github.com/dining-chaos/chaos/harness/internal/systems/expense"
+	"github.com/dining-chaos/chaos/harness/internal/systems/postgres"
+	"github.com/dining-chaos/chaos/harness/internal/systems/program"
+	"github.com/dining-chaos/chaos/harness/internal/systems/redis"
+	"github.com/dining-chaos/chaos/harness/internal/systems/replicas"
+	"github.com/dining-chaos/chaos/harness/internal/systems/ring"
+	"github.com/dining-chaos/chaos/harness/internal/systems/web"
+	"github.com/dining-chaos/chaos/harness/system"
 )
 
-var catalogue = []func() trial.System{
-	dining, hygienic, ring,
-	usersProgram, etcd, redis, redlock, postgres,
-	httpServices,
-	election, replicas, expense,
-}
-
-// All returns the catalogue.
-func All() (list []trial.System) {
-	for _, system := range catalogue {
-		list = append(list, system())
-	}
-	return list
-}
-
-// Resolve checks a plan and makes it whole.
-func Resolve(p plan.Plan) (*trial.Trial, error) {
-	system, param, err := names.Pick("system", cmp.Or(p.System, "dining"), All())
-	if err != nil {
-		return nil, trial.Input(p.Blame("system", err))
-	}
-	if p.System = system.Name; param != "" {
-		p.System += ":" + param
-	}
-	return trial.New(p, system)
+func init() {
+	system.Register(
+		dining.WaitFree(), dining.Hygienic(), ring.System(),
+		program.System(), etcd.System(), redis.Single(), redis.Redlock(), postgres.System(),
+		web.System(),
+		election.System(), replicas.System(), expense.System(),
+	)
 }

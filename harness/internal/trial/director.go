@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -21,6 +22,7 @@ type Director struct {
 	trial     *Trial
 	stage     Stage
 	conductor *nemesis.Conductor
+	appliers  []history.Node // the nodes that are given each change
 	issued    []*rollout
 	leader    history.Node
 	meals     int
@@ -29,13 +31,20 @@ type Director struct {
 // rollout is a change on its way to the nodes.
 type rollout struct {
 	change  int
-	applied []bool // by node
+	awaited map[history.Node]bool // the nodes that have yet to apply it
 	done    bool
 }
 
 // Direct puts the trial's schedule on the stage's clock.
 func (t *Trial) Direct(stage Stage) *Director {
 	d := &Director{trial: t, stage: stage, leader: history.Nobody}
+	if operator := t.System.Bystanders.Operator; operator != "" {
+		d.appliers = []history.Node{history.Node(t.Plan.Nodes + slices.Index(t.Names[t.Plan.Nodes:], operator))}
+	} else {
+		for n := range history.Node(t.Plan.Nodes) {
+			d.appliers = append(d.appliers, n)
+		}
+	}
 	watched := watchedStage{stage, d}
 	d.conductor = nemesis.Conduct(t.Plan.Faults, t.Cast, t.Plan.Duration, *t.Plan.Seed, watched, watched)
 	for i, c := range t.Changes() {
@@ -51,7 +60,9 @@ func (d *Director) Hear(n history.Node, r Report) {
 		d.conductor.Holding(n)
 	case Applied:
 		for _, ro := range d.issued {
-			ro.applied[n] = ro.applied[n] || ro.change == r.Value
+			if ro.change == r.Value {
+				delete(ro.awaited, n)
+			}
 		}
 		d.recordInstalls()
 	case Meals:
@@ -64,8 +75,16 @@ func (d *Director) Hear(n history.Node, r Report) {
 // Died records a crash that no fault caused.
 func (d *Director) Died(n history.Node, cause string) {
 	d.stage.Record(history.Event{T: d.stage.Now(), Kind: history.Crash, Node: n, Flags: history.Unplanned}, history.Note{Cause: cause})
+	if int(n) < d.trial.Plan.Nodes { // the conductor knows no bystander
+		d.conductor.Died(n)
+		d.recordInstalls()
+	}
+}
+
+// ServerDied records the end of a server that no fault caused.
+func (d *Director) ServerDied(n history.Node, cause string) {
+	d.stage.Record(history.Event{T: d.stage.Now(), Kind: history.ServerDied}, history.Note{Nodes: []string{d.trial.Cast.Names[n]}, Cause: cause})
 	d.conductor.Died(n)
-	d.recordInstalls()
 }
 
 // Progress says how far the run has come, and asks the nodes for the next count of meals.
@@ -85,15 +104,24 @@ const ProgressEvery = 200 * time.Millisecond
 
 func (d *Director) tellAll(c Command) {
 	for n := range history.Node(d.trial.Plan.Nodes) {
-		if !d.conductor.Down(n) {
+		if d.live(n) {
 			d.stage.Tell(n, c)
 		}
 	}
 }
 
+func (d *Director) live(n history.Node) bool {
+	return int(n) >= d.trial.Plan.Nodes || !d.conductor.Down(n)
+}
+
 func (d *Director) issue(change int) {
-	d.issued = append(d.issued, &rollout{change: change, applied: make([]bool, d.trial.Plan.Nodes)})
-	d.tellAll(Command{Apply, change})
+	ro := &rollout{change: change, awaited: map[history.Node]bool{}}
+	d.issued = append(d.issued, ro)
+	for _, n := range d.appliers {
+		if ro.awaited[n] = true; d.live(n) {
+			d.stage.Tell(n, Command{Apply, change})
+		}
+	}
 }
 
 // recordInstalls records each change that is now in force on every live node.
@@ -107,8 +135,8 @@ func (d *Director) recordInstalls() {
 }
 
 func (d *Director) everywhere(ro *rollout) bool {
-	for n, applied := range ro.applied {
-		if !applied && !d.conductor.Down(history.Node(n)) {
+	for n := range ro.awaited {
+		if d.live(n) {
 			return false
 		}
 	}
@@ -133,11 +161,11 @@ func (s watchedStage) Kill(n history.Node) {
 
 func (s watchedStage) Start(n history.Node, wipe bool) {
 	s.Stage.Start(n, wipe)
-	if int(n) >= s.d.trial.Plan.Nodes {
+	if !slices.Contains(s.d.appliers, n) {
 		return
 	}
 	for _, ro := range s.d.issued {
-		ro.applied[n] = false
+		ro.awaited[n] = true
 		s.Tell(n, Command{Apply, ro.change})
 	}
 }

@@ -20,16 +20,33 @@ func (t *Trial) makeHeader() error {
 		return p.Blame("expect-fail", err)
 	}
 	t.Header = history.Header{
-		Nodes: t.Graph.Names, Edges: t.Graph.Edges,
+		Nodes: t.Names[:p.Nodes+len(t.System.Bystanders.Clients)], Edges: t.Graph.Edges,
 		Exclusion: p.Exclusion, Suspicions: t.System.Suspicions, Global: t.System.Global, Patience: p.Patience,
-		Asking: true, Nemesis: t.Header.Nemesis, MaxWait: p.MaxWait,
+		Asking: true, Nemesis: t.Header.Nemesis, MaxWait: p.MaxWait, Skip: p.SkipCheck, ExpectFail: p.ExpectFail,
 	}
-	t.Header.Checks = t.counterChecks(append(analysis.DefaultChecks(t.Header), t.System.Checks...))
-	if len(t.System.Servers) > 0 {
-		t.Header.Checks = append(t.Header.Checks, "servers")
+	if t.System.NoConflicts {
+		t.Header.Edges = nil
 	}
-	t.Header.Skip, t.Header.ExpectFail = p.SkipCheck, p.ExpectFail
+	for _, check := range t.allChecks() {
+		if t.Header.Checks = append(t.Header.Checks, string(check)); !slices.Contains(p.SkipCheck, string(check)) {
+			t.Checks = append(t.Checks, check)
+		}
+	}
+	if _, err := knownChecks(t.Header.Checks); err != nil {
+		return p.Blame("system", fmt.Errorf("%s is judged by a check that was not registered: %w", t.System.Name, err))
+	}
 	return nil
+}
+
+// allChecks includes those that the plan skips.
+func (t *Trial) allChecks() []analysis.CheckName {
+	checks := slices.DeleteFunc(slices.Concat(t.System.Promise.Checks, t.System.Checks), func(c analysis.CheckName) bool {
+		return !t.System.Suspicions && (c == analysis.CheckAccuracy || c == analysis.CheckCompleteness)
+	})
+	if checks = t.counterChecks(checks); len(t.System.Servers) > 0 {
+		checks = append(checks, analysis.CheckServers)
+	}
+	return checks
 }
 
 func knownChecks(typed []string) (list []string, err error) {
@@ -45,13 +62,17 @@ func knownChecks(typed []string) (list []string, err error) {
 
 // checkChecks refuses a plan whose outcome is settled before it runs.
 func (t *Trial) checkChecks() error {
-	for _, check := range t.Header.ExpectFail {
-		if !t.judges(check) && (check != "latency" || t.Header.MaxWait == 0) {
-			return t.Plan.Blame("expect-fail", fmt.Errorf("%s does not judge this run", check))
+	p := t.Plan
+	if p.MaxWait > 0 && !Dines(t.System) {
+		return p.Blame("max-wait", fmt.Errorf("nobody waits for a meal in %s", t.System.Name))
+	}
+	for _, name := range p.ExpectFail {
+		if check := analysis.CheckName(name); !t.judges(check) && (check != analysis.CheckLatency || p.MaxWait == 0) {
+			return p.Blame("expect-fail", fmt.Errorf("%s does not judge this run", check))
 		}
 	}
-	if !slices.ContainsFunc(t.Header.Checks, t.judges) && t.Header.MaxWait == 0 {
-		return t.Plan.Blame("skip-check", errors.New("no check is left"))
+	if len(t.Checks) == 0 && p.MaxWait == 0 {
+		return p.Blame("skip-check", errors.New("no check is left"))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
@@ -19,7 +20,7 @@ func (t *Trial) checkSize() error {
 	if !p.Sim && p.Nodes > MaxLive {
 		return p.Blame("nodes", fmt.Errorf("%d processes are past the limit of %d; --sim takes more", p.Nodes, MaxLive))
 	}
-	if events := t.likelyEvents(); !t.System.Lockless && events > history.MaxEvents {
+	if events := t.likelyEvents(); Dines(t.System) && events > history.MaxEvents {
 		return fmt.Errorf("this run would record about %.0f million events, past the limit of %d million; %s",
 			events/1e6, history.MaxEvents/1_000_000, t.waysToShrink())
 	}
@@ -32,11 +33,10 @@ func (t *Trial) likelyEvents() (events float64) {
 	if !t.Plan.Sim {
 		handover += 100 * time.Microsecond
 	}
-	traced := t.Protocol(0).Trace
 	for _, neighbours := range t.Neighbours {
 		round := float64(len(neighbours)+1)*float64(t.Load.LongestMeal+handover) + float64(t.Load.MeanThink)
 		each := 3
-		if traced {
+		if t.tracesForks() {
 			each += 2 * len(neighbours)
 		}
 		events += float64(each) * float64(t.Plan.Length()) / round
@@ -44,9 +44,13 @@ func (t *Trial) likelyEvents() (events float64) {
 	return events
 }
 
+func (t *Trial) tracesForks() bool {
+	return t.judges(analysis.CheckForks) || t.judges(analysis.CheckOvertaking)
+}
+
 func (t *Trial) waysToShrink() string {
 	ways := "use fewer nodes, longer meals, or a shorter --duration or --patience"
-	if t.Protocol(0).Trace {
+	if t.tracesForks() {
 		ways += ", or --skip-check forks+overtaking"
 	}
 	return ways

@@ -1,10 +1,13 @@
 package trial
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/impl/host"
-	"github.com/dining-chaos/chaos/workloads"
 )
 
 // Command is what the director tells a node. Faults never delay it, but a
@@ -44,55 +47,53 @@ const (
 
 // Member is one incarnation of one node: the system's protocol, and its client.
 type Member struct {
-	*Trial
-	Self   history.Node
-	Node   *host.Node
-	Port   *guarded.Port
-	Report func(Report)
-	// Loop is how an adapter's goroutines reach the program. It is nil in the simulator.
-	Loop *host.Loop
-	// Apply is set by the Build of a system that takes changes. It calls done
-	// once the change is in force at this node. A restarted node is given every
-	// change so far again, in order.
-	Apply func(c Change, done func()) error
+	system.Node
+	Host *host.Node
 
-	client   *workloads.Client
+	trial    *Trial
+	report   func(Report)
 	reported int // meals
 }
 
 // NewMember returns a member that has yet to Start.
 func (t *Trial) NewMember(self history.Node, incarnation guarded.Incarnation, record func(history.Event), report func(Report)) *Member {
-	node := host.NewNode(host.Config{Self: self, Incarnation: incarnation, Seed: *t.Plan.Seed, Record: record})
-	return &Member{Trial: t, Self: self, Node: node, Port: &guarded.Port{}, Report: report}
+	h := host.NewNode(host.Config{Self: self, Incarnation: incarnation, Seed: *t.Plan.Seed, Record: record})
+	m := &Member{Host: h, trial: t, report: report, Node: system.Node{
+		Run: &t.Run, Self: self, Program: h.Program(), Port: &guarded.Port{}, Sent: h.Sent,
+		Lead: func() { report(Report{Kind: Leading}) },
+	}}
+	if int(self) < t.Plan.Nodes { // a bystander has none
+		m.Neighbours = slices.Clone(t.Neighbours[self]) // simulated nodes share the trial
+	}
+	return m
 }
 
 // Start builds the system and the client. It is the node's first step.
 func (m *Member) Start() error {
-	if err := m.System.Build(m); err != nil || m.System.Lockless {
+	s := m.trial.System
+	if err := s.Build(&m.Node); err != nil || s.Promise.Client == nil || int(m.Self) >= len(m.trial.Header.Nodes) {
 		return err
 	}
-	c, err := m.Node.Program().Add("client", 0)
-	if err == nil {
-		m.client = workloads.NewClient(c, m.Port, m.Load, m.Node.Sent)
-	}
-	return err
+	return s.Promise.Client(&m.Node)
 }
 
 // Obey carries out a command. Call it between actions.
 func (m *Member) Obey(c Command) error {
-	switch {
+	holding := func() { m.report(Report{Kind: Holding}) }
+	switch client := m.Client; {
+	case c.Kind == Apply && m.Apply == nil:
+		return errors.New("the system lists installs or swaps, but its Build did not set Node.Apply")
 	case c.Kind == Apply:
-		return m.Apply(m.Changes()[c.Change], func() { m.Report(Report{Applied, c.Change}) })
-	case c.Kind == Hold && m.client == nil: // there is no meal to wait for
-		m.Report(Report{Kind: Holding})
-	case m.client == nil:
+		return m.Apply(m.trial.Changes()[c.Change], func() { m.report(Report{Applied, c.Change}) })
+	case c.Kind == Hold && client.Hold == nil: // there is no meal to wait for
+		holding()
 	case c.Kind == Hold:
-		m.client.Hold(func() { m.Report(Report{Kind: Holding}) })
-	case c.Kind == Unhold:
-		m.client.Unhold()
-	case c.Kind == Count:
-		m.Report(Report{Meals, m.client.Meals() - m.reported})
-		m.reported = m.client.Meals()
+		client.Hold(holding)
+	case c.Kind == Unhold && client.Unhold != nil:
+		client.Unhold()
+	case c.Kind == Count && client.Meals != nil:
+		m.report(Report{Meals, client.Meals() - m.reported})
+		m.reported = client.Meals()
 	}
 	return nil
 }

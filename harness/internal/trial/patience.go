@@ -33,7 +33,7 @@ func (t *Trial) fillPatience() error {
 	if p.Patience > longestPatience {
 		return fmt.Errorf("this plan needs a patience of over %v; give --patience, or a shorter --eat, --think or --latency", longestPatience)
 	}
-	p.Patience = p.Patience.Round(time.Millisecond)
+	p.Patience = max(p.Patience.Round(time.Millisecond), t.System.MinPatience)
 	t.derived("patience")
 	return err
 }

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/impl/lower"
 	"github.com/dining-chaos/chaos/impl/protocols"
 	"github.com/dining-chaos/chaos/nemesis"
@@ -19,27 +21,61 @@ import (
 	"github.com/dining-chaos/chaos/workloads/topology"
 )
 
-// New checks a plan for a system and fills in what it leaves out. Doing so
-// again changes nothing. Every error matches [ErrInput].
-func New(p plan.Plan, system System) (*Trial, error) {
-	if system.For != nil {
-		system = system.For(system, p)
-	}
-	t := &Trial{Plan: p, System: system}
+// New checks a plan and fills in what it leaves out. Doing so again changes
+// nothing. Every error matches [ErrInput].
+func New(p plan.Plan) (*Trial, error) {
+	t := &Trial{Run: system.Run{Plan: p}}
 	for _, step := range []func() error{
-		t.checkRanges, t.fillDefaults, t.checkProgram, t.checkCounter, t.checkProtocol, t.makeGraph, t.makeLoad,
-		t.checkChanges, t.makeCast, t.castServers, t.makeSchedule, t.fillPatience, t.makeHeader, t.checkSize,
+		t.checkRanges, t.fillDefaults, t.pickSystem, t.fillSystemDefaults, t.checkProgram, t.checkCounter, t.checkProtocol,
+		t.makeGraph, t.makeLoad, t.checkChanges, t.makeCast, t.castServers, t.makeSchedule, t.fillPatience, t.makeHeader,
+		t.checkSize, t.askSystem, t.checkChecks,
 	} {
 		if err := step(); err != nil {
 			return nil, Input(err)
 		}
 	}
-	if system.Adjust != nil {
-		if err := system.Adjust(t); err != nil {
-			return nil, Input(err)
+	return t, nil
+}
+
+func (t *Trial) pickSystem() error {
+	p := &t.Plan
+	s, param, err := names.Pick("system", cmp.Or(p.System, "dining"), system.All())
+	if err != nil {
+		return p.Blame("system", err)
+	}
+	if p.System = s.Name; param != "" {
+		p.System += ":" + param
+	}
+	if s.Configure != nil {
+		if err := s.Configure(&s, param, *p); err != nil {
+			return p.Blame("system", err)
 		}
 	}
-	return t, Input(t.checkChecks())
+	if s.Build == nil && s.Connect == nil {
+		return p.Blame("system", fmt.Errorf("%s has neither Build nor Connect", s.Name))
+	}
+	if s.PlanServers {
+		for _, server := range p.Servers {
+			s.Servers = append(slices.Clip(s.Servers), system.Server{Server: server})
+		}
+	}
+	s.Promise = promiseOf(s)
+	t.System = s
+	return nil
+}
+
+// askSystem lets the system refuse the run, and aim its faults.
+func (t *Trial) askSystem() error {
+	if t.System.Validate != nil {
+		if err := t.System.Validate(&t.Run); err != nil {
+			return err
+		}
+	}
+	if t.System.Targets.Aim == nil {
+		return nil
+	}
+	t.Plan.Faults = slices.Clone(t.Plan.Faults) // other plans may share it
+	return t.System.Targets.Aim(&t.Run, t.Plan.Faults)
 }
 
 // checkRanges holds a plan that was built in Go to the limits of one that was typed.
@@ -63,19 +99,25 @@ func (t *Trial) fillDefaults() error {
 	p.Workload = cmp.Or(p.Workload, "uniform")
 	p.Eat = cmp.Or(p.Eat, new(5*time.Millisecond))
 	p.Think = cmp.Or(p.Think, new(time.Millisecond))
-	p.Lease = cmp.Or(p.Lease, t.System.Lease)
-	p.Duration = cmp.Or(p.Duration, max(6*time.Second, t.roomForLease()))
 	p.StartTimeout = cmp.Or(p.StartTimeout, 20*time.Second)
 	p.Seed = cmp.Or(p.Seed, new(uint64(rand.Uint32())))
 	if p.Sim {
 		p.Latency = cmp.Or(p.Latency, new(time.Millisecond))
 	}
 	p.Latency = cmp.Or(p.Latency, new(time.Duration))
+	return nil
+}
+
+func (t *Trial) fillSystemDefaults() error {
+	p := &t.Plan
+	p.Topology = cmp.Or(p.Topology, t.System.Topology, "clique")
+	p.Lease = cmp.Or(p.Lease, t.System.Lease)
+	p.Duration = cmp.Or(p.Duration, max(6*time.Second, t.roomForLease()))
 	if p.Exclusion == "" {
-		p.Exclusion = t.System.Exclusion
+		p.Exclusion = cmp.Or(t.System.Exclusion, history.Strict)
 		t.derived("exclusion")
 	}
-	if p.Sim && !t.System.Simulated {
+	if p.Sim && t.System.Connect != nil {
 		return p.Blame("sim", fmt.Errorf("%s runs on real processes only", p.System))
 	}
 	return nil
@@ -114,7 +156,6 @@ func (t *Trial) checkProtocol() error {
 
 func (t *Trial) makeGraph() (err error) {
 	p := &t.Plan
-	p.Topology = cmp.Or(p.Topology, t.System.Topology)
 	switch {
 	case p.Edges != nil:
 		t.Graph, err = topology.FromPairs(p.Edges)
@@ -141,6 +182,7 @@ func (t *Trial) makeGraph() (err error) {
 		p.Topology, p.Nodes = plan.Custom, len(t.Graph.Names)
 	}
 	t.Neighbours = t.Graph.Neighbours()
+	t.Names = slices.Concat(t.Graph.Names, t.System.Bystanders.Clients, t.System.Bystanders.Others)
 	return nil
 }
 
@@ -177,7 +219,7 @@ func (t *Trial) checkChanges() error {
 
 func (t *Trial) makeCast() error {
 	n := len(t.Graph.Names)
-	t.Cast = nemesis.Cast{Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Elects, Leased: t.Plan.Lease > 0}
+	t.Cast = nemesis.Cast{Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Targets.Leader, Leased: t.Plan.Lease > 0}
 	if !t.System.Mesh {
 		return nil
 	}

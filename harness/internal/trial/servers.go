@@ -11,26 +11,12 @@ import (
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/nemesis"
 )
 
 // MaxServers bounds the servers of a run.
 const MaxServers = 20
-
-// Server is a plan's server, or one of a built-in service.
-type Server struct {
-	plan.Server
-	// Wiped, if set, stands in for Setup and Command once the data has been lost.
-	Wiped *plan.Server
-	// Version is a command whose first line of output is the server's version.
-	Version []string
-	// Install says how to get the server.
-	Install string
-	// Unprivileged servers run as nobody when the harness is root.
-	Unprivileged bool
-	// Started, if set, is called with the data folder when the port first accepts.
-	Started func(data string)
-}
 
 // The placeholders of a server's commands, besides {peer:NAME}.
 const (
@@ -43,7 +29,7 @@ const (
 // PlacePeer stands for the port at which all servers reach the one of that name.
 func PlacePeer(name string) string { return "{peer:" + name + "}" }
 
-// PlacePortOf stands for another server's own port, which no fault touches. Only [Server.Wiped] may use it.
+// PlacePortOf stands for another server's own port, which no fault touches. Only [system.Server.Wiped] may use it.
 func PlacePortOf(name string) string { return "{port:" + name + "}" }
 
 var (
@@ -51,15 +37,15 @@ var (
 	serverName = regexp.MustCompile(`^[A-Za-z][-\w]*$`)
 )
 
-// Variable is the environment variable in which a program finds the server.
-func (s Server) Variable() string {
+// Variable is the environment variable in which a program finds a server.
+func Variable(s plan.Server) string {
 	return "CHAOS_SERVER_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 }
 
-// Uses reports whether the server's commands hold a placeholder.
-func (s Server) Uses(place string) bool { return strings.Contains(s.text(), place) }
+// Uses reports whether a server's commands hold a placeholder.
+func Uses(s system.Server, place string) bool { return strings.Contains(commandText(s), place) }
 
-func (s Server) text() string { return strings.Join(slices.Concat(s.Command, s.Setup), " ") }
+func commandText(s system.Server) string { return strings.Join(slices.Concat(s.Command, s.Setup), " ") }
 
 // checkProgram refuses what only a user's program can use, lest a run of
 // something else be taken for a run of it.
@@ -73,7 +59,7 @@ func (t *Trial) checkProgram() error {
 		return p.BlameProgram(err)
 	case p.Program != nil:
 		return p.Blame("system", fmt.Errorf("%s would not run the program %q; only exec does", t.System.Name, p.Program[0]))
-	case len(p.Servers) > 0:
+	case len(p.Servers) > 0 && !t.System.PlanServers:
 		return p.BlameServer(0, fmt.Errorf("`servers` are for a `program`, but the system is %s", t.System.Name))
 	case p.Suspicions && !t.System.Suspicions:
 		return p.Blame("suspicions", fmt.Errorf("%s has none to report", t.System.Name))
@@ -107,7 +93,7 @@ func (t *Trial) castServers() error {
 			cast.Links = append(cast.Links, history.Edge{n, id})
 		}
 		for j, other := range servers[:i] {
-			if proc.FindsDiallers && (s.Uses(PlacePeer(other.Name)) || other.Uses(PlacePeer(s.Name))) {
+			if proc.FindsDiallers && (Uses(s, PlacePeer(other.Name)) || Uses(other, PlacePeer(s.Name))) {
 				cast.Links = append(cast.Links, history.Edge{history.Node(cast.Nodes + j), id})
 			}
 		}
@@ -115,31 +101,31 @@ func (t *Trial) castServers() error {
 	return nil
 }
 
-func (t *Trial) checkServer(s Server, earlier []Server) error {
+func (t *Trial) checkServer(s system.Server, earlier []system.Server) error {
 	taken := append([]string{nemesis.Random, nemesis.Eater, nemesis.Leader, nemesis.AnyServer}, t.Graph.Names...)
 	switch {
 	case !serverName.MatchString(s.Name) || len(s.Name) > 64:
 		return errors.New("a name is a letter, then up to 63 letters, digits, - or _")
 	case slices.Contains(taken, s.Name):
 		return errors.New("a fault's target of that name is something else")
-	case slices.ContainsFunc(earlier, func(other Server) bool { return other.Variable() == s.Variable() }):
-		return fmt.Errorf("an earlier server has %s too", s.Variable())
-	case len(s.Command) == 0 || !s.Uses(PlacePort):
+	case slices.ContainsFunc(earlier, func(other system.Server) bool { return Variable(other.Server) == Variable(s.Server) }):
+		return fmt.Errorf("an earlier server has %s too", Variable(s.Server))
+	case len(s.Command) == 0 || !Uses(s, PlacePort):
 		return errors.New("its command needs {port}, where it is to listen")
 	}
 	var valid []string
 	for _, other := range t.System.Servers {
 		valid = append(valid, other.Name)
 	}
-	for _, match := range peerPlace.FindAllStringSubmatch(s.text(), -1) {
+	for _, match := range peerPlace.FindAllStringSubmatch(commandText(s), -1) {
 		if !slices.Contains(valid, match[1]) {
 			return names.Unknown("peer", match[1], valid)
 		}
 	}
-	return s.find()
+	return findCommands(s)
 }
 
-func (s Server) find() error {
+func findCommands(s system.Server) error {
 	for _, words := range [][]string{s.Command, s.Setup} {
 		if len(words) == 0 || strings.Contains(words[0], PlaceDir) {
 			continue
@@ -164,7 +150,7 @@ func (t *Trial) wipeServers(drawn bool) error {
 	wiped := false
 	for i, f := range p.Faults {
 		ofServer := f.Target == nemesis.AnyServer || slices.Contains(t.Cast.Names[t.Cast.Nodes:], f.Target)
-		if f.Kind == "restart" && ofServer {
+		if f.Is(nemesis.Restart) && ofServer {
 			p.Faults[i].Wipe, wiped = true, true
 		}
 	}
@@ -172,10 +158,4 @@ func (t *Trial) wipeServers(drawn bool) error {
 		return p.Blame("wipe", errors.New("no fault restarts a server; add --nemesis restart:server"))
 	}
 	return nil
-}
-
-// ServerDied records the end of a server that no fault caused.
-func (d *Director) ServerDied(n history.Node, cause string) {
-	d.stage.Record(history.Event{T: d.stage.Now(), Kind: history.ServerDied}, history.Note{Nodes: []string{d.trial.Cast.Names[n]}, Cause: cause})
-	d.conductor.Died(n)
 }

@@ -1,28 +1,26 @@
-// Package trial is what the live and the simulated runtime share: a plan made
-// whole, the nodes that it builds, and the director that plays its schedule.
+// Package trial is what the live and the simulated runtime share: a plan with
+// all its defaults, the nodes that it builds, and the director that plays its schedule.
 package trial
 
 import (
 	"errors"
 	"slices"
 
+	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
-	"github.com/dining-chaos/chaos/harness/plan"
-	"github.com/dining-chaos/chaos/impl/protocols"
+	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/nemesis"
-	"github.com/dining-chaos/chaos/workloads"
-	"github.com/dining-chaos/chaos/workloads/topology"
 )
 
 // Trial is a plan that has been checked, with all that follows from it.
 type Trial struct {
-	Plan       plan.Plan // has every setting
-	System     System
-	Graph      topology.Graph
+	system.Run
+	System     system.System // as configured for the plan
 	Neighbours [][]history.Node
-	Load       workloads.Load
 	Cast       nemesis.Cast
 	Header     history.Header
+	// Names are those of all the nodes that run: the plan's, and then the bystanders.
+	Names []string
 }
 
 // ErrInput matches the errors that are the user's to mend.
@@ -41,34 +39,27 @@ func Input(err error) error {
 	return inputError{err}
 }
 
-// Protocol returns the settings of a node's built-in protocols.
-func (t *Trial) Protocol(self history.Node) protocols.Config {
-	return protocols.Config{
-		Neighbours: t.Neighbours[self],
-		Lower:      t.Plan.Lower,
-		Detector:   t.Plan.Detector,
-		Heartbeat:  t.Plan.Heartbeat,
-		Trace:      t.judges("forks") || t.judges("overtaking"),
+func (t *Trial) judges(check analysis.CheckName) bool { return slices.Contains(t.Checks, check) }
+
+// Dines reports whether the system's nodes wait for meals. If they do not, the settings of the load mean nothing.
+func Dines(s system.System) bool {
+	return slices.Contains(promiseOf(s).Checks, analysis.CheckStarvation)
+}
+
+func promiseOf(s system.System) system.Promise {
+	if len(s.Promise.Checks) == 0 {
+		return system.Mutex()
 	}
-}
-
-func (t *Trial) judges(check string) bool {
-	return slices.Contains(t.Header.Checks, check) && !slices.Contains(t.Header.Skip, check)
-}
-
-// Change is an install or a swap.
-type Change struct {
-	plan.Timed
-	Swap bool
+	return s.Promise
 }
 
 // Changes lists the plan's installs, then its swaps. A [Command] names one by its place.
-func (t *Trial) Changes() (list []Change) {
+func (t *Trial) Changes() (list []system.Change) {
 	for _, c := range t.Plan.Install {
-		list = append(list, Change{c, false})
+		list = append(list, system.Change{Timed: c})
 	}
 	for _, c := range t.Plan.Swap {
-		list = append(list, Change{c, true})
+		list = append(list, system.Change{Timed: c, Swap: true})
 	}
 	return list
 }

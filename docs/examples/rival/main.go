@@ -1,0 +1,104 @@
+// Command rival is chaos with one more system: the lock of Ricart and Agrawala,
+// "An Optimal Algorithm for Mutual Exclusion in Computer Networks" (1981).
+package main
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness/cli"
+	"github.com/dining-chaos/chaos/harness/system"
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+func main() {
+	system.Register(system.System{
+		Name:    "ricart-agrawala",
+		About:   "asks every neighbour for leave, and the oldest request goes first",
+		Mutants: []names.Entry{{Name: "no-tie-break", About: "yields to any request that has the same timestamp"}},
+		Build:   build,
+	})
+	cli.Main()
+}
+
+// The first byte of a message. A request goes on with its timestamp.
+const (
+	request byte = iota + 1
+	reply
+)
+
+// lock is one node's part. It sees the world only through its component.
+type lock struct {
+	*guarded.Component
+	node       *system.Node
+	clock      uint64 // the highest timestamp that it has seen
+	stamp      uint64 // of its own request; 0 while it has none
+	awaited    map[guarded.Peer]bool
+	deferredTo []guarded.Peer // a slice, since the order of sends must not vary from run to run
+}
+
+func build(n *system.Node) error {
+	c, err := n.Program.Add("lock", 0)
+	if err != nil {
+		return err
+	}
+	l := &lock{Component: c, node: n, awaited: map[guarded.Peer]bool{}}
+	port := n.Port
+
+	// An asynchronous action runs whenever its guard holds.
+	c.Async("ask", func() bool { return port.Asked() && l.stamp == 0 }, l.ask)
+	c.Async("enter", func() bool { return port.Asked() && l.stamp != 0 && len(l.awaited) == 0 }, func() {
+		port.Grant(guarded.Grant{})
+	})
+	c.Async("leave", port.Releasing, l.leave)
+
+	// A synchronous action is tried once on each message.
+	c.Sync("request", func(m guarded.Message) bool { return m.Is(request) }, l.answer)
+	c.Sync("reply", func(m guarded.Message) bool { return m.Is(reply) }, func(m guarded.Message) {
+		delete(l.awaited, m.From)
+	})
+	c.Sync("peer restarted", func(m guarded.Message) bool { return m.Hello != 0 }, l.meetAgain)
+	return nil
+}
+
+func (l *lock) ask() {
+	l.clock++
+	l.stamp = l.clock
+	for _, peer := range l.node.Neighbours {
+		l.askPeer(peer)
+	}
+}
+
+func (l *lock) askPeer(peer guarded.Peer) {
+	l.awaited[peer] = true
+	l.Send(peer, binary.BigEndian.AppendUint64([]byte{request}, l.stamp))
+}
+
+// answer replies at once, unless this node holds the lock or asked first.
+func (l *lock) answer(m guarded.Message) {
+	theirs := binary.BigEndian.Uint64(m.Body[1:])
+	l.clock = max(l.clock, theirs)
+	winsTie := l.Self() < m.From && l.node.Plan.Mutant != "no-tie-break"
+	if l.stamp != 0 && (!l.awaited[m.From] || l.stamp < theirs || l.stamp == theirs && winsTie) {
+		l.deferredTo = append(l.deferredTo, m.From)
+	} else {
+		l.Send(m.From, []byte{reply})
+	}
+}
+
+func (l *lock) leave() {
+	for _, peer := range l.deferredTo {
+		l.Send(peer, []byte{reply})
+	}
+	l.stamp, l.deferredTo = 0, nil
+	l.node.Port.Done()
+}
+
+// meetAgain starts afresh with a peer that has restarted, and so has forgotten every request.
+func (l *lock) meetAgain(m guarded.Message) {
+	l.deferredTo = slices.DeleteFunc(l.deferredTo, func(peer guarded.Peer) bool { return peer == m.From })
+	if l.awaited[m.From] {
+		l.askPeer(m.From)
+	}
+}

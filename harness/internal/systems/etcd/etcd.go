@@ -1,0 +1,71 @@
+// Package etcd holds the system "etcd".
+package etcd
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/harness/internal/systems/service"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
+	"github.com/dining-chaos/chaos/impl/locks"
+)
+
+var rejoinRole = proc.NewRole("etcd-rejoin", func() error {
+	return locks.RejoinEtcd(context.Background(), os.Args[3:], os.Args[2])
+})
+
+var members = []string{"etcd1", "etcd2", "etcd3"}
+
+// System is a cluster of three, behind the official client's Mutex.
+func System() system.System {
+	s := service.New("etcd", "three etcd members, and the official client's Mutex", locks.Etcd)
+	s.Fences = true
+	s.Configure = func(s *system.System, _ string, _ plan.Plan) error {
+		for _, name := range members { // only now, since a role has no command before Main
+			s.Servers = append(s.Servers, server(name))
+		}
+		return nil
+	}
+	s.Validate = func(r *system.Run) error {
+		if r.Plan.Lease%time.Second != 0 {
+			return r.Plan.Blame("lease", fmt.Errorf("etcd's leases are whole seconds, and %v is not", r.Plan.Lease))
+		}
+		return service.CheckLease(r)
+	}
+	return s
+}
+
+func server(name string) system.Server {
+	peerURL := func(name string) string { return "http://127.0.0.1:" + trial.PlacePeer(name) }
+	var cluster, others []string
+	for _, member := range members {
+		if cluster = append(cluster, member+"="+peerURL(member)); member != name {
+			others = append(others, "127.0.0.1:"+trial.PlacePortOf(member))
+		}
+	}
+	command := service.Words("etcd --name {name} --data-dir {dir}",
+		"--listen-client-urls http://127.0.0.1:{port} --advertise-client-urls http://127.0.0.1:{port}",
+		"--listen-peer-urls http://127.0.0.1:{peer-port} --initial-advertise-peer-urls", peerURL(name),
+		"--initial-cluster", strings.Join(cluster, ","),
+		// etcd lengthens any lease to 1.5 election timeouts, so its default would not allow 1 s.
+		"--heartbeat-interval 50 --election-timeout 500",
+		// The default only from 3.5. Without it a member that was cut off can spoil elections for seconds after the heal.
+		"--pre-vote",
+		// Otherwise a member can be replaced only when all have been connected for 5 s.
+		"--strict-reconfig-check=false")
+	return system.Server{
+		Server: plan.Server{Name: name, Command: command},
+		Wiped: &plan.Server{
+			Setup:   rejoinRole.Words(append([]string{peerURL(name)}, others...)...),
+			Command: slices.Concat(command, service.Words("--initial-cluster-state existing")),
+		},
+		Version: service.Words("etcd --version"), Install: service.Install("etcd-server", "etcd"),
+	}
+}

@@ -1,0 +1,79 @@
+// Package postgres holds the system "postgres".
+package postgres
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/dining-chaos/chaos/harness/internal/systems/service"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
+	"github.com/dining-chaos/chaos/impl/locks"
+)
+
+// System is one server, and its advisory locks.
+func System() system.System {
+	s := service.New("postgres", "one PostgreSQL server, and its session advisory locks", locks.Postgres)
+	s.Validate = nil // the lease only sizes the faults
+	s.Configure = func(s *system.System, _ string, _ plan.Plan) error {
+		s.Servers = []system.Server{server(programFolder())}
+		return nil
+	}
+	return s
+}
+
+func server(bin string) system.Server {
+	program := func(name string, args ...string) []string {
+		return append([]string{filepath.Join(bin, name)}, service.Words(args...)...)
+	}
+	return system.Server{
+		Server: plan.Server{
+			Name: "postgres", Workdir: "/", // the current folder may be closed to nobody
+			Setup: program("initdb", "--pgdata {dir} --username chaos --auth trust --no-locale --no-sync"),
+			Command: program("postgres", "-D {dir} -p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=",
+				"-c fsync=off -c shared_buffers=16MB -c dynamic_shared_memory_type=mmap", // advisory locks never reach the disk
+				fmt.Sprint("-c max_connections=", 2*trial.MaxMesh)),                      // a dead waiter's backend lingers until its turn
+		},
+		Version: program("postgres", "--version"), Install: service.Install("postgresql", "postgresql"),
+		Unprivileged: true, Started: releaseSegment,
+	}
+}
+
+// programFolder is "" if PATH will do. Packages keep the server's programs in a folder for each version.
+func programFolder() string {
+	if _, err := exec.LookPath("initdb"); err == nil {
+		return ""
+	}
+	for _, pattern := range []string{"/usr/lib/postgresql/*", "/usr/pgsql-*", "/opt/homebrew/opt/postgresql*", "/usr/local/opt/postgresql*"} {
+		if found, _ := filepath.Glob(pattern + "/bin/initdb"); len(found) > 0 {
+			return filepath.Dir(slices.MaxFunc(found, func(a, b string) int { return cmp.Compare(majorVersion(a), majorVersion(b)) }))
+		}
+	}
+	return ""
+}
+
+func majorVersion(path string) (major int) {
+	_, _ = fmt.Sscanf(path[max(strings.IndexAny(path, "0123456789"), 0):], "%d", &major)
+	return major
+}
+
+// releaseSegment has the kernel free the server's System V memory when its last
+// process ends. After SIGKILL the segment would otherwise stay until a reboot.
+func releaseSegment(data string) {
+	const segmentLine = 6
+	text, _ := os.ReadFile(filepath.Join(data, "postmaster.pid"))
+	if lines := strings.Split(string(text), "\n"); len(lines) > segmentLine {
+		var key, id int
+		if _, err := fmt.Sscan(lines[segmentLine], &key, &id); err == nil {
+			_, _ = unix.SysvShmCtl(id, unix.IPC_RMID, nil)
+		}
+	}
+}

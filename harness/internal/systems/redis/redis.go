@@ -1,0 +1,36 @@
+// Package redis holds the systems "redis" and "redlock".
+package redis
+
+import (
+	"fmt"
+
+	"github.com/dining-chaos/chaos/harness/internal/systems/service"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
+	"github.com/dining-chaos/chaos/impl/locks"
+)
+
+// Single is a lock on one server.
+func Single() system.System {
+	s := service.New("redis", "one Redis server, and redsync's lock", locks.Redis)
+	s.Servers = []system.Server{server("redis")}
+	return s
+}
+
+// Redlock is a lock on a majority of five servers.
+func Redlock() system.System {
+	s := service.New("redlock", "five Redis servers, and redsync's Redlock", locks.Redis)
+	for i := range 5 {
+		s.Servers = append(s.Servers, server(fmt.Sprint("redis", i+1)))
+	}
+	return s
+}
+
+// server writes each change before it answers. It needs no fsync, since SIGKILL spares what the kernel has.
+func server(name string) system.Server {
+	command := service.Words("redis-server --bind 127.0.0.1 --port {port} --dir {dir} --appendonly yes --appendfsync no --save")
+	return system.Server{
+		Server:  plan.Server{Name: name, Command: append(command, "")},
+		Version: service.Words("redis-server --version"), Install: service.Install("redis-server", "redis"),
+	}
+}

@@ -1,0 +1,28 @@
+package trial
+
+import (
+	"context"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+// Runtime turns a trial into a history. If ctx ends first, it returns the
+// history so far. An error is the harness's failure, never the system's.
+type Runtime func(ctx context.Context, t *Trial, w Workspace) (*history.History, error)
+
+// Workspace is what a runtime gets besides the trial.
+type Workspace struct {
+	// Logs is a folder for the files of a live run. If it is empty, none are kept.
+	Logs string
+	// Progress, if set, is called a few times a second.
+	Progress func(Progress)
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	Elapsed, Length time.Duration
+	Phase           string
+	Meals           int
+	Faults          []string
+}

@@ -1,0 +1,64 @@
+package system
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/locks"
+)
+
+// Lock is one node's handle on a lock that is written in Go.
+type Lock struct {
+	// Acquire returns nil once the node holds the lock. After an error, which goes
+	// to the node's log, it is called again. So it may wait, or only try.
+	Acquire func(context.Context) error
+	// Release gives the lock back. An error goes to the node's log, and the node goes on.
+	Release func(context.Context) error
+	// Fence, if set, returns the fencing token of the grant that Acquire has just got.
+	Fence func() int64
+}
+
+// OfLock makes a system of a lock. Each node is a process that calls open once,
+// and then acquires and releases over and over. The nodes share no memory: they
+// meet through [Process.Dir], or through the servers that the plan lists.
+func OfLock(name string, open func(*Process) (Lock, error)) System {
+	return System{
+		Name: name, About: "a lock that is written in Go", Fences: true, PlanServers: true,
+		Connect: func(p *Process) (func(*Node) error, error) {
+			lock, err := open(p)
+			if err == nil && (lock.Acquire == nil || lock.Release == nil) {
+				err = errors.New("its Lock needs both Acquire and Release")
+			}
+			return func(n *Node) error {
+				c, err := n.Program.Add("lock", 0)
+				if err == nil {
+					locks.Serve(c, n.Port, n.Loop, lockClient(lock))
+				}
+				return err
+			}, err
+		},
+	}
+}
+
+// lockClient is a [Lock] as a locks.Client.
+type lockClient Lock
+
+func (lockClient) Ping(context.Context) error { return nil }
+
+func (l lockClient) Hold(ctx context.Context, granted func(guarded.Grant), done <-chan struct{}) error {
+	if err := l.Acquire(ctx); err != nil {
+		return fmt.Errorf("acquire: %w", err)
+	}
+	var grant guarded.Grant
+	if l.Fence != nil {
+		grant = guarded.Grant{Fence: l.Fence(), Fenced: true}
+	}
+	granted(grant)
+	<-done
+	if err := l.Release(ctx); err != nil {
+		return fmt.Errorf("release: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package system
+
+import (
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/workloads"
+)
+
+// Promise is what a system owes its users: the client that drives it, and the checks that judge it.
+type Promise struct {
+	// Client installs the client at a node, after the system's Build. It is nil
+	// if Build brings a client of its own, or if the system needs none.
+	Client func(*Node) error
+	// Checks judge each run. Accuracy and completeness are left out unless the
+	// system has Suspicions.
+	Checks []analysis.CheckName
+}
+
+// Mutex is the promise of a lock: neighbours do not hold it together, and each
+// live node that asks gets it. Its client asks through [Node.Port], as the
+// plan's workload says, and records what happens.
+func Mutex() Promise {
+	return Promise{
+		Client: addMutexClient,
+		Checks: []analysis.CheckName{
+			analysis.CheckHealth, analysis.CheckExclusion, analysis.CheckConvergence, analysis.CheckStarvation,
+			analysis.CheckAccuracy, analysis.CheckCompleteness, analysis.CheckLinearizable,
+		},
+	}
+}
+
+func addMutexClient(n *Node) error {
+	c, err := n.Program.Add("client", 0)
+	if err == nil {
+		client := workloads.NewClient(c, n.Port, n.Load, n.Sent)
+		n.Client = Client{Hold: client.Hold, Unhold: client.Unhold, Meals: client.Meals}
+	}
+	return err
+}
+
+// Task is the promise of a system that serves no lock and needs no client, such
+// as a leader election. It is judged by its health, its failure detector if it
+// has one, and the given check.
+func Task(check analysis.CheckName) Promise {
+	return Promise{Checks: []analysis.CheckName{analysis.CheckHealth, check, analysis.CheckAccuracy, analysis.CheckCompleteness}}
+}
+
+// Client is how the harness steers a node's client. Any of the functions may be nil.
+type Client struct {
+	// Hold takes the lock as soon as it can, calls holding, and keeps the lock
+	// until Unhold, so that a fault aimed at a holder finds one.
+	Hold   func(holding func())
+	Unhold func()
+	// Meals counts the grants so far, for the progress bar.
+	Meals func() int
+}
