@@ -57,5 +57,8 @@ linters:
     rules:
       - linters: [forbidigo]
         path-except: ^(impl/(internal|guarded|lower)|harness/internal/sim|workloads)/
+      # Packages and names of this module that are deprecated for its users, and that the product itself still uses.
+      - linters: [staticcheck]
+        text: '^SA1019: ("github.com/dining-chaos/chaos/(analysis/clock|impl/(external|locks|pool|protocols))"|nemesis\.(Cast|Stage|Conduct|Conductor)) is deprecated'
 formatters:
   enable: [gofmt]

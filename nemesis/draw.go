@@ -3,13 +3,13 @@ package nemesis
 import (
 	"cmp"
 	"fmt"
-	"hash/fnv"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
 // Parse reads a nemesis such as "crash+partition:halves" into faults that have
@@ -28,7 +28,7 @@ func Parse(spec string) ([]Fault, error) {
 			for _, k := range kinds {
 				asked = append(asked, Fault{Kind: k.Name})
 			}
-		case "partition":
+		case string(Partition):
 			f, err := parsePartition(param)
 			if err != nil {
 				return nil, err
@@ -43,18 +43,18 @@ func Parse(spec string) ([]Fault, error) {
 
 func parsePartition(param string) (Fault, error) {
 	if param == "" || drawn(param) {
-		return Fault{Kind: "partition", Target: param}, nil
+		return Fault{Kind: string(Partition), Target: param}, nil
 	}
 	s, target, err := names.Pick("partition shape", param, shapes)
-	return Fault{Kind: "partition", Shape: s.Name, Target: target}, err
+	return Fault{Kind: string(Partition), Shape: s.Name, Target: target}, err
 }
 
-// Draw gives times to the faults that Parse returned. The schedule starts in
-// the first third of duration and is healed by its end. Where there is room,
-// its faults outlast the usual timeout and the lease.
-func Draw(asked []Fault, cast Cast, duration, lease time.Duration, seed uint64) []Fault {
+// Draw gives times to the faults that Parse returned. The schedule starts in the first third of duration and is
+// healed by its end. If duration allows, each fault lasts longer than the default detector's timeout and the
+// lease.
+func Draw(asked []Fault, cluster Cluster, duration, lease time.Duration, seed uint64) []Fault {
 	if len(asked) > 1 && lease > 0 && duration >= Room(asked, lease) {
-		return drawInTurns(asked, cast, duration, lease, seed)
+		return drawInTurns(asked, cluster, duration, lease, seed)
 	}
 	schedule := []Fault{}
 	least := max(duration/12, 2*usualTimeout)
@@ -63,15 +63,15 @@ func Draw(asked []Fault, cast Cast, duration, lease time.Duration, seed uint64) 
 		least, most = lease*3/2, lease*7/4
 	}
 	// Many kinds get one fault each, spread out; a few get several.
-	crowded := len(asked) > 2
-	opener := stream(seed, "opener").IntN(max(len(asked), 1))
+	manyKinds := len(asked) > 2
+	first := stream(seed, "opener").IntN(max(len(asked), 1))
 	repeats := map[string]int{}
 	for i, f := range asked {
 		k := f.kind()
 		repeats[k.Name]++
 		r := stream(seed, fmt.Sprint("draw ", k.Name, repeats[k.Name]))
 		last := max(duration-most, duration/12)
-		if !crowded || i == opener {
+		if !manyKinds || i == first {
 			last = min(last, duration/3)
 		}
 		f.Target, f.At = f.target(), between(r, duration/12, last)
@@ -81,11 +81,11 @@ func Draw(asked []Fault, cast Cast, duration, lease time.Duration, seed uint64) 
 				g.For = min(between(r, least, most), duration-f.At)
 			}
 			if k.draw != nil {
-				k.draw(&g, nth, cast, r)
+				k.draw(&g, nth, cluster, r)
 			}
 			schedule = append(schedule, g)
 			f.At = g.latest(duration) + g.For + between(r, duration/24, duration/6)
-			if crowded || k.lasts == never || f.At+least > duration {
+			if manyKinds || k.lasts == never || f.At+least > duration {
 				break
 			}
 		}
@@ -94,17 +94,18 @@ func Draw(asked []Fault, cast Cast, duration, lease time.Duration, seed uint64) 
 	return schedule
 }
 
-// Room is the duration that gives each fault a turn of its own against a lease.
+// Room is the shortest duration in which the faults can come one after another, and each outlast the lease.
 func Room(asked []Fault, lease time.Duration) time.Duration {
 	return time.Duration(max(len(asked), 1)) * max(3*lease, 4*usualTimeout)
 }
 
-// drawInTurns keeps faults apart. After a holder's crash nobody eats for a lease, so a
-// pause would find no holder, and behind a partition nobody could take a paused one's lock.
-func drawInTurns(asked []Fault, cast Cast, duration, lease time.Duration, seed uint64) (schedule []Fault) {
-	const mostRounds = 4
+// drawInTurns draws faults that do not overlap, since one can hide another. After a holder's crash nobody eats
+// until its lease ends, so a pause would find no holder. During a partition, nobody could take over a paused
+// holder's lock.
+func drawInTurns(asked []Fault, cluster Cluster, duration, lease time.Duration, seed uint64) (schedule []Fault) {
+	const maxRounds = 4
 	r := stream(seed, "turns")
-	rounds := int(min(duration/Room(asked, lease), mostRounds))
+	rounds := int(min(duration/Room(asked, lease), maxRounds))
 	turn := duration / time.Duration(rounds*len(asked))
 	var start time.Duration
 	for nth := range rounds {
@@ -115,7 +116,7 @@ func drawInTurns(asked []Fault, cast Cast, duration, lease time.Duration, seed u
 				f.For = between(r, turn/2, turn*7/12)
 			}
 			if k.draw != nil {
-				k.draw(&f, nth, cast, r)
+				k.draw(&f, nth, cluster, r)
 			}
 			if start += turn.Truncate(time.Millisecond); nth == 0 || k.lasts != never {
 				schedule = append(schedule, f)
@@ -125,8 +126,8 @@ func drawInTurns(asked []Fault, cast Cast, duration, lease time.Duration, seed u
 	return schedule
 }
 
-// CheckRoom refuses a duration in which no drawn fault could outlast the lease.
-// Such a run would pass for want of the fault that it is about.
+// CheckRoom refuses a duration in which no drawn fault could outlast the lease. Such a run would pass without ever
+// testing what happens when a lease expires.
 func CheckRoom(asked []Fault, duration, lease time.Duration) error {
 	least := (lease * 5 / 3).Round(time.Millisecond) // 1.5 leases, after the first twelfth
 	if duration < least && slices.ContainsFunc(asked, func(f Fault) bool { return f.kind().lasts == always }) {
@@ -135,12 +136,12 @@ func CheckRoom(asked []Fault, duration, lease time.Duration) error {
 	return nil
 }
 
-// CheckAsked refuses a schedule that lacks a fault that was asked for, as its run would
-// pass under that fault's name. An empty one is left to be judged unknown.
+// CheckAsked refuses a schedule that lacks one of the faults asked for, since the run would claim to pass a fault
+// that never happened. It accepts an empty schedule, whose run gets the verdict unknown.
 func CheckAsked(asked, schedule []Fault) error {
 	for _, want := range asked {
 		if len(schedule) > 0 && !slices.ContainsFunc(schedule, func(f Fault) bool {
-			return f.kind().Name == want.Kind && (want.Shape == "" || strings.EqualFold(want.Shape, cmp.Or(f.Shape, "isolate")))
+			return f.Is(Kind(want.Kind)) && (want.Shape == "" || strings.EqualFold(want.Shape, cmp.Or(f.Shape, "isolate")))
 		}) {
 			return fmt.Errorf("it asks for %s, and the list of faults has none: remove the key nemesis to run that list, or the key faults to draw a new one",
 				strings.TrimSuffix(want.Kind+":"+want.Shape, ":"))
@@ -155,8 +156,5 @@ func between(r *rand.Rand, least, most time.Duration) time.Duration {
 }
 
 func stream(seed uint64, purpose string) *rand.Rand {
-	h := fnv.New64a()
-	h.Write([]byte(purpose))
-	mix := rand.NewPCG(seed, h.Sum64())
-	return rand.New(rand.NewPCG(mix.Uint64(), mix.Uint64()))
+	return guarded.Stream(seed, purpose, 0)
 }

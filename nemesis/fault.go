@@ -1,6 +1,5 @@
-// Package nemesis says which faults strike when. A schedule is plain data,
-// drawn from a seed or written in a plan. A [Conductor] plays it on a [Stage],
-// which is real processes or the simulator.
+// Package nemesis decides which faults happen when, and injects them. A schedule is plain data, drawn from a seed
+// or written in a plan. An [Injector] applies it to a [Runtime], which is real processes or the simulator.
 package nemesis
 
 import (
@@ -15,10 +14,10 @@ import (
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
-// Targets that are drawn when the fault strikes. Any other is a name.
+// These targets stand for a node or server that is chosen when the fault starts. Any other target is a name.
 const (
 	Random    = "random" // a live node
-	Eater     = "eater"  // a live node, whose meal is held open until the fault is over
+	Eater     = "eater"  // a live node, which is made to eat until the fault is over
 	Leader    = "leader" // the node that last claimed to lead
 	AnyServer = "server" // a live server
 )
@@ -55,23 +54,23 @@ type Fault struct {
 	Wipe          bool          // a restarted server loses its data
 }
 
-// Cast is who can be hit.
-type Cast struct {
+// Cluster describes the nodes, servers and links that faults can hit.
+type Cluster struct {
 	Names  []string       // the nodes, then the servers
 	Nodes  int            // how many of Names are nodes
 	Links  []history.Edge // the pairs that talk
 	Elects bool           // the nodes elect a leader
-	Leased bool           // the lock outlives a silent holder, so only a fault that finds a holder tests it
+	Leased bool           // a holder that falls silent keeps the lock for a lease, so a fault must hit a holder to test it
 }
 
-func (c Cast) find(name string) (history.Node, error) {
+func (c Cluster) find(name string) (history.Node, error) {
 	if i := slices.Index(c.Names, name); i >= 0 {
 		return history.Node(i), nil
 	}
 	return 0, names.Unknown("target", name, append([]string{Random, Eater}, c.Names...))
 }
 
-func (c Cast) isServer(n history.Node) bool { return int(n) >= c.Nodes }
+func (c Cluster) isServer(n history.Node) bool { return int(n) >= c.Nodes }
 
 // Is reports whether the fault is of that kind, in whatever case it was typed.
 func (f Fault) Is(k Kind) bool { return Kind(f.kind().Name) == k }
@@ -86,9 +85,8 @@ func (f Fault) kind() kind {
 
 func (f Fault) target() string { return cmp.Or(f.Target, f.kind().target) }
 
-// Check says what is wrong with the fault in a run with that cast, whose faults
-// must be over by duration.
-func (f Fault) Check(cast Cast, duration time.Duration) error {
+// Check says what is wrong with the fault in a run on that cluster. Faults must be over by duration.
+func (f Fault) Check(cluster Cluster, duration time.Duration) error {
 	k, param, err := names.Pick("fault", f.Kind, kinds)
 	switch {
 	case err != nil:
@@ -101,21 +99,21 @@ func (f Fault) Check(cast Cast, duration time.Duration) error {
 		return fmt.Errorf("a %s is for good and takes no `for`; a restart comes back", k.Name)
 	case k.lasts == always && f.For == 0:
 		return fmt.Errorf("a %s needs `for`: how long it lasts", k.Name)
-	case (k.Name == "delay") != (f.Delay > 0 || f.Jitter > 0):
+	case f.Is(Delay) != (f.Delay > 0 || f.Jitter > 0):
 		return errors.New("a delay, and no other fault, needs `delay`, and may have `jitter`")
-	case f.Wipe && k.Name != "restart":
+	case f.Wipe && !f.Is(Restart):
 		return errors.New("only a restart takes `wipe`")
-	case k.Name != "partition" && (f.Shape != "" || f.Peer != "" || f.Group != nil):
+	case !f.Is(Partition) && (f.Shape != "" || f.Peer != "" || f.Group != nil):
 		return errors.New("only a partition takes `shape`, `peer` or `group`")
-	case k.Name == "partition":
-		if err := f.checkShape(cast); err != nil {
+	case f.Is(Partition):
+		if err := f.checkShape(cluster); err != nil {
 			return err
 		}
 	}
-	return cast.checkTarget(f.target())
+	return cluster.checkTarget(f.target())
 }
 
-func (c Cast) checkTarget(target string) error {
+func (c Cluster) checkTarget(target string) error {
 	switch {
 	case target == Leader && !c.Elects:
 		return errors.New("this system has no leader")
@@ -133,26 +131,26 @@ func drawn(target string) bool {
 }
 
 // Check says what is wrong with a schedule.
-func Check(schedule []Fault, cast Cast, duration time.Duration) error {
+func Check(schedule []Fault, cluster Cluster, duration time.Duration) error {
 	if len(schedule) > MaxFaults {
 		return fmt.Errorf("%d faults are past the limit of %d", len(schedule), MaxFaults)
 	}
 	for i, f := range schedule {
-		if err := f.Check(cast, duration); err != nil {
+		if err := f.Check(cluster, duration); err != nil {
 			return &Error{i, f, err}
 		}
 	}
-	if lost := lostForGood(schedule, cast); lost >= cast.Nodes {
-		return fmt.Errorf("%d crashes would leave none of the %d nodes; at most all but one may crash", lost, cast.Nodes)
+	if lost := permanentCrashes(schedule, cluster); lost >= cluster.Nodes {
+		return fmt.Errorf("%d crashes would leave none of the %d nodes; at most all but one may crash", lost, cluster.Nodes)
 	}
 	return nil
 }
 
-func lostForGood(schedule []Fault, cast Cast) (lost int) {
+func permanentCrashes(schedule []Fault, cluster Cluster) (lost int) {
 	for _, f := range schedule {
-		server := f.Target == AnyServer || slices.Contains(cast.Names[cast.Nodes:], f.Target)
+		server := f.Target == AnyServer || slices.Contains(cluster.Names[cluster.Nodes:], f.Target)
 		returns := !drawn(f.target()) && slices.ContainsFunc(schedule, func(g Fault) bool {
-			return g.kind().Name == "restart" && g.Target == f.Target && g.At >= f.At
+			return g.Is(Restart) && g.Target == f.Target && g.At >= f.At
 		})
 		if f.kind().lasts == never && !server && !returns {
 			lost++
@@ -161,7 +159,7 @@ func lostForGood(schedule []Fault, cast Cast) (lost int) {
 	return lost
 }
 
-// Error is a fault that cannot be played.
+// Error says which fault of a schedule is invalid, and why.
 type Error struct {
 	Index int // its place in the schedule
 	Fault Fault
@@ -174,7 +172,7 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Spell names the kinds in a schedule as the nemesis setting would.
+// Spell lists the kinds in a schedule in the syntax of the nemesis setting, such as "crash+pause".
 func Spell(schedule []Fault) string {
 	var list []string
 	for _, f := range schedule {
@@ -185,8 +183,8 @@ func Spell(schedule []Fault) string {
 	return cmp.Or(strings.Join(list, "+"), none)
 }
 
-// LongestStretch bounds the longest unbroken time under faults. A fault aimed
-// at an eater may come late, and so touch the next.
+// LongestStretch is an upper bound on the longest unbroken time under faults. A fault that waits for its victim to
+// eat may start late, and so run into the next.
 func LongestStretch(schedule []Fault, duration time.Duration) time.Duration {
 	var longest, start, end, sum time.Duration
 	for _, f := range slices.SortedFunc(slices.Values(schedule), byTime) {
@@ -202,7 +200,7 @@ func LongestStretch(schedule []Fault, duration time.Duration) time.Duration {
 	return longest
 }
 
-// latest is when the fault strikes even if its victim has not come to eat.
+// latest is the time at which the fault starts even if its victim has not begun to eat.
 func (f Fault) latest(duration time.Duration) time.Duration {
 	switch {
 	case f.target() != Eater:

@@ -9,105 +9,106 @@ import (
 )
 
 const (
-	mostClogged = 12   // directions
-	mostListed  = 4096 // directions in a fault's event
+	maxClogged = 12   // directions
+	maxListed  = 4096 // directions in a fault's event
 )
 
 // effect is what one fault does to one direction.
 type effect struct {
-	blow  *blow
+	fault *activeFault
 	state proxy.State
 }
 
 var stalled = proxy.State{Stalled: true}
 
-func (c *Conductor) partition(b *blow, victim history.Node) bool {
-	return c.disturb(b, victim, b.cut(c.cast, victim, b.rand), stalled, func() {})
+func (in *Injector) partition(f *activeFault, victim history.Node) bool {
+	return in.shapeLinks(f, victim, f.cut(in.cluster, victim, f.rand), stalled, func() {})
 }
 
-func (c *Conductor) delay(b *blow, victim history.Node) bool {
-	return c.disturb(b, victim, c.cast.around(victim), proxy.State{Delay: b.Delay, Jitter: b.Jitter}, func() {})
+func (in *Injector) delay(f *activeFault, victim history.Node) bool {
+	return in.shapeLinks(f, victim, in.cluster.around(victim), proxy.State{Delay: f.Delay, Jitter: f.Jitter}, func() {})
 }
 
-// reset stalls the links first: on loopback a cut would hardly ever find a byte in flight.
-func (c *Conductor) reset(b *blow, victim history.Node) bool {
-	return c.disturb(b, victim, c.cast.around(victim), stalled, func() {
-		for _, peer := range c.cast.peers(victim) {
-			c.stage.Reset(victim, peer)
+// reset stalls the links before it cuts them. Otherwise, on loopback, hardly any byte would be in flight to lose.
+func (in *Injector) reset(f *activeFault, victim history.Node) bool {
+	return in.shapeLinks(f, victim, in.cluster.around(victim), stalled, func() {
+		for _, peer := range in.cluster.peers(victim) {
+			in.runtime.Reset(victim, peer)
 		}
 	})
 }
 
-func (c *Conductor) disturb(b *blow, victim history.Node, hit []direction, state proxy.State, last func()) bool {
-	healed, ok := c.openLinks(b, victim, hit)
+// shapeLinks puts the directions in hit into state while f lasts, and calls beforeHeal just before it frees them.
+func (in *Injector) shapeLinks(f *activeFault, victim history.Node, hit []direction, state proxy.State, beforeHeal func()) bool {
+	healed, ok := in.recordLinkFault(f, victim, hit)
 	if !ok {
 		return false
 	}
 	for _, d := range hit {
-		c.apply(d, effect{b, state})
+		in.apply(d, effect{f, state})
 	}
-	c.after(b.For, func() {
-		last()
+	in.after(f.For, func() {
+		beforeHeal()
 		for _, d := range hit {
-			c.lift(d, b)
+			in.lift(d, f)
 		}
 		healed()
 	})
 	return true
 }
 
-// clog stalls over the first quarter of its time, and frees over the last.
-func (c *Conductor) clog(b *blow, victim history.Node) bool {
-	near := append(c.cast.peers(victim), victim)
-	hit := c.cast.directions(func(d direction) bool { return slices.Contains(near, d.from) })
-	b.rand.Shuffle(len(hit), func(i, j int) { hit[i], hit[j] = hit[j], hit[i] })
-	hit = hit[:min(len(hit), mostClogged)]
-	healed, ok := c.openLinks(b, victim, hit)
+// clog stalls links one by one in the first quarter of the fault, and frees them in another order in the last.
+func (in *Injector) clog(f *activeFault, victim history.Node) bool {
+	near := append(in.cluster.peers(victim), victim)
+	hit := in.cluster.directions(func(d direction) bool { return slices.Contains(near, d.from) })
+	f.rand.Shuffle(len(hit), func(i, j int) { hit[i], hit[j] = hit[j], hit[i] })
+	hit = hit[:min(len(hit), maxClogged)]
+	healed, ok := in.recordLinkFault(f, victim, hit)
 	if !ok {
 		return false
 	}
-	freed := b.rand.Perm(len(hit))
+	freed := f.rand.Perm(len(hit))
 	if slices.IsSorted(freed) {
 		slices.Reverse(freed)
 	}
-	start, step := c.stage.Now(), b.For/4/time.Duration(len(hit))
+	start, step := in.runtime.Now(), f.For/4/time.Duration(len(hit))
 	for i, d := range hit {
-		c.stage.At(start+time.Duration(i)*step, func() { c.apply(d, effect{b, stalled}) })
-		c.stage.At(start+b.For-time.Duration(len(hit)-1-i)*step, func() { c.lift(hit[freed[i]], b) })
+		in.runtime.At(start+time.Duration(i)*step, func() { in.apply(d, effect{f, stalled}) })
+		in.runtime.At(start+f.For-time.Duration(len(hit)-1-i)*step, func() { in.lift(hit[freed[i]], f) })
 	}
-	c.stage.At(start+b.For, healed)
+	in.runtime.At(start+f.For, healed)
 	return true
 }
 
-// openLinks records a network fault, unless no live pair would feel it.
-func (c *Conductor) openLinks(b *blow, victim history.Node, hit []direction) (healed func(), ok bool) {
-	if !slices.ContainsFunc(hit, func(d direction) bool { return !c.Down(d.from) && !c.Down(d.to) }) {
+// recordLinkFault records a network fault, unless each direction that it hits joins a node that is down.
+func (in *Injector) recordLinkFault(f *activeFault, victim history.Node, hit []direction) (healed func(), ok bool) {
+	if !slices.ContainsFunc(hit, func(d direction) bool { return !in.Down(d.from) && !in.Down(d.to) }) {
 		return nil, false
 	}
-	note := c.naming(victim)
-	for _, d := range hit[:min(len(hit), mostListed)] {
-		note.Links = append(note.Links, [2]string{c.cast.Names[d.from], c.cast.Names[d.to]})
+	note := in.noteFor(victim)
+	for _, d := range hit[:min(len(hit), maxListed)] {
+		note.Links = append(note.Links, [2]string{in.cluster.Names[d.from], in.cluster.Names[d.to]})
 	}
-	return c.open(b, note), true
+	return in.recordFault(f, note), true
 }
 
-func (c *Conductor) apply(d direction, e effect) {
-	c.links[d] = append(c.links[d], e)
-	c.reshape(d)
+func (in *Injector) apply(d direction, e effect) {
+	in.links[d] = append(in.links[d], e)
+	in.reshape(d)
 }
 
-func (c *Conductor) lift(d direction, b *blow) {
-	c.links[d] = slices.DeleteFunc(c.links[d], func(e effect) bool { return e.blow == b })
-	c.reshape(d)
+func (in *Injector) lift(d direction, f *activeFault) {
+	in.links[d] = slices.DeleteFunc(in.links[d], func(e effect) bool { return e.fault == f })
+	in.reshape(d)
 }
 
 // reshape adds up the faults on a direction, so that healing one leaves the others.
-func (c *Conductor) reshape(d direction) {
+func (in *Injector) reshape(d direction) {
 	var sum proxy.State
-	for _, e := range c.links[d] {
+	for _, e := range in.links[d] {
 		sum.Stalled = sum.Stalled || e.state.Stalled
 		sum.Delay += e.state.Delay
 		sum.Jitter += e.state.Jitter
 	}
-	c.stage.Shape(d.from, d.to, sum)
+	in.runtime.Shape(d.from, d.to, sum)
 }

@@ -4,76 +4,76 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
-func (c *Conductor) crash(b *blow, victim history.Node) bool {
-	if c.Down(victim) || c.lastNode(victim) {
+func (in *Injector) crash(f *activeFault, victim history.Node) bool {
+	if in.Down(victim) || in.lastNode(victim) {
 		return false
 	}
-	if c.cast.isServer(victim) {
-		// A history has no crash for a server. It is a fault that is over at
-		// once, since the run is to be judged with the server gone.
-		defer c.open(b, c.naming(victim))()
+	if in.cluster.isServer(victim) {
+		// A history has no crash event for a server. So this is recorded as a fault that heals at once, and the
+		// checks then expect the system to work without the server.
+		defer in.recordFault(f, in.noteFor(victim))()
 	}
-	c.kill(victim)
+	in.kill(victim)
 	return true
 }
 
 // restart also brings back a named node that an earlier crash took down.
-func (c *Conductor) restart(b *blow, victim history.Node) bool {
-	if c.lastNode(victim) {
+func (in *Injector) restart(f *activeFault, victim history.Node) bool {
+	if in.lastNode(victim) {
 		return false
 	}
 	healed := func() {}
-	if c.cast.isServer(victim) {
-		healed = c.open(b, c.naming(victim))
+	if in.cluster.isServer(victim) {
+		healed = in.recordFault(f, in.noteFor(victim))
 	}
-	if !c.Down(victim) {
-		c.kill(victim)
+	if !in.Down(victim) {
+		in.kill(victim)
 	}
-	c.after(b.For, func() {
+	in.after(f.For, func() {
 		defer healed()
-		if !c.Down(victim) {
+		if !in.Down(victim) {
 			return
 		}
-		c.members[victim].down = false
-		if !c.cast.isServer(victim) {
-			c.record(history.Event{Kind: history.Restart, Node: victim}, history.Note{})
+		in.members[victim].down = false
+		if !in.cluster.isServer(victim) {
+			in.record(history.Event{Kind: history.Restart, Node: victim}, history.Note{})
 		}
-		c.stage.Start(victim, b.Wipe)
+		in.runtime.Start(victim, f.Wipe)
 	})
 	return true
 }
 
-func (c *Conductor) kill(victim history.Node) {
-	if !c.cast.isServer(victim) {
-		c.record(history.Event{Kind: history.Crash, Node: victim}, history.Note{})
+func (in *Injector) kill(victim history.Node) {
+	if !in.cluster.isServer(victim) {
+		in.record(history.Event{Kind: history.Crash, Node: victim}, history.Note{})
 	}
-	c.Died(victim)
-	c.stage.Kill(victim)
+	in.Died(victim)
+	in.runtime.Kill(victim)
 }
 
-// lastNode reports whether n is the one live node, without which nothing could be judged.
-func (c *Conductor) lastNode(n history.Node) bool {
-	for other := range history.Node(c.cast.Nodes) {
-		if other != n && !c.Down(other) {
+// lastNode reports whether n is the only live node. It is never killed, since that would leave nothing to judge.
+func (in *Injector) lastNode(n history.Node) bool {
+	for other := range history.Node(in.cluster.Nodes) {
+		if other != n && !in.Down(other) {
 			return false
 		}
 	}
-	return !c.Down(n)
+	return !in.Down(n)
 }
 
-func (c *Conductor) pause(b *blow, victim history.Node) bool {
-	m := &c.members[victim]
+func (in *Injector) pause(f *activeFault, victim history.Node) bool {
+	m := &in.members[victim]
 	if m.down {
 		return false
 	}
-	healed, life := c.open(b, c.naming(victim)), m.life
+	healed, incarnation := in.recordFault(f, in.noteFor(victim)), m.incarnation
 	if m.pauses++; m.pauses == 1 {
-		c.stage.Pause(victim)
+		in.runtime.Pause(victim)
 	}
-	c.after(b.For, func() {
-		if m.life == life {
+	in.after(f.For, func() {
+		if m.incarnation == incarnation {
 			if m.pauses--; m.pauses == 0 {
-				c.stage.Resume(victim)
+				in.runtime.Resume(victim)
 			}
 		}
 		healed()
@@ -81,6 +81,6 @@ func (c *Conductor) pause(b *blow, victim history.Node) bool {
 	return true
 }
 
-func (c *Conductor) naming(n history.Node) history.Note {
-	return history.Note{Nodes: []string{c.cast.Names[n]}}
+func (in *Injector) noteFor(n history.Node) history.Note {
+	return history.Note{Nodes: []string{in.cluster.Names[n]}}
 }

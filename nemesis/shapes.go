@@ -14,17 +14,17 @@ import (
 // direction is the bytes that flow from one end of a link to the other.
 type direction struct{ from, to history.Node }
 
-// scene is what a shape is a function of.
-type scene struct {
+// cutParams is what a partition's shape needs to decide which directions it cuts.
+type cutParams struct {
 	target history.Node
 	peer   history.Node // one of the target's peers
 	named  bool         // the plan named that peer
-	side   []bool       // about half of the cast, the target among them
+	side   []bool       // about half of the cluster, the target among them
 }
 
 type shape struct {
 	names.Entry
-	cuts func(s scene, d direction) bool
+	cuts func(s cutParams, d direction) bool
 }
 
 func entry(name, about string) names.Entry {
@@ -32,19 +32,19 @@ func entry(name, about string) names.Entry {
 }
 
 var shapes = []shape{
-	{entry("isolate", "cuts one node off from all others"), func(s scene, d direction) bool {
+	{entry("isolate", "cuts one node off from all others"), func(s cutParams, d direction) bool {
 		return d.from == s.target || d.to == s.target
 	}},
-	{entry("halves", "splits the nodes in two"), func(s scene, d direction) bool {
+	{entry("halves", "splits the nodes in two"), func(s cutParams, d direction) bool {
 		return s.side[d.from] != s.side[d.to]
 	}},
-	{entry("bridge", "splits the nodes in two, but one node still reaches both sides"), func(s scene, d direction) bool {
+	{entry("bridge", "splits the nodes in two, but one node still reaches both sides"), func(s cutParams, d direction) bool {
 		return s.side[d.from] != s.side[d.to] && d.from != s.target && d.to != s.target
 	}},
-	{entry("one-way", "one node hears the others, but is not heard"), func(s scene, d direction) bool {
+	{entry("one-way", "one node hears the others, but is not heard"), func(s cutParams, d direction) bool {
 		return d.from == s.target && (!s.named || d.to == s.peer)
 	}},
-	{entry("edge", "cuts one pair"), func(s scene, d direction) bool {
+	{entry("edge", "cuts one pair"), func(s cutParams, d direction) bool {
 		return d == direction{s.target, s.peer} || d == direction{s.peer, s.target}
 	}},
 }
@@ -54,16 +54,16 @@ func (f Fault) shape() (shape, error) {
 	return s, err
 }
 
-func drawShape(f *Fault, _ int, cast Cast, r *rand.Rand) {
+func drawShape(f *Fault, _ int, cluster Cluster, r *rand.Rand) {
 	for f.Shape == "" {
 		// A bridge needs a node on each side of it.
-		if name := shapes[r.IntN(len(shapes))].Name; name != "bridge" || len(cast.Names) > 2 {
+		if name := shapes[r.IntN(len(shapes))].Name; name != "bridge" || len(cluster.Names) > 2 {
 			f.Shape = name
 		}
 	}
 }
 
-func (f Fault) checkShape(cast Cast) error {
+func (f Fault) checkShape(cluster Cluster) error {
 	s, err := f.shape()
 	switch {
 	case err != nil:
@@ -74,43 +74,43 @@ func (f Fault) checkShape(cast Cast) error {
 		return errors.New("only the shapes halves and bridge take `group`")
 	}
 	for _, name := range f.Group {
-		if _, err := cast.find(name); err != nil {
+		if _, err := cluster.find(name); err != nil {
 			return err
 		}
 	}
 	if f.Peer == "" {
 		return nil
 	}
-	peer, err := cast.find(f.Peer)
-	if target, unnamed := cast.find(f.Target); err == nil && unnamed == nil && !slices.Contains(cast.peers(target), peer) {
+	peer, err := cluster.find(f.Peer)
+	if target, unnamed := cluster.find(f.Target); err == nil && unnamed == nil && !slices.Contains(cluster.peers(target), peer) {
 		return fmt.Errorf("%q and %q have no link to cut", f.Target, f.Peer)
 	}
 	return err
 }
 
 // cut returns the directions that a partition stalls.
-func (f Fault) cut(cast Cast, target history.Node, r *rand.Rand) []direction {
-	s := scene{target: target, side: make([]bool, len(cast.Names)), named: f.Peer != ""}
-	if peers := cast.peers(target); s.named {
-		s.peer, _ = cast.find(f.Peer)
+func (f Fault) cut(cluster Cluster, target history.Node, r *rand.Rand) []direction {
+	s := cutParams{target: target, side: make([]bool, len(cluster.Names)), named: f.Peer != ""}
+	if peers := cluster.peers(target); s.named {
+		s.peer, _ = cluster.find(f.Peer)
 	} else if len(peers) > 0 {
 		s.peer = peers[r.IntN(len(peers))]
 	}
 	for _, name := range f.Group {
-		n, _ := cast.find(name)
+		n, _ := cluster.find(name)
 		s.side[n] = true
 	}
 	if f.Group == nil {
-		others := slices.DeleteFunc(r.Perm(len(cast.Names)), func(n int) bool { return n == int(target) })
+		others := slices.DeleteFunc(r.Perm(len(cluster.Names)), func(n int) bool { return n == int(target) })
 		for _, n := range append(others[:len(others)/2], int(target)) {
 			s.side[n] = true
 		}
 	}
 	shape, _ := f.shape()
-	return cast.directions(func(d direction) bool { return shape.cuts(s, d) })
+	return cluster.directions(func(d direction) bool { return shape.cuts(s, d) })
 }
 
-func (c Cast) directions(keep func(direction) bool) (list []direction) {
+func (c Cluster) directions(keep func(direction) bool) (list []direction) {
 	for _, l := range c.Links {
 		for _, d := range [2]direction{{l[0], l[1]}, {l[1], l[0]}} {
 			if keep(d) {
@@ -121,11 +121,11 @@ func (c Cast) directions(keep func(direction) bool) (list []direction) {
 	return list
 }
 
-func (c Cast) around(n history.Node) []direction {
+func (c Cluster) around(n history.Node) []direction {
 	return c.directions(func(d direction) bool { return d.from == n || d.to == n })
 }
 
-func (c Cast) peers(n history.Node) (list []history.Node) {
+func (c Cluster) peers(n history.Node) (list []history.Node) {
 	for _, d := range c.directions(func(d direction) bool { return d.from == n }) {
 		list = append(list, d.to)
 	}

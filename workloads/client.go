@@ -8,7 +8,7 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
-// retryAfter keeps a lock that refuses at once from spinning the node.
+// retryAfter is the wait after a refusal. Without it, a lock that refuses at once would keep the node spinning.
 const retryAfter = time.Millisecond
 
 type phase uint8
@@ -21,8 +21,8 @@ const (
 	leaving
 )
 
-// Client gets hungry, eats and leaves. It alone records those three events, so
-// a lock cannot vouch for itself.
+// Client gets hungry, eats and exits. The client records those three events, and not the lock, so that the checks
+// need not trust the lock that they judge.
 type Client struct {
 	c     *guarded.Component
 	port  *guarded.Port
@@ -31,9 +31,9 @@ type Client struct {
 	rand  *rand.Rand
 	timer *guarded.Timer
 	phase phase
-	due   time.Duration // of the next or the present request
+	due   time.Duration // when the next request is due, or the present one was
 	meals int
-	hold  func() // set while a fault is aimed at this diner's meal
+	hold  func() // if set, the meal does not end, and hold is called when it begins; see Hold
 }
 
 // NewClient makes c the client of port. sent counts the node's messages.
@@ -50,8 +50,8 @@ func NewClient(c *guarded.Component, port *guarded.Port, load Load, sent func() 
 // Meals counts the meals begun.
 func (cl *Client) Meals() int { return cl.meals }
 
-// Hold makes the client eat as soon as it can, call eating, and stay at the
-// table until Unhold. A fault that raced a 5 ms meal would mostly miss it.
+// Hold makes the client eat as soon as it can, call eating, and go on eating until Unhold. It lets a fault hit a
+// node in mid-meal, which would seldom happen by chance with meals of 5 ms.
 func (cl *Client) Hold(eating func()) {
 	cl.hold = eating
 	if cl.port.Held() {
@@ -71,7 +71,7 @@ func (cl *Client) think() {
 }
 
 func (cl *Client) getHungry() {
-	e := cl.ranked(history.Hungry)
+	e := cl.withHeight(history.Hungry)
 	if cl.load.open {
 		cl.due = min(cl.due, cl.c.Now())
 		e = e.WithAux(int64(cl.due))
@@ -101,14 +101,15 @@ func (cl *Client) Granted(g guarded.Grant) {
 	}
 }
 
-// Failed leaves the client hungry.
+// Failed leaves the client hungry, and makes it ask again shortly.
 func (cl *Client) Failed() {
 	cl.phase = refused
 	cl.timer.After(retryAfter)
 }
 
-// finish records the exit before the lock hears of it. A lock with heights
-// answers in the same instant, and then the exit can show the new height.
+// finish ends the meal. It records the exit before it releases the lock, so that no neighbour's meal can seem to
+// overlap. A lock with heights releases in the same instant, so its exit is recorded in Released, with the new
+// height.
 func (cl *Client) finish() {
 	cl.phase = leaving
 	if cl.port.Height == nil {
@@ -128,7 +129,7 @@ func (cl *Client) Released() {
 }
 
 func (cl *Client) recordExit(flags history.Flags) {
-	e := cl.ranked(history.Exit)
+	e := cl.withHeight(history.Exit)
 	e.Flags |= flags
 	if sent := cl.sent(); sent > 0 {
 		e = e.WithAux(sent)
@@ -136,7 +137,8 @@ func (cl *Client) recordExit(flags history.Flags) {
 	cl.c.Record(e)
 }
 
-func (cl *Client) ranked(kind history.Kind) history.Event {
+// withHeight makes an event that carries the diner's height, if the lock has heights.
+func (cl *Client) withHeight(kind history.Kind) history.Event {
 	e := history.Event{Kind: kind}
 	if cl.port.Height != nil {
 		e = e.WithValue(cl.port.Height())

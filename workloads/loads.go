@@ -1,5 +1,5 @@
-// Package workloads decides when diners get hungry and how long they eat, and
-// holds the client that records it.
+// Package workloads decides when diners get hungry and how long they eat. Its [Client] drives a lock that way, and
+// records each request, meal and exit.
 package workloads
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
-// Scale is what a plan says of its load.
+// Scale holds the settings of a plan that a workload depends on.
 type Scale struct {
 	Eat      time.Duration // a meal's length
 	Think    time.Duration // the mean of the exponential think time
@@ -21,14 +21,14 @@ type Scale struct {
 	Seed     uint64
 }
 
-// Load is a workload at one scale.
+// Load is a workload, made for one [Scale].
 type Load struct {
 	LongestMeal time.Duration
 	MeanThink   time.Duration
-	// Saturated loads may leave no gap between meals, so a queue can span the graph.
+	// Saturated means that a diner may ask again as soon as it exits, so a chain of waiters can span the graph.
 	Saturated bool
 
-	open bool // requests come when due, whether or not the last was served
+	open bool // open loop: a request is due at its own time, whether or not the last was served
 	meal func(history.Node) time.Duration
 	// next returns when a node next gets hungry, given the end of its last
 	// meal or, in an open loop, when its last request was due.
@@ -37,7 +37,7 @@ type Load struct {
 
 type kind struct {
 	names.Entry
-	shape func(l *Load, s Scale, param string) error
+	configure func(l *Load, s Scale, param string) error
 }
 
 var kinds = []kind{
@@ -64,7 +64,7 @@ func New(spec string, s Scale) (Load, error) {
 	s.Eat = max(s.Eat, time.Microsecond)
 	l := Load{LongestMeal: s.Eat, meal: func(history.Node) time.Duration { return s.Eat }}
 	l.think(s.Think)
-	err = k.shape(&l, s, param)
+	err = k.configure(&l, s, param)
 	return l, err
 }
 
@@ -75,9 +75,9 @@ func (l *Load) think(mean time.Duration) {
 	}
 }
 
-// seats turns the table by a number drawn from the seed, so that the odd ones
-// out are not always the first nodes.
-func (s Scale) seats() func(history.Node) int {
+// positions renumbers the nodes by a rotation drawn from the seed, so that the diners which a workload treats
+// differently are not always the first nodes.
+func (s Scale) positions() func(history.Node) int {
 	turn := guarded.Stream(s.Seed, "seats", history.Nobody).IntN(s.Nodes)
 	return func(node history.Node) int { return (int(node) + turn) % s.Nodes }
 }
@@ -95,9 +95,9 @@ func light(l *Load, s Scale, _ string) error {
 }
 
 func wake(l *Load, s Scale, _ string) error {
-	busy, seat := l.next, s.seats()
+	busy, position := l.next, s.positions()
 	l.next = func(node history.Node, last time.Duration, r *rand.Rand) time.Duration {
-		if seat(node) < max(2, s.Nodes/4) {
+		if position(node) < max(2, s.Nodes/4) {
 			last = max(last, s.Duration/2)
 		}
 		return busy(node, last, r)
@@ -106,10 +106,10 @@ func wake(l *Load, s Scale, _ string) error {
 }
 
 func skewed(l *Load, s Scale, _ string) error {
-	quarters, seat := []time.Duration{16, 4, 1, 8, 2}, s.seats()
+	quarters, position := []time.Duration{16, 4, 1, 8, 2}, s.positions()
 	l.LongestMeal = 4 * s.Eat
 	l.meal = func(node history.Node) time.Duration {
-		return max(s.Eat*quarters[seat(node)%len(quarters)]/4, time.Microsecond)
+		return max(s.Eat*quarters[position(node)%len(quarters)]/4, time.Microsecond)
 	}
 	return nil
 }

@@ -15,15 +15,15 @@ import (
 const ms = time.Millisecond
 
 // square is a ring of a, b, c and d, and a server s that a talks to.
-var square = Cast{Names: []string{"a", "b", "c", "d", "s"}, Nodes: 4, Links: []history.Edge{{0, 1}, {1, 2}, {2, 3}, {3, 0}, {0, 4}}}
+var square = Cluster{Names: []string{"a", "b", "c", "d", "s"}, Nodes: 4, Links: []history.Edge{{0, 1}, {1, 2}, {2, 3}, {3, 0}, {0, 4}}}
 
-// script is a stage that writes down what is done to it.
+// script is a runtime that writes down what is done to it.
 type script struct {
 	now       time.Duration
 	timers    []timer
 	lines     []string
 	links     map[string]proxy.State
-	conductor *Conductor
+	injector  *Injector
 	eatsAfter time.Duration // 0 for never
 }
 
@@ -38,7 +38,7 @@ func play(t *testing.T, eatsAfter time.Duration, schedule ...Fault) *script {
 		t.Fatal(err)
 	}
 	s := &script{links: map[string]proxy.State{}, eatsAfter: eatsAfter}
-	s.conductor = Conduct(schedule, square, 6*time.Second, 1, s, s)
+	s.injector = Inject(schedule, square, 6*time.Second, 1, s, s)
 	return s
 }
 
@@ -74,7 +74,7 @@ func (s *script) Leader() history.Node            { return history.Nobody }
 
 func (s *script) Hold(n history.Node) {
 	if s.say("hold", n); s.eatsAfter > 0 {
-		s.At(s.now+s.eatsAfter, func() { s.conductor.Holding(n) })
+		s.At(s.now+s.eatsAfter, func() { s.injector.Holding(n) })
 	}
 }
 
@@ -183,7 +183,7 @@ func TestDrawnSchedulesStartEarlyAndHealInTime(t *testing.T) {
 				t.Fatalf("%s, seed %d: %v in %+v", spec, seed, err, schedule)
 			}
 			s := &script{links: map[string]proxy.State{}}
-			s.conductor = Conduct(schedule, square, duration, seed, s, s)
+			s.injector = Inject(schedule, square, duration, seed, s, s)
 			if s.until(duration); len(s.timers) > 0 || s.disturbed() != "" || len(s.lines) == 0 {
 				t.Fatalf("%s, seed %d: not healed by %v: %v", spec, seed, duration, s.lines)
 			}

@@ -1,0 +1,210 @@
+package nemesis
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/nemesis/proxy"
+)
+
+// Runtime is what faults act on: real processes, or the simulator. A node or server is identified by its index in
+// [Cluster.Names].
+type Runtime interface {
+	Now() time.Duration
+	// At calls f at time t, on the goroutine that makes all calls to the injector.
+	At(t time.Duration, f func())
+	Record(e history.Event, note history.Note)
+
+	// Kill returns once the victim can do nothing more.
+	Kill(n history.Node)
+	Start(n history.Node, wipe bool)
+	Pause(n history.Node)
+	Resume(n history.Node)
+
+	// Shape sets how the bytes from one endpoint to another travel.
+	Shape(from, to history.Node, s proxy.State)
+	// Reset cuts the connections between two endpoints, and loses what is on them.
+	Reset(a, b history.Node)
+}
+
+// Diners lets the injector choose a victim by what it is doing: eating, or leading.
+type Diners interface {
+	// Hold asks a node to eat until Unhold. The runtime calls [Injector.Holding] once the node eats.
+	Hold(n history.Node)
+	Unhold(n history.Node)
+	// Leader is the node that last claimed to lead, or history.Nobody.
+	Leader() history.Node
+}
+
+// Injector injects the faults of a schedule, and heals them. Live and simulated runs share it, so a fault means
+// the same in both.
+type Injector struct {
+	runtime  Runtime
+	diners   Diners
+	cluster  Cluster
+	duration time.Duration
+	members  []member
+	links    map[direction][]effect
+	active   []*activeFault
+	lastID   int64
+}
+
+// member is the state of one node or server.
+type member struct {
+	down        bool
+	incarnation int // how often it has died
+	pauses      int
+	waiting     *activeFault // the fault that is waiting for this node to eat, or is keeping it eating
+}
+
+// activeFault is a fault of the schedule, with the state of its injection.
+type activeFault struct {
+	Fault
+	rand     *rand.Rand
+	injected bool
+	noHolder bool // it only tests a lease if its victim holds the lock, and no victim has held it yet
+}
+
+// Inject sets a timer on the runtime for each fault. The schedule must pass [Check].
+func Inject(schedule []Fault, cluster Cluster, duration time.Duration, seed uint64, runtime Runtime, diners Diners) *Injector {
+	in := &Injector{
+		runtime: runtime, diners: diners, cluster: cluster, duration: duration,
+		members: make([]member, len(cluster.Names)), links: map[direction][]effect{},
+	}
+	for _, fault := range schedule {
+		// Each fault has its own random stream, so removing one from a schedule does not change the others' victims.
+		f := &activeFault{Fault: fault, rand: stream(seed, fmt.Sprint("strike ", fault.kind().Name, int64(fault.At)))}
+		runtime.At(f.At, func() { in.begin(f) })
+	}
+	return in
+}
+
+// Down reports whether a node or server is dead.
+func (in *Injector) Down(n history.Node) bool { return in.members[n].down }
+
+// Died tells the injector of a death that it did not cause.
+func (in *Injector) Died(n history.Node) {
+	in.members[n] = member{down: true, incarnation: in.members[n].incarnation + 1}
+}
+
+// Holding tells the injector that a node which it asked to Hold is eating.
+func (in *Injector) Holding(n history.Node) {
+	if f := in.members[n].waiting; f != nil && !f.injected {
+		f.noHolder = false
+		in.injectAtEater(f, n)
+	}
+}
+
+// Active names the faults in force.
+func (in *Injector) Active() (list []string) {
+	for _, f := range in.active {
+		list = append(list, f.Kind)
+	}
+	for n, m := range in.members {
+		if m.down {
+			list = append(list, in.cluster.Names[n]+" down")
+		}
+	}
+	return list
+}
+
+// begin injects f now or, if it targets an eater, once its victim eats or f can wait no longer.
+func (in *Injector) begin(f *activeFault) {
+	victims := in.victims(f)
+	f.noHolder = in.cluster.Leased && f.target() == Eater
+	if f.target() != Eater || len(victims) == 0 || in.busy(victims[0]) {
+		in.injectFirst(f, victims)
+		return
+	}
+	victim := victims[0]
+	in.members[victim].waiting = f
+	in.runtime.At(f.latest(in.duration), func() {
+		switch {
+		case f.injected:
+		case in.members[victim].waiting == f:
+			in.injectAtEater(f, victim)
+		default: // another fault killed it first
+			in.injectFirst(f, in.victims(f))
+		}
+	})
+	in.diners.Hold(victim)
+}
+
+// injectAtEater injects f at the node that it was waiting for, and lets that node's meal end when f is over.
+func (in *Injector) injectAtEater(f *activeFault, victim history.Node) {
+	unhold := func() {
+		if m := &in.members[victim]; m.waiting == f {
+			m.waiting = nil
+			in.diners.Unhold(victim)
+		}
+	}
+	if in.injectFirst(f, []history.Node{victim}) {
+		in.after(f.For+f.kind().holdAfter, unhold)
+	} else {
+		unhold()
+	}
+}
+
+// injectFirst injects f at the first of victims on which it has an effect, and reports whether there was one.
+func (in *Injector) injectFirst(f *activeFault, victims []history.Node) bool {
+	f.injected = true
+	inject := f.kind().inject
+	return slices.ContainsFunc(victims, func(n history.Node) bool { return inject(in, f, n) })
+}
+
+// victims lists whom the fault may hit, the best first.
+func (in *Injector) victims(f *activeFault) []history.Node {
+	target := f.target()
+	if !drawn(target) {
+		n, _ := in.cluster.find(target)
+		return []history.Node{n}
+	}
+	if leader := in.diners.Leader(); target == Leader && leader != history.Nobody && !in.Down(leader) {
+		return []history.Node{leader}
+	}
+	var free, busy []history.Node
+	for _, i := range f.rand.Perm(len(in.members)) {
+		switch n := history.Node(i); {
+		case in.Down(n) || in.cluster.isServer(n) != (target == AnyServer):
+		case in.busy(n):
+			busy = append(busy, n)
+		default:
+			free = append(free, n)
+		}
+	}
+	return append(free, busy...)
+}
+
+func (in *Injector) busy(n history.Node) bool {
+	return in.members[n].pauses > 0 || in.members[n].waiting != nil
+}
+
+func (in *Injector) after(d time.Duration, f func()) { in.runtime.At(in.runtime.Now()+d, f) }
+
+func (in *Injector) record(e history.Event, note history.Note) {
+	e.T = in.runtime.Now()
+	in.runtime.Record(e, note)
+}
+
+// recordFault records the start of a fault, and returns the function that records its healing.
+func (in *Injector) recordFault(f *activeFault, note history.Note) (healed func()) {
+	in.lastID++
+	id := in.lastID
+	note.Kind = f.Kind
+	if f.Shape != "" {
+		note.Kind += ":" + f.Shape
+	}
+	fault := history.Event{Kind: history.Fault}.WithValue(id)
+	if f.noHolder {
+		fault.Flags |= history.Failed
+	}
+	in.record(fault, note)
+	in.active = append(in.active, f)
+	return func() {
+		in.record(history.Event{Kind: history.Heal}.WithValue(id), history.Note{})
+		in.active = slices.DeleteFunc(in.active, func(other *activeFault) bool { return other == f })
+	}
+}
