@@ -3,7 +3,6 @@
 //
 // [NewTimeline] derives meals, mistakes and overlaps from the events. [Judge]
 // runs the checks on that timeline and returns [Results]. Each check passes,
-// fails or is unknown, and lack of evidence is never a pass.
-//
-// A new check is a file check_NAME.go and a line in the list in judge.go.
+// fails or is unknown, and lack of evidence is never a pass. [Results.Rows] gives
+// the figures as every output shows them, and [Register] adds a check.
 package analysis

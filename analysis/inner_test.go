@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
 func troubled(seed uint64, bug string) *Results {
@@ -125,7 +126,7 @@ func TestOvertaking(t *testing.T) {
 }
 
 func TestDistDoesNotOverflow(t *testing.T) {
-	if d := (priority{1<<63 - 1, 1}).dist(priority{-1 << 63, 0}); d < history.MaxEvents {
+	if d := (timeline.Priority{Height: 1<<63 - 1, ID: 1}).Dist(timeline.Priority{Height: -1 << 63, ID: 0}); d < history.MaxEvents {
 		t.Errorf("dist is %d", d)
 	}
 }

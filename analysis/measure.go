@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
 // Coverage says which of the rarer situations a run met.
@@ -25,46 +27,39 @@ type StallSummary struct {
 }
 
 // measure works out every figure that does not come from a check.
-func measure(t *Timeline) *Results {
+func measure(t *timeline.Timeline) *Results {
 	h := t.History
 	r := &Results{
 		Version: ResultsVersion, Checks: map[string]Check{}, ExpectFail: h.ExpectFail, Programs: h.Programs,
 		Nodes: len(h.Nodes), Events: len(h.Events), Patience: h.Patience,
 		End: t.End, Calm: t.Calm, Converged: t.Converged, TimeToConverge: max(0, t.Converged-t.Calm),
-		Meals: t.mealsBegunFrom(0), MessagesPerMeal: t.messagesPerMeal(), MaxOvertakes: t.maxOvertakes(), Fairness: t.fairness(),
-		Overlaps: t.OverlapCounts, Starved: []string{}, Mistakes: t.mistakeSummary(), Detector: t.detectorQuality(),
-		Recovery: t.recovery(), Stalls: t.stallSummary(),
+		Meals: t.MealsBegunFrom(0), MessagesPerMeal: messagesPerMeal(t), MaxOvertakes: maxOvertakes(t), Fairness: fairness(t),
+		Overlaps: t.OverlapCounts, Starved: []string{}, Mistakes: mistakeSummary(t), Detector: detectorQuality(t),
+		Recovery: recovery(t), Stalls: stallSummary(t),
 	}
-	r.MealsPerSecond = ratio(float64(r.Meals), t.End.Seconds())
+	r.MealsPerSecond = check.Divide(float64(r.Meals), t.End.Seconds())
 	r.Coverage = Coverage{
 		Mistake: len(t.Mistakes) > 0, Overlap: r.Overlaps.Total > 0,
-		CrashMidMeal: r.Recovery.Count+r.Recovery.Never > 0, StaleRequest: t.sawStaleRequest(),
+		CrashMidMeal: r.Recovery.Count+r.Recovery.Never > 0, StaleRequest: sawStaleRequest(t),
 	}
-	t.measureWaits(r)
+	measureWaits(t, r)
 	return r
 }
 
-func (t *Timeline) mealsBegunFrom(from time.Duration) (meals int) {
-	for _, lane := range t.Lanes {
-		meals += len(lane.mealsFrom(from))
-	}
-	return meals
-}
-
 // fairness is Jain's index over the meals of the nodes that never crashed.
-func (t *Timeline) fairness() float64 {
+func fairness(t *timeline.Timeline) float64 {
 	var nodes, sum, squares float64
 	for _, lane := range t.Lanes {
 		if meals := float64(len(lane.Meals)); len(lane.Down) == 0 {
 			nodes, sum, squares = nodes+1, sum+meals, squares+meals*meals
 		}
 	}
-	return ratio(sum*sum, nodes*squares)
+	return check.Divide(sum*sum, nodes*squares)
 }
 
 // messagesPerMeal adds up what each exit reports beyond the one before it.
 // A count starts again with a new process or a new protocol.
-func (t *Timeline) messagesPerMeal() *float64 {
+func messagesPerMeal(t *timeline.Timeline) *float64 {
 	var messages, meals float64
 	events, sent := t.History.Events, make([]int64, len(t.Lanes))
 	for i := range events {
@@ -85,21 +80,21 @@ func (t *Timeline) messagesPerMeal() *float64 {
 }
 
 // maxOvertakes is the most meals that one neighbour began during one wait.
-func (t *Timeline) maxOvertakes() int {
-	events, g := t.History.Events, &t.graph
+func maxOvertakes(t *timeline.Timeline) int {
+	events, g := t.History.Events, t.Graph()
 	meals := make([]int32, len(t.Lanes))
-	before := make([]int32, len(g.peer)) // by end: the peer's meals as this node became hungry
+	before := make([]int32, len(g.Peer)) // by end: the peer's meals as this node became hungry
 	var most int32
 	endWait := func(n history.Node) {
-		for end, to := g.ends(n); end < to; end++ {
-			most = max(most, meals[g.peer[end]]-before[end])
+		for end, to := g.Ends(n); end < to; end++ {
+			most = max(most, meals[g.Peer[end]]-before[end])
 		}
 	}
 	for i := range events {
 		switch e := &events[i]; e.Kind {
 		case history.Hungry:
-			for end, to := g.ends(e.Node); end < to; end++ {
-				before[end] = meals[g.peer[end]]
+			for end, to := g.Ends(e.Node); end < to; end++ {
+				before[end] = meals[g.Peer[end]]
 			}
 		case history.Eat:
 			endWait(e.Node)
@@ -114,7 +109,7 @@ func (t *Timeline) maxOvertakes() int {
 	return int(most)
 }
 
-func (t *Timeline) recovery() Delays {
+func recovery(t *timeline.Timeline) Delays {
 	var took []time.Duration
 	crashes := 0
 	for n, lane := range t.Lanes {
@@ -124,8 +119,8 @@ func (t *Timeline) recovery() Delays {
 			}
 			crashes++
 			var delays []time.Duration
-			for _, peer := range t.graph.neighbours(history.Node(n)) {
-				if next := t.Lanes[peer].mealsFrom(o.From); len(next) > 0 {
+			for _, peer := range t.Graph().Neighbours(history.Node(n)) {
+				if next := t.Lanes[peer].MealsFrom(o.From); len(next) > 0 {
 					delays = append(delays, next[0].From-o.From)
 				}
 			}
@@ -134,28 +129,24 @@ func (t *Timeline) recovery() Delays {
 			}
 		}
 	}
-	return delaysOf(took, crashes)
+	return check.DelaysOf(took, crashes)
 }
 
-func (t *Timeline) sawStaleRequest() bool {
-	events, now := t.History.Events, make(heights, len(t.Lanes))
+func sawStaleRequest(t *timeline.Timeline) bool {
+	events, now := t.History.Events, make(timeline.Heights, len(t.Lanes))
 	for i := range events {
 		e := &events[i]
-		if now.follow(e); e.Kind == history.RecvRequest && e.Has(history.HasValue) && e.Value != now[e.Peer] {
+		if now.Follow(e); e.Kind == history.RecvRequest && e.Has(history.HasValue) && e.Value != now[e.Peer] {
 			return true
 		}
 	}
 	return false
 }
 
-func (t *Timeline) stallSummary() StallSummary {
-	longestFirst := slices.Clone(t.Stalls)
-	slices.SortStableFunc(longestFirst, func(a, b Stall) int { return cmp.Compare(b.Length(), a.Length()) })
-	summary := StallSummary{Count: len(t.Stalls), List: listOf(longestFirst, func(s Stall) Stall { return Stall{s.Span, clip(s.Cause, longestCause)} })}
-	var counted time.Duration // up to here
-	for _, s := range t.Stalls {
-		summary.Total += max(0, s.To-max(s.From, counted))
-		counted = max(counted, s.To)
+func stallSummary(t *timeline.Timeline) StallSummary {
+	longestFirst := slices.SortedStableFunc(slices.Values(t.Stalls), func(a, b Stall) int { return cmp.Compare(b.Length(), a.Length()) })
+	return StallSummary{
+		Count: len(t.Stalls), Total: timeline.Cover(t.Stalls, 0).Within(Span{To: t.End}),
+		List: listOf(longestFirst, func(s Stall) Stall { return Stall{Span: s.Span, Cause: check.Clip(s.Cause, check.LongestCause)} }),
 	}
-	return summary
 }

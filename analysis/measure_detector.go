@@ -2,10 +2,11 @@ package analysis
 
 import (
 	"math"
-	"sort"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
 // MistakeSummary tells of the times at which a live node suspected a live peer.
@@ -39,8 +40,8 @@ type DetectorQuality struct {
 	Accuracy float64 `json:"accuracy"`
 }
 
-func (t *Timeline) mistakeSummary() MistakeSummary {
-	s := MistakeSummary{Count: len(t.Mistakes), List: listOf(t.Mistakes, t.mistakeRecord)}
+func mistakeSummary(t *timeline.Timeline) MistakeSummary {
+	s := MistakeSummary{Count: len(t.Mistakes), List: listOf(t.Mistakes, func(m Mistake) MistakeRecord { return mistakeRecord(t, m) })}
 	if s.Count == 0 {
 		return s
 	}
@@ -48,8 +49,8 @@ func (t *Timeline) mistakeSummary() MistakeSummary {
 	for _, m := range t.Mistakes {
 		s.Total += min(m.Length(), math.MaxInt64-s.Total)
 		s.Max = max(s.Max, m.Length())
-		cause := clip(m.Cause, longestName)
-		if s.Causes[cause] == 0 && len(s.Causes) >= longestList {
+		cause := check.Clip(m.Cause, check.LongestName)
+		if s.Causes[cause] == 0 && len(s.Causes) >= check.LongestList {
 			cause = "other"
 		}
 		s.Causes[cause]++
@@ -58,57 +59,22 @@ func (t *Timeline) mistakeSummary() MistakeSummary {
 	return s
 }
 
-func (t *Timeline) mistakeRecord(m Mistake) MistakeRecord {
-	record := MistakeRecord{m.Span, t.History.Nodes[m.Node], t.History.Nodes[m.Peer], clip(m.Cause, longestName), nil}
+func mistakeRecord(t *timeline.Timeline, m Mistake) MistakeRecord {
+	record := MistakeRecord{m.Span, t.History.Nodes[m.Node], t.History.Nodes[m.Peer], check.Clip(m.Cause, check.LongestName), nil}
 	if m.Fault != nil {
 		record.Fault = new(m.Fault.ID)
 	}
 	return record
 }
 
-func (t *Timeline) detectorQuality() *DetectorQuality {
+func detectorQuality(t *timeline.Timeline) *DetectorQuality {
 	if !t.History.Suspicions {
 		return nil
 	}
-	return &DetectorQuality{t.detection(), t.recurrence(), t.rightShare()}
+	return &DetectorQuality{check.DelaysOf(t.Detections()), recurrence(t), 1 - check.Divide(t.DetectorErrors())}
 }
 
-// detection looks at each outage as it ends: which neighbours are live, and since when they suspect.
-func (t *Timeline) detection() Delays {
-	var took []time.Duration
-	for _, s := range t.Suspicions {
-		if _, neighbours := t.graph.end(s.Node, s.Peer); !neighbours {
-			continue
-		}
-		for _, o := range t.Lanes[s.Peer].outagesFrom(s.order.first) {
-			if !s.order.holds(o.order.last) {
-				break
-			}
-			took = append(took, max(0, s.From-max(o.From, t.Lanes[s.Node].bornBefore(s.order.first))))
-		}
-	}
-	watchers := 0
-	for n, lane := range t.Lanes {
-		for _, o := range lane.Down {
-			for _, peer := range t.graph.neighbours(history.Node(n)) {
-				if next := t.Lanes[peer].outagesFrom(o.order.last); len(next) == 0 || !next[0].order.holds(o.order.last) {
-					watchers++
-				}
-			}
-		}
-	}
-	return delaysOf(took, watchers)
-}
-
-// bornBefore is the time of the node's last restart before the event at index, or 0.
-func (l *Lane) bornBefore(index int) time.Duration {
-	if over := len(l.Down) - len(l.outagesFrom(index)); over > 0 {
-		return l.Down[over-1].To
-	}
-	return 0
-}
-
-func (t *Timeline) recurrence() time.Duration {
+func recurrence(t *timeline.Timeline) time.Duration {
 	var gaps []time.Duration
 	last := map[history.Edge]time.Duration{}
 	for _, m := range t.Mistakes {
@@ -118,39 +84,5 @@ func (t *Timeline) recurrence() time.Duration {
 		}
 		last[pair] = m.From
 	}
-	return delaysOf(gaps, len(gaps)).Mean
-}
-
-// rightShare counts as wrong both a mistake and trust in a neighbour that is down.
-func (t *Timeline) rightShare() float64 {
-	var watched, peerDown float64
-	for n, lane := range t.Lanes {
-		live := float64(lane.liveDuring(Span{0, t.End}))
-		for _, peer := range t.graph.neighbours(history.Node(n)) {
-			watched += live
-			for _, o := range t.Lanes[peer].Down {
-				peerDown += float64(lane.liveDuring(o.Span))
-			}
-		}
-	}
-	var suspected, mistaken float64
-	for _, s := range t.Suspicions {
-		if _, neighbours := t.graph.end(s.Node, s.Peer); neighbours {
-			suspected += float64(s.Length())
-			mistaken += float64(t.Lanes[s.Peer].liveDuring(s.Span))
-		}
-	}
-	undetected := peerDown - (suspected - mistaken)
-	return 1 - ratio(mistaken+undetected, watched)
-}
-
-func (l *Lane) liveDuring(s Span) time.Duration {
-	live := s.Length()
-	for _, o := range l.Down[sort.Search(len(l.Down), func(i int) bool { return l.Down[i].To > s.From }):] {
-		if o.From >= s.To {
-			break
-		}
-		live -= o.shared(s).Length()
-	}
-	return live
+	return check.DelaysOf(gaps, len(gaps)).Mean
 }

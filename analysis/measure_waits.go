@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
 // NodeWaits is one node's share of a run. In a run of over a hundred nodes,
@@ -16,46 +18,36 @@ type NodeWaits struct {
 	Wait  Waits  `json:"wait_ns"`
 }
 
-func (t *Timeline) measureWaits(r *Results) {
+func measureWaits(t *timeline.Timeline, r *Results) {
 	longest := make([]time.Duration, len(t.Lanes))
 	var limit time.Duration
 	for n := range t.Lanes {
-		longest[n] = t.Lanes[n].longestWait().Length()
+		longest[n] = t.LongestWait(history.Node(n))
 		limit = max(limit, longest[n])
 	}
 	r.Histogram = newHistogram(limit)
-	scratch, faulty := newHistogram(limit), t.faultyTimes()
-	t.recordWaits(&r.Histogram, func(Wait) bool { return true })
+	scratch, faulty := newHistogram(limit), faultyTimes(t)
+	recordWaits(t, &r.Histogram, func(Wait) bool { return true })
 	r.Wait = r.Histogram.Summary()
 	if r.WaitCalm = r.Wait; len(faulty) > 0 {
-		t.recordWaits(&scratch, func(w Wait) bool { return faulty.touches(w.Span) })
+		recordWaits(t, &scratch, func(w Wait) bool { return faulty.Touches(w.Span) })
 		r.WaitDuringFaults = scratch.Summary()
-		t.recordWaits(&scratch, func(w Wait) bool { return !faulty.touches(w.Span) })
+		recordWaits(t, &scratch, func(w Wait) bool { return !faulty.Touches(w.Span) })
 		r.WaitCalm = scratch.Summary()
 	}
 	r.PerNode = listOf(slowestFirst(longest), func(n history.Node) NodeWaits {
 		scratch.reset()
-		for w := range t.Lanes[n].waits {
+		for w := range t.Lanes[n].Waits {
 			scratch.record(w.Length())
 		}
 		return NodeWaits{t.History.Nodes[n], len(t.Lanes[n].Meals), scratch.Summary()}
 	})
 }
 
-// longestWait is the zero Wait if there was none of any length.
-func (l *Lane) longestWait() (longest Wait) {
-	for w := range l.waits {
-		if w.Length() > longest.Length() {
-			longest = w
-		}
-	}
-	return longest
-}
-
-func (t *Timeline) recordWaits(h *Histogram, keep func(Wait) bool) {
+func recordWaits(t *timeline.Timeline, h *Histogram, keep func(Wait) bool) {
 	h.reset()
 	for n := range t.Lanes {
-		for w := range t.Lanes[n].waits {
+		for w := range t.Lanes[n].Waits {
 			if keep(w) {
 				h.record(w.Length())
 			}
@@ -65,17 +57,17 @@ func (t *Timeline) recordWaits(h *Histogram, keep func(Wait) bool) {
 
 // faultyTimes covers the faults and the outages. An outage counts for patience
 // at most, or one crash would leave no calm to compare with.
-func (t *Timeline) faultyTimes() union {
+func faultyTimes(t *timeline.Timeline) timeline.Union {
 	var spans []Span
 	for _, f := range t.Faults {
 		spans = append(spans, f.Span)
 	}
 	for _, lane := range t.Lanes {
 		for _, o := range lane.Down {
-			spans = append(spans, Span{o.From, min(o.To, o.From+t.History.Patience)})
+			spans = append(spans, timeline.Between(o.From, min(o.To, o.From+t.History.Patience)))
 		}
 	}
-	return unionOf(spans)
+	return timeline.Cover(spans, 0)
 }
 
 // slowestFirst puts the nodes that fit a list at the front, in their own order.
@@ -85,6 +77,6 @@ func slowestFirst(longest []time.Duration) []history.Node {
 		nodes[n] = history.Node(n)
 	}
 	slices.SortStableFunc(nodes, func(a, b history.Node) int { return cmp.Compare(longest[b], longest[a]) })
-	slices.Sort(nodes[:min(len(nodes), longestList)])
+	slices.Sort(nodes[:min(len(nodes), check.LongestList)])
 	return nodes
 }

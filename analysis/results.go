@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // ResultsVersion is the format of results.json that this package writes.
@@ -76,65 +78,16 @@ type Results struct {
 	Coverage Coverage          `json:"coverage"`
 }
 
-// Check is the answer of one check.
-type Check struct {
-	Status Status `json:"status"`
-	Reason string `json:"reason"`
-	// Span, Nodes and Events place the case that Reason tells of. Every failure has them.
-	Span   *Span    `json:"span,omitempty"`
-	Nodes  []string `json:"nodes,omitempty"`
-	Events []Event  `json:"events,omitempty"`
-}
-
-// Event points to a line of the history.
-type Event struct {
-	T    time.Duration `json:"t"`
-	Node string        `json:"node,omitempty"`
-	Ev   string        `json:"ev"`
-	Peer string        `json:"peer,omitempty"`
-}
-
 // List holds at most a hundred items, so that results stay small, and counts the rest.
 type List[T any] struct {
 	Items   []T `json:"items"`
 	Omitted int `json:"omitted"`
 }
 
-const longestList = 100
-
 // listOf describes the first items of all.
 func listOf[S, T any](all []S, describe func(S) T) List[T] {
-	items := make([]T, min(len(all), longestList))
-	for i := range items {
-		items[i] = describe(all[i])
-	}
+	items := lists.Map(lists.Head(all, check.LongestList), describe)
 	return List[T]{items, len(all) - len(items)}
-}
-
-// Delays sums up how long something took each time that it was due.
-type Delays struct {
-	Count int           `json:"count"`
-	Never int           `json:"never"` // times that it did not happen; not in Count
-	Mean  time.Duration `json:"mean_ns"`
-	Max   time.Duration `json:"max_ns"`
-}
-
-func delaysOf(took []time.Duration, due int) Delays {
-	d, sum := Delays{Count: len(took), Never: due - len(took)}, 0.0
-	for _, t := range took {
-		sum += float64(t)
-		d.Max = max(d.Max, t)
-	}
-	d.Mean = time.Duration(ratio(sum, float64(d.Count)))
-	return d
-}
-
-// ratio is 0 where there is nothing to divide by, as JSON has no NaN.
-func ratio(a, b float64) float64 {
-	if b == 0 {
-		return 0
-	}
-	return a / b
 }
 
 const largestResults = 16 << 20

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
 func reread(t *testing.T, r *Results) *Results {
@@ -173,7 +174,7 @@ func TestResultsAndOverlapsStayBounded(t *testing.T) {
 		r.Overlaps.Unexplained, len(NewTimeline(h).Overlaps), len(r.Starved) + r.StarvedOmitted,
 		len(r.Mistakes.Items) + r.Mistakes.Omitted, len(r.PerNode.Items) + r.PerNode.Omitted,
 	}
-	if diff := cmp.Diff([]int{crowd * (crowd - 1) / 2, mostOverlaps, nodes - crowd, mistakes, nodes}, got); diff != "" {
+	if diff := cmp.Diff([]int{crowd * (crowd - 1) / 2, timeline.MostOverlaps, nodes - crowd, mistakes, nodes}, got); diff != "" {
 		t.Error(diff)
 	}
 	for name, c := range r.Checks {
@@ -187,11 +188,11 @@ func TestGraphFindsEveryEndAndNoOther(t *testing.T) {
 	const nodes = 12
 	edges := slices.DeleteFunc(clique(nodes-1), func(e history.Edge) bool { return (e[0]*e[1])%4 == 3 })
 	h := newHistory(nodes, edges)
-	g := newGraph(h.Header)
+	g := timeline.New(h).Graph()
 	for a := range history.Node(nodes) {
 		for b := range history.Node(nodes) {
-			end, ok := g.end(a, b)
-			if ok != (oracle{h}).neighbours(a, b) || ok && (g.peer[end] != b || g.peer[g.other[end]] != a) {
+			end, ok := g.End(a, b)
+			if ok != (oracle{h}).neighbours(a, b) || ok && (g.Peer[end] != b || g.Peer[g.Other[end]] != a) {
 				t.Errorf("end(%d, %d) = %d, %v", a, b, end, ok)
 			}
 		}

@@ -1,15 +1,17 @@
 package analysis
 
-import "slices"
+import (
+	"cmp"
+	"slices"
 
-// Status is the answer of a check, or of a whole run.
-type Status string
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+)
 
 // Unknown means that the run holds too little evidence either way.
 const (
-	Pass    Status = "pass"
-	Unknown Status = "unknown"
-	Fail    Status = "fail"
+	Pass    = check.Passed
+	Unknown = check.Undecided
+	Fail    = check.Failed
 )
 
 // Worst returns Fail before Unknown before Pass. Anything else counts as Unknown.
@@ -35,7 +37,7 @@ func (r *Results) worstCheck() Status {
 }
 
 // restates pairs the checks that report one violation in two ways.
-var restates = map[string]string{"linearizable": "exclusion", "exclusion": "linearizable"}
+var restates = map[CheckName]CheckName{CheckLinearizable: CheckExclusion, CheckExclusion: CheckLinearizable}
 
 // Outcome is what an exit code follows: the verdict, unless failures were expected.
 //
@@ -50,15 +52,15 @@ func (r *Results) Outcome() Status {
 	}
 	outcome := Pass
 	for _, name := range r.ExpectFail {
-		if status := r.Checks[name].Status; status == Pass && r.Checks["health"].Status != Unknown {
+		if status := r.Checks[name].Status; status == Pass && r.Checks[string(CheckHealth)].Status != Unknown {
 			return Fail
 		} else if status != Fail {
 			outcome = Unknown
 		}
 	}
 	for name, c := range r.Checks {
-		expected := slices.Contains(r.ExpectFail, name) || restates[name] != "" && slices.Contains(r.ExpectFail, restates[name])
-		if !expected && (c.Status == Fail || name == "health") {
+		expected := slices.Contains(r.ExpectFail, name) || slices.Contains(r.ExpectFail, cmp.Or(string(restates[CheckName(name)]), name))
+		if !expected && (c.Status == Fail || CheckName(name) == CheckHealth) {
 			outcome = Worst(outcome, c.Status)
 		}
 	}

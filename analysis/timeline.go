@@ -1,179 +1,74 @@
 package analysis
 
 import (
-	"sort"
-	"time"
+	"io"
+	"slices"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lock"
+	"github.com/dining-chaos/chaos/analysis/internal/maintenance"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
-// Timeline is a history as spans. The checks judge it, and a report draws it.
-// Every list is in order of start.
-type Timeline struct {
-	History *history.History
-	Lanes   []Lane // by node
-
-	Faults     []Fault
-	Stalls     []Stall
-	Suspicions []Suspicion
-	Mistakes   []Mistake
-
-	// Overlaps holds the first 100,000 that are explained and the first 100,000
-	// that are not. OverlapCounts counts them all.
-	Overlaps      []Overlap
-	OverlapCounts OverlapCounts
-
-	Calm      time.Duration // the last heal, crash, restart or install; End while a fault lasts
-	Converged time.Duration // may lie past End
-	End       time.Duration
-	Ended     bool // the run stopped as planned
-
-	graph graph
-}
-
-// Lane is what one node did.
-type Lane struct {
-	Meals []Meal
-	Down  []Outage
-	// Waiting is the wait still open at the end, if there is one.
-	Waiting *Wait
-}
-
-// Wait runs from when a meal was due, which is when it was asked for unless the load is open-loop.
-type Wait struct {
-	Span
-	Hungry time.Duration
-}
-
-// Meal runs from eat to exit, or to a crash or the end.
-type Meal struct {
-	Span
-	Due, Hungry time.Duration
-}
-
-// Wait is the wait that the meal ended.
-func (m Meal) Wait() Wait { return Wait{Span{m.Due, m.From}, m.Hungry} }
-
-// Outage runs from a crash to the restart.
-type Outage struct {
-	Span
-	Open      bool // never restarted
-	Unplanned bool
-	MidMeal   bool
-	Cause     string
-	// Cut is the wait that the crash cut short, if there was one. No figure counts it.
-	Cut *Wait
-
-	order order
-}
-
-// Fault runs from a fault to its heal.
-type Fault struct {
-	Span
-	history.Note
-	ID   int64
-	Open bool // never healed
-	// Missed says that it was aimed at the holder of a lease, and hit a node that was not eating.
-	Missed bool
-}
-
-// Stall is a time in which the host, not the system under test, stood still.
-type Stall struct {
-	Span
-	Cause string `json:"cause,omitempty"`
-}
+// Timeline is a history as spans of time. The checks judge it, and a report draws it. Its fields are
+// the History; a [Lane] for each node in Lanes; the lists Faults, Stalls, Suspicions, Mistakes and Overlaps,
+// each in order of start; OverlapCounts; the times Calm, Converged and End; and Ended, which is false for a run cut short.
+type Timeline timeline.Timeline
 
 // NewTimeline derives the timeline of a history that obeys the rules of [history.Read].
-func NewTimeline(h *history.History) *Timeline {
-	t := &Timeline{History: h, Lanes: make([]Lane, len(h.Nodes)), graph: newGraph(h.Header)}
-	if n := len(h.Events); n > 0 {
-		t.End, t.Ended = h.Events[n-1].T, h.Events[n-1].Kind == history.End
-	}
-	t.traceLanes()
-	t.traceDisturbances()
-	if h.Suspicions {
-		t.traceSuspicions()
-		t.findMistakes()
-		t.blameMistakes()
-	}
-	t.Converged = t.converged()
-	t.findOverlaps()
-	return t
+func NewTimeline(h *history.History) *Timeline { return (*Timeline)(timeline.New(h)) }
+
+// Capacities lists how many servers ran at each time, from a replicator's first thresholds on.
+func (t *Timeline) Capacities() []Capacity { return maintenance.Capacities((*timeline.Timeline)(t)) }
+
+// WritePorcupineView writes Porcupine's own HTML page for the edge on which
+// failed, a failure of linearizable or of exclusion, found two nodes eating
+// together. It shows the meals around that overlap.
+func (t *Timeline) WritePorcupineView(w io.Writer, failed Check) error {
+	return lock.WritePorcupineView(&check.Run{Timeline: (*timeline.Timeline)(t)}, w, failed)
 }
 
-// longEnough reports whether "eventually" had its time.
-func (t *Timeline) longEnough() bool { return t.Ended && t.End-t.Calm >= t.History.Patience }
+// Spell is a period in which a node was the leader, ran one server, or had work that no poll had found.
+type Spell struct {
+	Span
+	Node history.Node
+	// Began is the kind of event that began it: Lead, ServerUp or Arise.
+	Began history.Kind
 
-// globalExcuses reports whether any node's mistake can explain an overlap.
-func (t *Timeline) globalExcuses() bool { return t.History.Global && t.History.Suspicions }
-
-// converged must not look at the overlaps, or none could come after it.
-func (t *Timeline) converged() time.Duration {
-	h := t.History
-	if !h.Suspicions && h.Exclusion == history.Eventual && len(t.disturbances()) > 0 {
-		return t.Calm + h.Patience
-	}
-	if len(t.Mistakes) == 0 {
-		return 0
-	}
-	last := t.lastMistake()
-	if t.globalExcuses() {
-		return last + h.Patience
-	}
-	// A meal begun on a mistake outlives it, and the fork's holder may join it.
-	converged := last
-	for _, lane := range t.Lanes {
-		if begun := len(lane.Meals) - len(lane.mealsFrom(last+1)); begun > 0 {
-			converged = max(converged, lane.Meals[begun-1].To)
-		}
-	}
-	return converged
+	server int64
 }
 
-// lastMistake is when the last one ended, or 0.
-func (t *Timeline) lastMistake() (last time.Duration) {
-	for _, m := range t.Mistakes {
-		last = max(last, m.To)
+// Spells lists the spells of a run in order of start. A crash ends those of its node.
+func (t *Timeline) Spells() (spells []Spell) {
+	open := map[history.Node][]int{}
+	begin := func(e *history.Event) {
+		open[e.Node] = append(open[e.Node], len(spells))
+		spells = append(spells, Spell{Span: timeline.Between(e.T, t.End), Node: e.Node, Began: e.Kind, server: e.Value})
 	}
-	return last
-}
-
-// disturbances lists the faults, and each crash and restart as an instant.
-func (t *Timeline) disturbances() []Span {
-	var spans []Span
-	for _, f := range t.Faults {
-		spans = append(spans, f.Span)
-	}
-	for _, lane := range t.Lanes {
-		for _, o := range lane.Down {
-			if spans = append(spans, Span{o.From, o.From}); !o.Open {
-				spans = append(spans, Span{o.To, o.To})
+	for i := range t.History.Events {
+		switch e := &t.History.Events[i]; e.Kind {
+		case history.Lead:
+			if !slices.ContainsFunc(open[e.Node], func(at int) bool { return spells[at].Began == history.Lead }) {
+				begin(e)
 			}
+		case history.ServerUp, history.Arise:
+			begin(e)
+		case history.Follow, history.ServerDown, history.Poll, history.Crash:
+			open[e.Node] = slices.DeleteFunc(open[e.Node], func(at int) bool { return spells[at].end(e) })
 		}
 	}
-	return spans
+	return spells
 }
 
-// mealsFrom returns the meals begun at or after from.
-func (l *Lane) mealsFrom(from time.Duration) []Meal {
-	return l.Meals[sort.Search(len(l.Meals), func(i int) bool { return l.Meals[i].From >= from }):]
-}
-
-// outagesFrom returns the outages that are not over before the event at index.
-func (l *Lane) outagesFrom(index int) []Outage {
-	return l.Down[sort.Search(len(l.Down), func(i int) bool { return l.Down[i].order.last >= index }):]
-}
-
-func (l *Lane) downAtEnd() bool { return len(l.Down) > 0 && l.Down[len(l.Down)-1].Open }
-
-// waits yields the waits that count: those that ended in a meal, and one open at the end.
-func (l *Lane) waits(yield func(Wait) bool) {
-	for _, m := range l.Meals {
-		if !yield(m.Wait()) {
-			return
-		}
+// end reports whether an event at the spell's node has ended it.
+func (s *Spell) end(e *history.Event) bool {
+	ends := e.Kind == history.Crash ||
+		s.Began == history.Lead && e.Kind == history.Follow ||
+		s.Began == history.ServerUp && e.Kind == history.ServerDown && e.Value == s.server ||
+		s.Began == history.Arise && e.Kind == history.Poll
+	if ends {
+		s.To = e.T
 	}
-	if l.Waiting != nil {
-		yield(*l.Waiting)
-	}
+	return ends
 }

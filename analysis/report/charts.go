@@ -14,7 +14,7 @@ import (
 // periods is how many a chart over time cuts the run into.
 const periods = 100
 
-func (s *scene) charts() (figures []figure) {
+func (s *builder) charts() (figures []figure) {
 	if s.Results.Wait.Count > 0 && s.timeline.End > 0 {
 		figures = append(figures, s.throughputChart(), s.waitChart(), s.percentileChart(), s.nodeChart())
 	}
@@ -27,16 +27,16 @@ func (s *scene) charts() (figures []figure) {
 	return figures
 }
 
-func (s *scene) period(t time.Duration) int {
+func (s *builder) period(t time.Duration) int {
 	return min(int(float64(t)/float64(s.timeline.End)*periods), periods-1)
 }
 
-func (s *scene) middleOf(period int) float64 {
+func (s *builder) middleOf(period int) float64 {
 	return (float64(period) + 0.5) * float64(s.timeline.End) / periods
 }
 
 // overTime starts a plot whose background shows the faults and the crashes.
-func (s *scene) overTime(title string, y axis) *plot {
+func (s *builder) overTime(title string, y axis) *plot {
 	t := s.timeline
 	p := newPlot(title, linearAxis(float64(t.End), duration), y)
 	// By the pixel, so that the picture's size does not grow with their number.
@@ -74,24 +74,29 @@ func (s *svg) crash(at point) {
 	s.printf(`<path d="M%.1f %.1fh8l-4 8z" fill="%s"/>`, at.x-4, at.y-4, ink)
 }
 
-func (s *scene) throughputChart() figure {
+func (s *builder) throughputChart() figure {
 	var meals [periods]float64
 	for _, lane := range s.timeline.Lanes {
 		for _, m := range lane.Meals {
 			meals[s.period(m.From)]++
 		}
 	}
-	seconds := s.timeline.End.Seconds() / periods
-	values := make([]point, periods)
-	for i, count := range meals {
-		values[i] = point{s.middleOf(i), count / seconds}
-	}
-	p := s.overTime("Throughput over time", linearAxis(1.1*max(slices.Max(meals[:]), 1)/seconds, roughly))
-	p.series("meals a second", solid, values)
-	return p.figure("throughput", fmt.Sprintf("Meals begun in each %s.", names.Short(s.timeline.End/periods)))
+	return s.rateChart("Throughput over time", "meals a second", meals).figure("throughput", fmt.Sprintf("Meals begun in each %s.", names.Short(s.timeline.End/periods)))
 }
 
-func (s *scene) waitChart() figure {
+// rateChart plots a count for each period as a rate per second.
+func (s *builder) rateChart(title, series string, counts [periods]float64) *plot {
+	seconds := s.timeline.End.Seconds() / periods
+	values := make([]point, periods)
+	for i, count := range counts {
+		values[i] = point{s.middleOf(i), count / seconds}
+	}
+	p := s.overTime(title, linearAxis(1.1*max(slices.Max(counts[:]), 1)/seconds, roughly))
+	p.series(series, solid, values)
+	return p
+}
+
+func (s *builder) waitChart() figure {
 	var waits [periods][]time.Duration
 	oldest := slices.Repeat([]float64{-1}, periods)
 	age := func(w analysis.Wait) {
@@ -128,32 +133,17 @@ func (s *scene) waitChart() figure {
 }
 
 // percentileChart spaces the percentiles by their nines, which gives the tail its room.
-func (s *scene) percentileChart() figure {
-	const steps = 160
+func (s *builder) percentileChart() figure {
 	h := s.Results.Histogram
-	nines := max(math.Ceil(math.Log10(float64(h.Count()))), 1)
-	percentile := func(nines float64) float64 { return 100 - 100*math.Pow(10, -nines) }
-	x := axis{
-		share: func(v float64) float64 { return v / nines },
-		label: func(v float64) string { return fmt.Sprintf("p%.*f", max(int(v)-2, 0), percentile(v)) },
-		ticks: []float64{math.Log10(2)},
-	}
-	for v := 1.0; v <= nines; v += math.Ceil(nines / 6) {
-		x.ticks = append(x.ticks, v)
-	}
-	values := make([]point, steps)
-	for i := range values {
-		v := nines * float64(i+1) / steps
-		values[i] = point{v, float64(h.Percentile(percentile(v)))}
-	}
-	values[steps-1].y = float64(s.Results.Wait.Max)
+	x, nines := percentileAxis(h.Count())
+	values := percentileCurve(h, nines)
 	p := newPlot("Wait by percentile", x, waitAxis(time.Duration(values[0].y), s.Results.Wait.Max))
 	p.grid()
 	p.series("all "+number(h.Count())+" waits", solid, values)
 	return p.figure("percentiles", "The wait that this share of all waits stayed within. The curve ends at the longest.")
 }
 
-func (s *scene) nodeChart() figure {
+func (s *builder) nodeChart() figure {
 	const mostNodes = 14
 	nodes := slices.DeleteFunc(slices.Clone(s.Results.PerNode.Items), func(n analysis.NodeWaits) bool { return n.Wait.Count == 0 })
 	about := "The median, p99 and longest wait of each node."

@@ -1,13 +1,11 @@
 package report
 
 import (
-	"bytes"
-	"html/template"
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // Comparison is what the page of many runs tells of. Package table works it out.
@@ -84,27 +82,12 @@ type comparisonPage struct {
 	SomeAreNotDrawn bool
 }
 
-var comparisonTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("comparison.html").Funcs(template.FuncMap{
-		"style":  func(name string) template.CSS { return template.CSS(asset(name)) },
-		"reason": func(text string) string { return display(text, longestReason) },
-	}).ParseFS(assets, "assets/comparison.html"))
-})
-
 // Report makes the page of a comparison. It has no script.
 func (c Comparison) Report() (*Report, error) {
 	p := &comparisonPage{Comparison: c, Unlisted: max(len(c.Problems)-mostProblems, 0)}
-	p.Problems = head(c.Problems, mostProblems)
+	p.Problems = lists.Head(c.Problems, mostProblems)
 	p.Percentiles, p.Seeds = p.withinBudget(c.curveCharts), p.withinBudget(c.spreadCharts)
-	var html bytes.Buffer
-	if err := comparisonTemplate().Execute(&html, p); err != nil {
-		return nil, err
-	}
-	r := &Report{HTML: html.Bytes()}
-	for _, f := range slices.Concat(p.Percentiles, p.Seeds) {
-		r.Charts = append(r.Charts, Chart{f.Name, []byte(f.SVG)})
-	}
-	return r, nil
+	return render("comparison.html", p, slices.Concat(p.Percentiles, p.Seeds))
 }
 
 func (p *comparisonPage) withinBudget(charts iter.Seq[figure]) (kept []figure) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // curvePens thin out, so that curves which coincide all stay in view.
@@ -20,7 +21,7 @@ func (c Comparison) curveCharts(yield func(figure) bool) {
 	for _, group := range c.Curves {
 		for from := 0; from < len(group.Names); from += len(curvePens) {
 			count++
-			p := overlay(Curves{group.Title, head(group.Names[from:], len(curvePens)), head(group.Waits[from:], len(curvePens))})
+			p := overlay(Curves{group.Title, lists.Head(group.Names[from:], len(curvePens)), lists.Head(group.Waits[from:], len(curvePens))})
 			if !yield(p.figure(fmt.Sprint("percentiles-", count), "")) {
 				return
 			}
@@ -45,7 +46,7 @@ func overlay(c Curves) *plot {
 	p.top, p.right = 42, chartWidth-legendWidth-10
 	p.grid()
 	for i, h := range c.Waits {
-		p.line(curvePens[i], mapped(percentileCurve(h, nines), func(v point) point { return p.at(v.x, v.y) })...)
+		p.line(curvePens[i], lists.Map(percentileCurve(h, nines), func(v point) point { return p.at(v.x, v.y) })...)
 		y := p.top + 6 + legendLine*float64(i)
 		p.tip(display(c.Names[i], longestDetail), func() {
 			p.line(curvePens[i], point{p.right + 10, y}, point{p.right + 34, y})
@@ -65,7 +66,7 @@ func (c Comparison) spreadCharts(yield func(figure) bool) {
 			if from > 0 {
 				name += fmt.Sprint("-", from/spreadRows+1)
 			}
-			if !yield(s.chart(head(s.Rows[from:], spreadRows)).figure(name, "")) {
+			if !yield(s.chart(lists.Head(s.Rows[from:], spreadRows)).figure(name, "")) {
 				return
 			}
 		}

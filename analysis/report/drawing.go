@@ -9,6 +9,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // Each list of a drawing has a bound, and the meals get the bytes that are left.
@@ -30,16 +31,16 @@ type drawing struct {
 	Stalls   []window `json:"stalls"`
 	Marks    []mark   `json:"marks"`
 
-	Unfed       packed `json:"unfed"` // waits that ended in no meal
+	Unserved    packed `json:"unserved"` // waits that ended in no meal
 	Outages     packed `json:"outages"`
 	Suspicions  packed `json:"suspicions"`
 	Mistakes    packed `json:"mistakes"`
 	Explained   packed `json:"explained"`
 	Unexplained packed `json:"unexplained"`
 
-	// Spell says what a node does during one of Spells.
-	Spells packed `json:"spells"`
-	Spell  string `json:"spell"`
+	// Activity says what a node does during one of Activities.
+	Activities packed `json:"activities"`
+	Activity   string `json:"activity"`
 
 	// Beyond gives, for a sort of overlap with more than a timeline holds, when the last that it holds began.
 	Beyond map[string]time.Duration `json:"beyond"`
@@ -81,7 +82,7 @@ func encode[T string | []mark | *place | *drawing](v T) []byte {
 	return data
 }
 
-func (s *scene) drawing() *drawing {
+func (s *builder) drawing() *drawing {
 	t := s.timeline
 	d := &drawing{End: t.End, Converged: t.Converged}
 	for _, n := range s.shown {
@@ -90,7 +91,7 @@ func (s *scene) drawing() *drawing {
 	s.drawOverlaps(d)
 	s.drawWindows(d)
 	s.drawLanes(d)
-	s.drawSpells(d)
+	s.drawActivities(d)
 	d.Marks = s.marks()
 	if s.Results.Meals+s.Results.Wait.Count > 0 {
 		const base64Share = 0.75
@@ -99,12 +100,12 @@ func (s *scene) drawing() *drawing {
 	return d
 }
 
-func (s *scene) drawOverlaps(d *drawing) {
+func (s *builder) drawOverlaps(d *drawing) {
 	toBand := func(o analysis.Overlap) band { return band{o.Span, o.Nodes[0], o.Nodes[1]} }
 	counts := s.timeline.OverlapCounts
-	d.Unexplained = s.pack(mapped(s.unexplained, toBand))
+	d.Unexplained = s.pack(lists.Map(s.unexplained, toBand))
 	s.omit(len(s.unexplained), counts.Unexplained, "unexplained overlaps are drawn: the earliest")
-	d.Explained = s.packSome(mapped(s.explained, toBand), counts.Total-counts.Unexplained, "explained overlaps")
+	d.Explained = s.packSome(lists.Map(s.explained, toBand), counts.Total-counts.Unexplained, "explained overlaps")
 	d.Beyond = map[string]time.Duration{}
 	if held := len(s.unexplained); held < counts.Unexplained {
 		d.Beyond["unexplained"] = s.unexplained[held-1].From
@@ -114,7 +115,7 @@ func (s *scene) drawOverlaps(d *drawing) {
 	}
 }
 
-func (s *scene) drawLanes(d *drawing) {
+func (s *builder) drawLanes(d *drawing) {
 	t := s.timeline
 	var open, cut, outages []band
 	for _, n := range s.shown {
@@ -127,32 +128,32 @@ func (s *scene) drawLanes(d *drawing) {
 			}
 		}
 	}
-	d.Unfed = s.pack(append(open, s.some(cut, len(cut), "waits that a crash cut short")...))
+	d.Unserved = s.pack(append(open, s.some(cut, len(cut), "waits that a crash cut short")...))
 	d.Outages = s.packSome(outages, len(outages), "outages")
 	toBand := func(x analysis.Suspicion) band { return band{x.Span, x.Node, x.Peer} }
-	d.Suspicions = s.packSome(mapped(t.Suspicions, toBand), len(t.Suspicions), "suspicions")
-	d.Mistakes = s.packSome(mapped(t.Mistakes, func(m analysis.Mistake) band { return toBand(m.Suspicion) }), len(t.Mistakes), "mistakes")
+	d.Suspicions = s.packSome(lists.Map(t.Suspicions, toBand), len(t.Suspicions), "suspicions")
+	d.Mistakes = s.packSome(lists.Map(t.Mistakes, func(m analysis.Mistake) band { return toBand(m.Suspicion) }), len(t.Mistakes), "mistakes")
 }
 
-func (s *scene) drawWindows(d *drawing) {
+func (s *builder) drawWindows(d *drawing) {
 	t := s.timeline
-	d.Findings = mapped(s.findings, func(f finding) window {
+	d.Findings = lists.Map(s.findings, func(f finding) window {
 		return window{f.Span.From, f.Span.To, f.Name, display(f.Reason, longestReason), s.lanesOf(f.nodes...), f.Status}
 	})
 	faults := thin(t.Faults, mostWindows, func(f analysis.Fault) bool { return s.cited(history.Nobody, f.Span) })
 	s.omit(len(faults), len(t.Faults), "faults are drawn")
-	d.Faults = mapped(faults, func(f analysis.Fault) window {
-		return window{From: f.From, To: f.To, Label: faultKind(f), Detail: faultTargets(f), Lanes: s.lanesOf(s.victims(f)...)}
+	d.Faults = lists.Map(faults, func(f analysis.Fault) window {
+		return window{From: f.From, To: f.To, Label: faultKind(f), Detail: faultTargets(f), Lanes: s.lanesOf(s.targetNodes(f)...)}
 	})
 	stalls := thin(t.Stalls, mostWindows, func(x analysis.Stall) bool { return s.cited(history.Nobody, x.Span) })
 	s.omit(len(stalls), len(t.Stalls), "host stalls are drawn")
-	d.Stalls = mapped(stalls, func(x analysis.Stall) window {
+	d.Stalls = lists.Map(stalls, func(x analysis.Stall) window {
 		return window{From: x.From, To: x.To, Label: "host stall", Detail: display(x.Cause, longestDetail), Lanes: []int{}}
 	})
 }
 
-// victims is empty for a fault that hit too many nodes to list, which is drawn across all.
-func (s *scene) victims(f analysis.Fault) []history.Node {
+// targetNodes is empty for a fault that hit too many nodes to list, which is drawn across all.
+func (s *builder) targetNodes(f analysis.Fault) []history.Node {
 	const most = 32
 	nodes := s.find(f.Nodes)
 	if len(nodes) == 0 {
@@ -171,16 +172,16 @@ func faultKind(f analysis.Fault) string { return display(cmp.Or(f.Kind, "fault")
 func faultTargets(f analysis.Fault) string {
 	targets := f.Nodes
 	if len(f.Links) > 0 {
-		targets = mapped(f.Links, func(link [2]string) string { return link[0] + " → " + link[1] })
+		targets = lists.Map(f.Links, func(link [2]string) string { return link[0] + " → " + link[1] })
 	}
 	return display(inWords(targets), longestDetail)
 }
 
-func (s *scene) packSome(bands []band, all int, what string) packed {
+func (s *builder) packSome(bands []band, all int, what string) packed {
 	return s.pack(s.some(bands, all, what))
 }
 
-func (s *scene) some(bands []band, all int, what string) []band {
+func (s *builder) some(bands []band, all int, what string) []band {
 	bands = thin(bands, mostBands, func(b band) bool { return s.cited(b.node, b.Span) })
 	s.omit(len(bands), all, what+" are drawn")
 	return bands
@@ -188,7 +189,7 @@ func (s *scene) some(bands []band, all int, what string) []band {
 
 // pack writes, for each band, its start after the one before, its length, and
 // its two lanes counted from 1.
-func (s *scene) pack(bands []band) packed {
+func (s *builder) pack(bands []band) packed {
 	slices.SortStableFunc(bands, func(a, b band) int { return cmp.Compare(a.From, b.From) })
 	p := packed{}
 	var last time.Duration
@@ -199,7 +200,7 @@ func (s *scene) pack(bands []band) packed {
 	return p
 }
 
-func (s *scene) lane(n history.Node) int {
+func (s *builder) lane(n history.Node) int {
 	if n == history.Nobody {
 		return -1
 	}
@@ -228,13 +229,4 @@ func thin[T any](all []T, most int, matters func(T) bool) []T {
 		}
 	}
 	return kept
-}
-
-// mapped is never nil, so that the script sees a list.
-func mapped[S, T any](list []S, f func(S) T) []T {
-	out := make([]T, len(list))
-	for i, item := range list {
-		out[i] = f(item)
-	}
-	return out
 }

@@ -19,7 +19,7 @@ var (
 	unexplainedPen = pen{vermilion, "none", 3.5}
 )
 
-func (s *scene) graphChart() figure {
+func (s *builder) graphChart() figure {
 	nodes := s.neighbourhood()
 	places := map[history.Node]int{}
 	for i, n := range nodes {
@@ -74,7 +74,7 @@ func edgesOf(overlaps []analysis.Overlap) map[history.Edge]bool {
 }
 
 // vertex says what became of a node, and how to draw that.
-func (s *scene) vertex(pic *svg, n history.Node) (string, func(point)) {
+func (s *builder) vertex(pic *svg, n history.Node) (string, func(point)) {
 	switch {
 	case slices.Contains(s.Results.Starved, s.History.Nodes[n]):
 		return "starved", func(at point) {
@@ -104,7 +104,7 @@ func (s *svg) vertexLabel(at point, name string, vertices int) {
 	s.printf(`</g>`)
 }
 
-func (s *scene) centre() history.Node {
+func (s *builder) centre() history.Node {
 	for n := range s.byInterest {
 		return n
 	}
@@ -112,7 +112,7 @@ func (s *scene) centre() history.Node {
 }
 
 // neighbourhood is every node of a small graph, and otherwise those nearest to the centre.
-func (s *scene) neighbourhood() (nodes []history.Node) {
+func (s *builder) neighbourhood() (nodes []history.Node) {
 	if len(s.History.Nodes) <= mostVertices {
 		for n := range s.History.Nodes {
 			nodes = append(nodes, history.Node(n))

@@ -3,6 +3,8 @@ package report
 import (
 	"math"
 	"slices"
+
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 var graphMiddle = point{chartWidth / 2, 174}
@@ -80,12 +82,12 @@ func fit(at []point) []point {
 	if len(at) > 10 {
 		size.x = 380
 	}
-	xs, ys := mapped(at, func(p point) float64 { return p.x }), mapped(at, func(p point) float64 { return p.y })
+	xs, ys := lists.Map(at, func(p point) float64 { return p.x }), lists.Map(at, func(p point) float64 { return p.y })
 	centred := func(v float64, all []float64) float64 {
 		low, high := slices.Min(all), slices.Max(all)
 		return (v - (low+high)/2) / max(high-low, 1)
 	}
-	return mapped(at, func(p point) point {
+	return lists.Map(at, func(p point) point {
 		return point{graphMiddle.x + size.x*centred(p.x, xs), graphMiddle.y + size.y*centred(p.y, ys)}
 	})
 }

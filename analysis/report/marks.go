@@ -10,6 +10,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 const (
@@ -48,7 +49,7 @@ func routine(k history.Kind) bool {
 	return false
 }
 
-func (s *scene) marks() []mark {
+func (s *builder) marks() []mark {
 	events, near := s.History.Events, s.nearFindings()
 	byKind := map[history.Kind][]int{}
 	for i := range events {
@@ -72,7 +73,7 @@ func (s *scene) marks() []mark {
 			chosen = append(chosen, some...)
 		}
 		slices.Sort(chosen)
-		marks := mapped(chosen, func(i int) mark { return s.mark(enc, events[i]) })
+		marks := lists.Map(chosen, func(i int) mark { return s.mark(enc, events[i]) })
 		if len(encode(marks)) <= markBudget {
 			return append(marks, s.citedMarks()...)
 		}
@@ -80,11 +81,11 @@ func (s *scene) marks() []mark {
 }
 
 // nearFindings picks, by index, what each finding's nodes did around the events that it cites.
-func (s *scene) nearFindings() map[int]bool {
+func (s *builder) nearFindings() map[int]bool {
 	const farthest = 200_000
 	events, near := s.History.Events, map[int]bool{}
 	for _, f := range s.findings {
-		times := mapped(head(f.Events, mostCited), func(e analysis.Event) time.Duration { return e.T })
+		times := lists.Map(lists.Head(f.Events, mostCited), func(e analysis.Event) time.Duration { return e.T })
 		for _, at := range append(times, f.Span.From) {
 			start := sort.Search(len(events), func(i int) bool { return events[i].T >= at })
 			for _, step := range []int{-1, 1} {
@@ -101,7 +102,7 @@ func (s *scene) nearFindings() map[int]bool {
 }
 
 // mark takes an event's fields from its line, which every kind has.
-func (s *scene) mark(enc *history.Encoder, e history.Event) mark {
+func (s *builder) mark(enc *history.Encoder, e history.Event) mark {
 	m := mark{T: e.T, Lane: -1, Kind: e.Kind.String(), Routine: routine(e.Kind)}
 	if e.Kind.HasNode() {
 		m.Lane = s.lanes[e.Node]
@@ -116,9 +117,9 @@ func (s *scene) mark(enc *history.Encoder, e history.Event) mark {
 	return m
 }
 
-func (s *scene) citedMarks() (marks []mark) {
+func (s *builder) citedMarks() (marks []mark) {
 	for _, f := range s.findings {
-		for _, e := range head(f.Events, mostEvents) {
+		for _, e := range lists.Head(f.Events, mostEvents) {
 			m := mark{T: e.T, Lane: -1, Kind: display(e.Ev, longestName), Cited: true}
 			if n, ok := s.nodes[e.Node]; ok {
 				m.Lane = s.lanes[n]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // meals holds the lanes' meals: all of them if they fit, and otherwise those
@@ -28,7 +29,7 @@ type meals struct {
 type stretch struct{ first, last int }
 
 // meals takes about room bytes at most.
-func (s *scene) meals(room int) *meals {
+func (s *builder) meals(room int) *meals {
 	const leastMealSize = 3
 	all := 0
 	for _, n := range s.shown {
@@ -48,7 +49,7 @@ func (s *scene) meals(room int) *meals {
 	return s.someMeals(room, all)
 }
 
-func (s *scene) someMeals(room, all int) *meals {
+func (s *builder) someMeals(room, all int) *meals {
 	const mostSlices, mealSize = 4000, 9
 	m := &meals{Tick: time.Nanosecond, Slices: min(max(room/3/2/len(s.shown), 1), mostSlices)}
 	for _, n := range s.shown {
@@ -58,7 +59,7 @@ func (s *scene) someMeals(room, all int) *meals {
 	everywhere, own := s.anchors()
 	for reach := room / mealSize / len(s.shown) / len(everywhere) / 2; ; reach = reach * 2 / 3 {
 		exact, count := s.packMeals(m.Tick, func(n history.Node) []stretch {
-			return around(s.timeline.Lanes[n].Meals, append(mapped(everywhere, func(at time.Duration) anchor { return anchor{at, reach} }), own[n]...))
+			return around(s.timeline.Lanes[n].Meals, append(lists.Map(everywhere, func(at time.Duration) anchor { return anchor{at, reach} }), own[n]...))
 		})
 		if m.Exact = exact; len(exact) <= room || reach == 0 {
 			s.omit(count, all, "meals are drawn one by one: those around each failure, or else around the first fault or the start. The pale parts of a lane are averages")
@@ -74,7 +75,7 @@ type anchor struct {
 }
 
 // anchors lists the times around which every lane is exact, and each node's own further ones.
-func (s *scene) anchors() (everywhere []time.Duration, own map[history.Node][]anchor) {
+func (s *builder) anchors() (everywhere []time.Duration, own map[history.Node][]anchor) {
 	const findingReach, rowReach = 100, 8
 	own = map[history.Node][]anchor{}
 	for _, f := range s.findings {
@@ -83,7 +84,7 @@ func (s *scene) anchors() (everywhere []time.Duration, own map[history.Node][]an
 			own[n] = append(own[n], anchor{f.Span.From, findingReach}, anchor{f.Span.To, findingReach})
 		}
 	}
-	for _, o := range slices.Concat(head(s.unexplained, mostRows), head(s.explained, mostRows)) {
+	for _, o := range slices.Concat(lists.Head(s.unexplained, mostRows), lists.Head(s.explained, mostRows)) {
 		for _, n := range o.Nodes {
 			own[n] = append(own[n], anchor{o.From, rowReach})
 		}
@@ -98,7 +99,7 @@ func (s *scene) anchors() (everywhere []time.Duration, own map[history.Node][]an
 }
 
 func around(meals []analysis.Meal, anchors []anchor) (joined []stretch) {
-	stretches := mapped(anchors, func(a anchor) stretch {
+	stretches := lists.Map(anchors, func(a anchor) stretch {
 		next := sort.Search(len(meals), func(i int) bool { return meals[i].From > a.at })
 		return stretch{max(next-a.reach, 0), min(next+a.reach, len(meals))}
 	})
@@ -113,7 +114,7 @@ func around(meals []analysis.Meal, anchors []anchor) (joined []stretch) {
 	return joined
 }
 
-func (s *scene) packMeals(tick time.Duration, choose func(history.Node) []stretch) (p packed, count int) {
+func (s *builder) packMeals(tick time.Duration, choose func(history.Node) []stretch) (p packed, count int) {
 	for _, n := range s.shown {
 		lane, stretches := s.timeline.Lanes[n].Meals, choose(n)
 		p.add(int64(len(stretches)))
@@ -139,7 +140,7 @@ func (s *scene) packMeals(tick time.Duration, choose func(history.Node) []stretc
 	return p, count
 }
 
-func (s *scene) appendOutline(outline []byte, n history.Node, count int) []byte {
+func (s *builder) appendOutline(outline []byte, n history.Node, count int) []byte {
 	eating, hungry := make([]float64, count), make([]float64, count)
 	scale := float64(count) / float64(max(s.timeline.End, 1))
 	spread := func(shares []float64, from, to time.Duration) {

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis"
-	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 const mostEvents = 12 // that one check cites
@@ -41,26 +42,22 @@ type checkRow struct {
 	Place               *place
 }
 
-func (s *scene) page() (*page, error) {
-	further, err := furtherFigures(*s.Results)
-	if err != nil {
-		return nil, err
-	}
+func (s *builder) page() *page {
 	p := &page{
 		Title: display(cmp.Or(s.Title, "A recorded history"), longestDetail), Setup: display(s.Setup, longestReason),
 		Plan: display(s.Plan, longestPlan), Repeat: s.Repeat,
 		Verdict: s.Results.Verdict, Summary: s.summary(), Tiles: s.tiles(), Checks: s.checkRows(),
 		Drawing: template.JS(encode(s.drawing())), Porcupine: s.porcupine(),
-		Incidents: s.incidents(), Figures: append(further, withRows(s.runTable(), s.waitTable())...), Charts: s.charts(),
+		Incidents: s.incidents(), Figures: withRows(s.runTable(), s.waitTable(), s.callTable()), Charts: s.charts(),
 	}
 	if strings.HasSuffix(p.Plan, "…") {
 		p.Plan += "\n# The rest is in the plan's own file."
 	}
 	p.Omissions, p.Routine = s.omissions, s.routine
-	return p, nil
+	return p
 }
 
-func (s *scene) checksWith(status analysis.Status) (list []string) {
+func (s *builder) checksWith(status analysis.Status) (list []string) {
 	for _, c := range s.checks {
 		if c.Status == status {
 			list = append(list, c.Name)
@@ -69,7 +66,7 @@ func (s *scene) checksWith(status analysis.Status) (list []string) {
 	return list
 }
 
-func (s *scene) summary() string {
+func (s *builder) summary() string {
 	r := s.Results
 	failed, unknown := s.checksWith(analysis.Fail), s.checksWith(analysis.Unknown)
 	var sentences []string
@@ -89,33 +86,25 @@ func (s *scene) summary() string {
 	return display(strings.Join(sentences, " "), longestReason)
 }
 
-func (s *scene) tiles() (tiles []tile) {
-	r := s.Results
-	if r.Wait.Count > 0 {
-		tiles = []tile{
-			{"Meals", number(r.Meals), fmt.Sprintf("%s a second", roughly(r.MealsPerSecond))},
-			{"Wait, p99", names.Short(r.Wait.P99), fmt.Sprintf("p50 %s, max %s", names.Short(r.Wait.P50), names.Short(r.Wait.Max))},
-			{"Overlaps", number(r.Overlaps.Total), number(r.Overlaps.Unexplained) + " unexplained"},
-			{"Fairness", fmt.Sprintf("%.3f", r.Fairness), number(len(r.Starved)+r.StarvedOmitted) + " starved"},
+// tiles shows the figures that have a note.
+func (s *builder) tiles() (tiles []tile) {
+	for _, row := range s.Results.Rows() {
+		for _, f := range row.Figures {
+			if f.Note != "" {
+				tiles = append(tiles, tile{display(f.Heading, longestName), check.Format(f.Value, f.Unit), display(f.Note, longestDetail)})
+			}
 		}
-	}
-	if tiles = append(tiles, s.maintenanceTiles()...); r.Detector != nil && len(tiles) > 0 {
-		note := "by the detector"
-		if r.Mistakes.Count > 0 {
-			note = "the longest " + names.Short(r.Mistakes.Max)
-		}
-		tiles = append(tiles, tile{"Mistakes", number(r.Mistakes.Count), note})
 	}
 	return tiles
 }
 
-func (s *scene) checkRows() []checkRow {
-	rows := mapped(s.checks, func(c check) checkRow {
+func (s *builder) checkRows() []checkRow {
+	rows := lists.Map(s.checks, func(c namedCheck) checkRow {
 		row := checkRow{Name: c.Name, About: c.About, Status: c.Status, Reason: display(c.Reason, longestReason)}
 		if c.Span != nil {
-			row.Place = s.place(*c.Span, head(s.find(c.Nodes), mostCited)...)
+			row.Place = s.place(*c.Span, lists.Head(s.find(c.Nodes), mostCited)...)
 		}
-		for _, e := range head(c.Events, mostEvents) {
+		for _, e := range lists.Head(c.Events, mostEvents) {
 			row.Events = append(row.Events, display(strings.Join(strings.Fields(e.T.String()+" "+e.Node+" "+e.Ev+" "+e.Peer), " "), longestDetail))
 		}
 		return row
@@ -127,8 +116,10 @@ func (s *scene) checkRows() []checkRow {
 }
 
 // porcupine is empty unless Porcupine found an edge that was no mutex.
-func (s *scene) porcupine() string {
-	i := slices.IndexFunc(s.checks, func(c check) bool { return c.Name == "linearizable" && c.Status == analysis.Fail })
+func (s *builder) porcupine() string {
+	i := slices.IndexFunc(s.checks, func(c namedCheck) bool {
+		return analysis.CheckName(c.Name) == analysis.CheckLinearizable && c.Status == analysis.Fail
+	})
 	var view strings.Builder
 	if i < 0 || s.timeline.WritePorcupineView(&view, s.checks[i].Check) != nil {
 		return ""

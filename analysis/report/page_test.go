@@ -77,7 +77,7 @@ var largeRuns = []struct {
 	{
 		"120,000 overlaps", func() (*script, analysis.Span) {
 			s, clash := clashAmid(ringOf(1000), 1)
-			return s.brawl(120), clash
+			return s.eatTogether(120), clash
 		},
 		"100,000 of 120,001 unexplained", `run.unexplained.length === 100000 && run.beyond.unexplained === run.unexplained.at(-1).from`,
 	},

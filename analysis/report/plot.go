@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -193,6 +194,6 @@ func (p *plot) grid() {
 }
 
 func (p *plot) series(name string, with pen, values []point) {
-	p.line(with, mapped(values, func(v point) point { return p.at(v.x, v.y) })...)
+	p.line(with, lists.Map(values, func(v point) point { return p.at(v.x, v.y) })...)
 	p.lineKey(name, with)
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
-	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // Run is what a report tells of.
@@ -42,13 +42,14 @@ type Chart struct {
 //go:embed assets
 var assets embed.FS
 
-// pageTemplate is parsed on first use, because every node is this same executable.
-var pageTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"short": names.Short, "instant": instant, "number": number,
+// templates are parsed on first use, because every node is this same executable.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"number": number,
+		"reason": func(text string) string { return display(text, longestReason) },
 		"style":  func(name string) template.CSS { return template.CSS(asset(name)) },
 		"script": func(name string) template.JS { return template.JS(asset(name)) },
-	}).ParseFS(assets, "assets/page.html"))
+	}).ParseFS(assets, "assets/*.html"))
 })
 
 func asset(name string) string {
@@ -62,17 +63,14 @@ func asset(name string) string {
 // New makes the report of a run. The same run gives the same bytes, except
 // within Porcupine's view, which lists orders of equal length as a map yields them.
 func New(run Run) (*Report, error) {
-	p, err := newScene(run).page()
-	if err != nil {
-		return nil, err
-	}
+	p := newBuilder(run).page()
+	return render("page.html", p, p.Charts)
+}
+
+func render[P *page | *comparisonPage](file string, p P, charts []figure) (*Report, error) {
 	var html bytes.Buffer
-	if err := pageTemplate().Execute(&html, p); err != nil {
+	if err := templates().ExecuteTemplate(&html, file, p); err != nil {
 		return nil, err
 	}
-	r := &Report{HTML: html.Bytes()}
-	for _, c := range p.Charts {
-		r.Charts = append(r.Charts, Chart{c.Name, []byte(c.SVG)})
-	}
-	return r, nil
+	return &Report{html.Bytes(), lists.Map(charts, func(f figure) Chart { return Chart{f.Name, []byte(f.SVG)} })}, nil
 }

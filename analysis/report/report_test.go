@@ -17,6 +17,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 func wantSoundCharts(t *testing.T, r *Report) {
@@ -82,7 +83,7 @@ func TestEverySampleGetsItsVerdictAndSoundCharts(t *testing.T) {
 func TestChartsAreWellFormedAndTheBytesRepeat(t *testing.T) {
 	r := reportOf(t, hostileRun())
 	wantSoundCharts(t, r)
-	got := mapped(r.Charts, func(c Chart) string { return c.Name })
+	got := lists.Map(r.Charts, func(c Chart) string { return c.Name })
 	if want := []string{"throughput", "wait", "percentiles", "nodes", "graph"}; !slices.Equal(got, want) {
 		t.Errorf("charts %v, want %v", got, want)
 	}
@@ -112,7 +113,7 @@ func TestEveryOtherKindOfEventIsAMark(t *testing.T) {
 			want = append(want, mark{T: time.Duration(k), Kind: k.String(), Lane: map[bool]int{true: 1, false: -1}[k.HasNode()]})
 		}
 	}
-	got := newScene(Run{History: &s.History, Results: &analysis.Results{}}).marks()
+	got := newBuilder(Run{History: &s.History, Results: &analysis.Results{}}).marks()
 	for i := range got {
 		got[i].Detail = ""
 	}
@@ -128,24 +129,24 @@ func TestThinningSparesRareMarksAndThoseAtAFailure(t *testing.T) {
 		s.note(at, history.Install, history.Nobody, 0, history.Note{Component: strings.Repeat("<", 200)})
 	}
 	s.add(many, history.Interrupted, history.Nobody)
-	scene := newScene(Run{History: &s.History, Results: &analysis.Results{Checks: map[string]analysis.Check{
+	builder := newBuilder(Run{History: &s.History, Results: &analysis.Results{Checks: map[string]analysis.Check{
 		"new": {Status: analysis.Fail, Span: &analysis.Span{From: failure, To: failure}},
 	}}})
-	marks := scene.marks()
+	marks := builder.marks()
 	for _, at := range []time.Duration{0, failure - 1, failure, failure + 1, many - 1, many} {
 		if !slices.ContainsFunc(marks, func(m mark) bool { return m.T == at }) {
 			t.Errorf("no mark at %d", at)
 		}
 	}
-	if size := len(encode(marks)); size > markBudget || len(scene.omissions) != 1 || !strings.Contains(scene.omissions[0], "of 50,000 “install”") {
-		t.Errorf("%d bytes, and omissions %q", size, scene.omissions)
+	if size := len(encode(marks)); size > markBudget || len(builder.omissions) != 1 || !strings.Contains(builder.omissions[0], "of 50,000 “install”") {
+		t.Errorf("%d bytes, and omissions %q", size, builder.omissions)
 	}
 }
 
 func TestFiguresAreShownByTheirKeys(t *testing.T) {
 	got := tablesOf("", members([]byte(`{"rate":0.123456,"none":null,"election":{"leaders":["a","b"],"settled":true,
 		"gap_ns":{"count":2,"p999":1500000},"reigns":{"items":[{"node":"a"},{"node":"b","from_ns":2000}],"omitted":0}}}`)))
-	rows := func(cells ...[]string) []row { return mapped(cells, func(c []string) row { return row{Cells: c} }) }
+	rows := func(cells ...[]string) []row { return lists.Map(cells, func(c []string) row { return row{Cells: c} }) }
 	want := []table{
 		{Rows: rows([]string{"rate", "0.1235"})},
 		{Title: "election", Rows: rows([]string{"leaders", "a and b"}, []string{"settled", "yes"}, []string{"gap", "count 2, p99.9 1.5ms"})},
@@ -162,7 +163,7 @@ func TestTheSummaryNamesWhatDidNotPass(t *testing.T) {
 	}}
 	want := "The run failed on exclusion and new. It holds too little evidence to judge starvation. Left out on request: forks. " +
 		"What was expected is a failure of starvation, and of no other check."
-	if got := newScene(Run{History: &ringOf(2).History, Results: r}).summary(); got != want {
+	if got := newBuilder(Run{History: &ringOf(2).History, Results: r}).summary(); got != want {
 		t.Errorf("got %q", got)
 	}
 }

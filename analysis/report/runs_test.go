@@ -71,8 +71,8 @@ func (s *script) clash(a, b history.Node) analysis.Span {
 	return analysis.Span{From: at, To: at + 7}
 }
 
-// brawl adds rounds in which all eat at once.
-func (s *script) brawl(rounds int) *script {
+// eatTogether adds rounds in which all eat at once.
+func (s *script) eatTogether(rounds int) *script {
 	for range rounds {
 		start := s.end
 		for n := range history.Node(len(s.Nodes)) {

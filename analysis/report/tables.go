@@ -5,8 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"cmp"
+
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -31,7 +35,7 @@ type place struct {
 
 func (p *place) JSON() string { return string(encode(p)) }
 
-func (s *scene) place(span analysis.Span, nodes ...history.Node) *place {
+func (s *builder) place(span analysis.Span, nodes ...history.Node) *place {
 	return &place{span.From, span.To, s.lanesOf(nodes...)}
 }
 
@@ -39,7 +43,7 @@ func (t *table) add(at *place, cells ...string) { t.Rows = append(t.Rows, row{ce
 
 // cut keeps the first rows of a table that stands for all.
 func (t table) cut(all int) table {
-	t.Rows = head(t.Rows, mostRows)
+	t.Rows = lists.Head(t.Rows, mostRows)
 	t.Omitted = all - len(t.Rows)
 	return t
 }
@@ -52,7 +56,7 @@ func withRows(tables ...table) []table {
 }
 
 // incidents lists what happened, each row with its place on the timeline.
-func (s *scene) incidents() []table {
+func (s *builder) incidents() []table {
 	counts := s.timeline.OverlapCounts
 	return withRows(
 		s.overlapTable("Unexplained overlaps", "Two neighbours ate together with no excuse.", s.unexplained, counts.Unexplained),
@@ -62,19 +66,19 @@ func (s *scene) incidents() []table {
 	)
 }
 
-func (s *scene) overlapTable(title, about string, overlaps []analysis.Overlap, all int) table {
+func (s *builder) overlapTable(title, about string, overlaps []analysis.Overlap, all int) table {
 	t := table{Title: title, About: about, Head: []string{"at", "lasted", "was eating", "joined it"}}
-	for _, o := range head(overlaps, mostRows) {
-		t.add(s.place(o.Span, o.Nodes[:]...), instant(o.From), names.Short(o.Length()), s.name(o.Nodes[0]), s.name(o.Nodes[1]))
+	for _, o := range lists.Head(overlaps, mostRows) {
+		t.add(s.place(o.Span, o.Nodes[:]...), check.Instant(o.From), names.Short(o.Length()), s.name(o.Nodes[0]), s.name(o.Nodes[1]))
 	}
 	return t.cut(all)
 }
 
-func (s *scene) starvedTable() table {
+func (s *builder) starvedTable() table {
 	t := table{Title: "Starved nodes", About: "Still hungry at the end, and not catching up.", Head: []string{"hungry from", "waited", "node"}}
 	for _, n := range s.find(s.Results.Starved) {
 		if w := s.timeline.Lanes[n].Waiting; w != nil {
-			t.add(s.place(w.Span, n), instant(w.From), names.Short(w.Length()), s.name(n))
+			t.add(s.place(w.Span, n), check.Instant(w.From), names.Short(w.Length()), s.name(n))
 		}
 	}
 	return t.cut(len(t.Rows) + s.Results.StarvedOmitted)
@@ -87,22 +91,22 @@ func lasted(span analysis.Span, open bool) string {
 	return names.Short(span.Length())
 }
 
-func (s *scene) faultTable() table {
+func (s *builder) faultTable() table {
 	t := table{Title: "Faults", About: "What the nemesis did.", Head: []string{"at", "lasted", "fault", "hit"}}
-	for _, f := range head(s.timeline.Faults, mostRows) {
-		t.add(s.place(f.Span, s.victims(f)...), instant(f.From), lasted(f.Span, f.Open), faultName(f), faultTargets(f))
+	for _, f := range lists.Head(s.timeline.Faults, mostRows) {
+		t.add(s.place(f.Span, s.targetNodes(f)...), check.Instant(f.From), lasted(f.Span, f.Open), faultName(f), faultTargets(f))
 	}
 	return t.cut(len(s.timeline.Faults))
 }
 
 func faultName(f analysis.Fault) string { return fmt.Sprintf("%s #%d", faultKind(f), f.ID) }
 
-func (s *scene) crashTable() table {
+func (s *builder) crashTable() table {
 	t := table{Title: "Crashes", About: "Each time that a node was down.", Head: []string{"at", "down for", "node", "how"}}
 	for n, lane := range s.timeline.Lanes {
-		for _, o := range head(lane.Down, mostRows) {
+		for _, o := range lists.Head(lane.Down, mostRows) {
 			node := history.Node(n)
-			t.add(s.place(o.Span, node), instant(o.From), lasted(o.Span, o.Open), s.name(node), crashStory(o))
+			t.add(s.place(o.Span, node), check.Instant(o.From), lasted(o.Span, o.Open), s.name(node), crashDescription(o))
 		}
 		t.Omitted += max(0, len(lane.Down)-mostRows)
 	}
@@ -110,46 +114,46 @@ func (s *scene) crashTable() table {
 	return t.cut(len(t.Rows) + t.Omitted)
 }
 
-func crashStory(o analysis.Outage) string {
-	story := "killed"
+func crashDescription(o analysis.Outage) string {
+	text := "killed"
 	if o.Unplanned {
-		story = "died by itself"
+		text = "died by itself"
 	}
 	if o.MidMeal {
-		story += " while eating"
+		text += " while eating"
 	}
 	if o.Cause != "" {
-		story += ": " + display(o.Cause, longestDetail)
+		text += ": " + display(o.Cause, longestDetail)
 	}
-	return story
+	return text
 }
 
-func (s *scene) mistakeTable() table {
+func (s *builder) mistakeTable() table {
 	t := table{Title: "Mistakes", About: "A live node suspected a live peer.", Head: []string{"at", "lasted", "node", "suspected", "likely cause"}}
-	for _, m := range head(s.timeline.Mistakes, mostRows) {
+	for _, m := range lists.Head(s.timeline.Mistakes, mostRows) {
 		cause := display(m.Cause, longestName)
 		if m.Fault != nil {
 			cause = faultName(*m.Fault)
 		}
-		t.add(s.place(m.Span, m.Node, m.Peer), instant(m.From), lasted(m.Span, m.Open), s.name(m.Node), s.name(m.Peer), cause)
+		t.add(s.place(m.Span, m.Node, m.Peer), check.Instant(m.From), lasted(m.Span, m.Open), s.name(m.Node), s.name(m.Peer), cause)
 	}
 	return t.cut(len(s.timeline.Mistakes))
 }
 
-func (s *scene) stallTable() table {
+func (s *builder) stallTable() table {
 	t := table{Title: "Host stalls", About: "The machine stood still, not the system under test. The longest come first.", Head: []string{"at", "lasted", "cause"}}
 	for _, x := range s.Results.Stalls.Items {
-		t.add(s.place(x.Span), instant(x.From), names.Short(x.Length()), display(x.Cause, longestDetail))
+		t.add(s.place(x.Span), check.Instant(x.From), names.Short(x.Length()), display(x.Cause, longestDetail))
 	}
 	return t.cut(s.Results.Stalls.Count)
 }
 
-func (s *scene) waitTable() table {
+func (s *builder) waitTable() table {
 	r := s.Results
 	t := table{Title: "Waits", About: "From hungry to eating. A wait still open at the end counts with its age.", Head: []string{"", "waits", "p50", "p90", "p99", "p99.9", "max"}}
 	add := func(name string, w analysis.Waits) {
 		if w.Count > 0 {
-			t.add(nil, append([]string{name, number(w.Count)}, mapped([]time.Duration{w.P50, w.P90, w.P99, w.P999, w.Max}, names.Short)...)...)
+			t.add(nil, append([]string{name, number(w.Count)}, lists.Map([]time.Duration{w.P50, w.P90, w.P99, w.P999, w.Max}, names.Short)...)...)
 		}
 	}
 	if add("all", r.Wait); r.WaitDuringFaults.Count > 0 {
@@ -165,41 +169,26 @@ func (s *scene) waitTable() table {
 	return t
 }
 
-func (s *scene) runTable() table {
+// runTable shows the run's size, and then the rows of its results.
+func (s *builder) runTable() table {
 	r, t := s.Results, table{Title: "The run"}
-	add := func(when bool, name, format string, args ...any) {
-		if when {
-			t.add(nil, name, fmt.Sprintf(format, args...))
+	t.add(nil, "size", fmt.Sprintf("%s nodes, %s edges, %s events", number(r.Nodes), number(len(s.History.Edges)), number(r.Events)))
+	t.add(nil, "length", fmt.Sprintf("%s, with a patience of %s", names.Short(r.End), names.Short(r.Patience)))
+	if len(s.History.Edges) > 0 && r.Meals > 0 {
+		t.add(nil, "exclusion", fmt.Sprintf("%s; %s overlaps after convergence", s.History.Exclusion, number(r.Overlaps.AfterConvergence)))
+	}
+	for _, row := range r.Rows() {
+		if row.Text != "" {
+			t.add(nil, display(row.Label, longestName), display(row.Text, longestReason))
 		}
-	}
-	neighbours := len(s.History.Edges) > 0
-	contested := neighbours && r.Meals > 0
-	add(true, "size", "%s nodes, %s edges, %s events", number(r.Nodes), number(len(s.History.Edges)), number(r.Events))
-	add(true, "length", "%s, with a patience of %s", names.Short(r.End), names.Short(r.Patience))
-	add(r.Calm > 0, "calm", "from %s", instant(r.Calm))
-	add(r.Converged > r.End, "converged", "not before the run ended")
-	add(r.Converged > 0 && r.Converged <= r.End, "converged", "at %s, %s into the calm", instant(r.Converged), names.Short(r.TimeToConverge))
-	add(contested, "exclusion", "%s; %s overlaps after convergence", s.History.Exclusion, number(r.Overlaps.AfterConvergence))
-	add(contested, "overtakes", "at most %s during one wait", number(r.MaxOvertakes))
-	if r.MessagesPerMeal != nil {
-		add(true, "messages", "%.1f a meal", *r.MessagesPerMeal)
-	}
-	add(r.StarvationHops > 0, "starvation", "reached %d hops from a crash", r.StarvationHops)
-	add(r.Recovery.Count+r.Recovery.Never > 0, "next meal after a holder's crash", "%s", delays(r.Recovery))
-	if d := r.Detector; d != nil && neighbours {
-		add(true, "detector", "right %.2f%% of the time", 100*d.Accuracy)
-		add(d.Detection.Count+d.Detection.Never > 0, "detection of a crash", "%s", delays(d.Detection))
 	}
 	return t
 }
 
-func delays(d analysis.Delays) string {
-	if d.Count == 0 {
-		return "never"
+func (s *builder) callTable() table {
+	t := table{Title: "Calls", Head: []string{"from", "to", "served", "failed"}}
+	for _, c := range cmp.Or(s.Results.Availability, &analysis.AvailabilityFigures{}).Calls {
+		t.add(nil, names.Short(c.From), names.Short(c.To), number(int(c.Served)), number(int(c.Failed)))
 	}
-	text := fmt.Sprintf("mean %s, max %s", names.Short(d.Mean), names.Short(d.Max))
-	if d.Never > 0 {
-		text += fmt.Sprintf("; never in %d of %d cases", d.Never, d.Never+d.Count)
-	}
-	return text
+	return t
 }

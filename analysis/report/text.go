@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
+
+	"github.com/dining-chaos/chaos/analysis/internal/check"
 )
 
 // Users' text is cut to this many characters.
@@ -39,9 +40,6 @@ func abridge(name string, most int) string {
 	return string(runes[:(most-1)/2]) + "…" + string(runes[len(runes)-most/2:])
 }
 
-// instant is precise enough to find an event in the history.
-func instant(t time.Duration) string { return t.Round(time.Microsecond).String() }
-
 // number groups digits in threes.
 func number(n int) string {
 	text := strconv.Itoa(n)
@@ -51,16 +49,4 @@ func number(n int) string {
 	return text
 }
 
-// inWords writes "a, b and c", or the first few and how many more.
-func inWords(items []string) string {
-	const most = 8
-	if len(items) > most {
-		items = append(items[:most:most], number(len(items)-most)+" more")
-	}
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
-}
-
-func head[T any](list []T, most int) []T { return list[:min(len(list), most)] }
+func inWords(items []string) string { return check.InWords(items, 8) }

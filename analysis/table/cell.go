@@ -25,34 +25,29 @@ type run struct {
 	checks   []string // those that gave it its verdict, unless that is a pass
 	reason   string
 	repeat   string
-	figures  map[int]float64 // by place in columns
+	figures  []analysis.Figure
 }
 
 // Add counts a run. The command that repeats it may be empty.
 func (c *Cell) Add(seed uint64, r *analysis.Results, repeat string) {
-	added := run{seed: seed, outcome: r.Outcome(), repeat: repeat, figures: map[int]float64{}}
+	added := run{seed: seed, outcome: r.Outcome(), repeat: repeat, figures: figuresOf(r)}
 	added.expected = added.outcome == analysis.Pass && r.Verdict == analysis.Fail
-	added.checks, added.reason = blame(r)
-	for i, col := range columns {
-		if x, ok := col.of(r); ok {
-			added.figures[i] = x
-		}
-	}
+	added.checks, added.reason = decidingChecks(r)
 	c.runs = append(c.runs, added)
 	c.waits = analysis.MergeHistograms(c.waits, r.Histogram)
 }
 
-// blame names the checks behind a verdict, and gives the reason of the first.
-func blame(r *analysis.Results) (checks []string, reason string) {
+// decidingChecks names the checks behind a verdict, and gives the reason of the first.
+func decidingChecks(r *analysis.Results) (checks []string, reason string) {
 	for _, name := range r.ExpectFail {
 		if c := r.Checks[name]; c.Status != analysis.Fail {
 			return []string{name + " did not fail"}, name + " was expected to fail, but: " + c.Reason
 		}
 	}
-	for _, entry := range analysis.Checks() {
-		if c := r.Checks[entry.Name]; c.Status == r.Verdict && c.Status != analysis.Pass {
-			if checks = append(checks, entry.Name); reason == "" {
-				reason = entry.Name + ": " + c.Reason
+	for _, name := range r.CheckNames() {
+		if c := r.Checks[name]; c.Status == r.Verdict && c.Status != analysis.Pass {
+			if checks = append(checks, name); reason == "" {
+				reason = name + ": " + c.Reason
 			}
 		}
 	}
@@ -60,9 +55,9 @@ func blame(r *analysis.Results) (checks []string, reason string) {
 }
 
 // sample is a column's figure in each run that has it.
-func (c *Cell) sample(col int) (values []float64) {
+func (c *Cell) sample(col column) (values []float64) {
 	for _, r := range c.runs {
-		if x, ok := r.figures[col]; ok {
+		if x, ok := col.of(r.figures); ok {
 			values = append(values, x)
 		}
 	}

@@ -3,9 +3,9 @@ package table
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -13,134 +13,95 @@ import (
 type column struct {
 	name    string // as --columns spells it
 	heading string
-	unit    unit
+	unit    analysis.Unit
 	// usual columns are shown unless others are named, if any run has the figure.
 	usual bool
-	// of returns false if the run has no such figure. Times are in ms: see [millis].
-	of func(*analysis.Results) (float64, bool)
-	// pooled, if set, stands in for the median over seeds.
-	pooled func(analysis.Histogram) time.Duration
-}
-
-// columns is in display order.
-var columns = []column{
-	{name: "meals", heading: "meals/s", unit: perSecond, usual: true,
-		of: func(r *analysis.Results) (float64, bool) { return r.MealsPerSecond, dined(r) }},
-	waitColumn("p50", true, func(w analysis.Waits) time.Duration { return w.P50 }),
-	waitColumn("p90", false, func(w analysis.Waits) time.Duration { return w.P90 }),
-	waitColumn("p99", true, func(w analysis.Waits) time.Duration { return w.P99 }),
-	waitColumn("p99.9", false, func(w analysis.Waits) time.Duration { return w.P999 }),
-	waitColumn("max", true, func(w analysis.Waits) time.Duration { return w.Max }),
-	{name: "overtakes", heading: "overtakes", unit: count, usual: true,
-		of: func(r *analysis.Results) (float64, bool) { return float64(r.MaxOvertakes), dined(r) }},
-	{name: "fairness", heading: "fairness", unit: index, usual: true,
-		of: func(r *analysis.Results) (float64, bool) { return r.Fairness, dined(r) }},
-	{name: "messages", heading: "messages/meal", unit: perMeal, usual: true, of: messages},
-	{name: "overlaps", heading: "overlaps", unit: count, usual: true,
-		of: func(r *analysis.Results) (float64, bool) { return float64(r.Overlaps.Total), dined(r) }},
-	{name: "unexplained", heading: "unexplained", unit: count,
-		of: func(r *analysis.Results) (float64, bool) { return float64(r.Overlaps.Unexplained), dined(r) }},
-	{name: "mistakes", heading: "mistakes", unit: count, usual: true,
-		of: func(r *analysis.Results) (float64, bool) { return float64(r.Mistakes.Count), r.Detector != nil }},
-	{name: "accuracy", heading: "accuracy", unit: percent,
-		of: ofDetector(func(d *analysis.DetectorQuality) (float64, bool) { return 100 * d.Accuracy, true })},
-	{name: "detection", heading: "detection", unit: span, usual: true,
-		of: ofDetector(func(d *analysis.DetectorQuality) (float64, bool) { return longest(d.Detection) })},
-	{name: "recovery", heading: "recovery", unit: span,
-		of: func(r *analysis.Results) (float64, bool) { return longest(r.Recovery) }},
-	{name: "converge", heading: "to converge", unit: span, usual: true,
-		of: func(r *analysis.Results) (float64, bool) { return millis(r.TimeToConverge), r.Polling == nil }},
-	{name: "starved", heading: "starved", unit: count,
-		of: func(r *analysis.Results) (float64, bool) { return float64(len(r.Starved) + r.StarvedOmitted), dined(r) }},
-	{name: "hops", heading: "starvation hops", unit: count,
-		of: func(r *analysis.Results) (float64, bool) { return float64(r.StarvationHops), dined(r) }},
-	{name: "lost-updates", heading: "lost updates", unit: count, usual: true, of: lostUpdates},
-	{name: "terms", heading: "terms", unit: count, usual: true,
-		of: ofElection(func(f *analysis.ElectionFigures) float64 { return float64(f.Terms) })},
-	{name: "leader-changes", heading: "leader changes", unit: count, usual: true,
-		of: ofElection(func(f *analysis.ElectionFigures) float64 { return float64(f.Changes) })},
-	{name: "disputed", heading: "disputed", unit: span, usual: true,
-		of: ofElection(func(f *analysis.ElectionFigures) float64 { return millis(f.Disputed) })},
-	{name: "failover", heading: "failover", unit: span, usual: true, of: failover},
-	{name: "failed-calls", heading: "failed calls", unit: count, usual: true,
-		of: ofAvailability(func(f *analysis.AvailabilityFigures) float64 { return float64(f.Failed) })},
-	{name: "no-server", heading: "no server", unit: span, usual: true,
-		of: ofAvailability(func(f *analysis.AvailabilityFigures) float64 { return millis(f.NoServer) })},
-	{name: "servers-started", heading: "servers started", unit: count, usual: true,
-		of: ofAvailability(func(f *analysis.AvailabilityFigures) float64 { return float64(f.Started) })},
-	{name: "raises", heading: "raises", unit: count, usual: true,
-		of: ofAvailability(func(f *analysis.AvailabilityFigures) float64 { return float64(f.Raises) })},
-	{name: "polls", heading: "polls", unit: count, usual: true,
-		of: ofPolling(func(f *analysis.PollingFigures) float64 { return float64(f.Polls) })},
-	{name: "mean-delay", heading: "mean delay", unit: span, usual: true,
-		of: ofPolling(func(f *analysis.PollingFigures) float64 { return millis(f.Delay.Mean) })},
-	{name: "max-delay", heading: "max delay", unit: span, usual: true,
-		of: ofPolling(func(f *analysis.PollingFigures) float64 { return millis(f.Delay.Max) })},
-	{name: "host-stalls", heading: "host stalls", unit: span,
-		of: func(r *analysis.Results) (float64, bool) { return millis(r.Stalls.Total), true }},
-}
-
-func dined(r *analysis.Results) bool { return r.Wait.Count > 0 }
-
-func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
-func waitColumn(name string, usual bool, pick func(analysis.Waits) time.Duration) column {
-	return column{
-		name: name, heading: "wait " + name, unit: span, usual: usual,
-		of:     func(r *analysis.Results) (float64, bool) { return millis(pick(r.Wait)), dined(r) },
-		pooled: func(h analysis.Histogram) time.Duration { return pick(h.Summary()) },
-	}
-}
-
-func messages(r *analysis.Results) (float64, bool) {
-	if r.MessagesPerMeal == nil {
-		return 0, false
-	}
-	return *r.MessagesPerMeal, true
-}
-
-func lostUpdates(r *analysis.Results) (float64, bool) {
-	if r.Counter == nil {
-		return 0, false
-	}
-	return float64(r.Counter.Lost), true
-}
-
-func ofDetector(of func(*analysis.DetectorQuality) (float64, bool)) func(*analysis.Results) (float64, bool) {
-	return func(r *analysis.Results) (float64, bool) {
-		if r.Detector == nil {
-			return 0, false
-		}
-		return of(r.Detector)
-	}
-}
-
-// longest ranks what never happened above any delay. Leaving it out would flatter the worst system.
-func longest(d analysis.Delays) (float64, bool) {
-	if d.Count == 0 {
-		return never, d.Never > 0
-	}
-	return millis(d.Max), true
 }
 
 func (c column) Describe() names.Entry { return names.Entry{Name: c.name, About: c.heading} }
 
-// Columns lists what [View.Columns] takes.
-func Columns() []names.Entry { return names.Entries(columns) }
+func (c column) text(x float64) string { return check.Format(x, c.unit) }
 
-// pickColumns returns places in columns. The verdicts may be named, but are always shown.
-func pickColumns(typed []string) (picked []int, err error) {
+// suffix is the unit as CSV headers and JSON spell it.
+func (c column) suffix() string {
+	if c.unit == analysis.Ratio {
+		return ""
+	}
+	return string(c.unit)
+}
+
+// pooled reports whether the column is a wait percentile, which is taken over the
+// waits of all of a cell's runs. Any other column shows the median over seeds.
+func (c column) pooled() bool {
+	return slices.Contains([]string{"p50", "p90", "p99", "p99.9", "max"}, c.name)
+}
+
+// Columns lists the built-in columns that [View.Columns] takes. It also takes CHECK.FIGURE for a figure in a check's rows.
+func Columns() []names.Entry { return names.Entries(columnsOf(nil)) }
+
+// columnsOf lists the built-in columns, and then any others that the cells' runs have.
+func columnsOf(cells []*Cell) (columns []column) {
+	figures := analysis.Figures()
+	for _, c := range cells {
+		for _, r := range c.runs {
+			figures = append(figures, r.figures...)
+		}
+	}
+	for _, f := range figures {
+		if !slices.ContainsFunc(columns, func(c column) bool { return c.name == f.Name }) {
+			columns = append(columns, column{f.Name, visible(f.Heading), f.Unit, !f.Optional})
+		}
+	}
+	return columns
+}
+
+// pickColumns returns the columns that were typed, or else the usual ones. The verdicts may be named, but are always shown.
+func pickColumns(typed []string, cells []*Cell) (picked []column, err error) {
+	columns := columnsOf(cells)
+	if len(typed) == 0 {
+		return slices.DeleteFunc(columns, func(col column) bool {
+			return !col.usual || !slices.ContainsFunc(cells, func(c *Cell) bool { return len(c.sample(col)) > 0 })
+		}), nil
+	}
 	for _, text := range typed {
-		if strings.EqualFold(strings.TrimSpace(text), verdictsHeading) {
+		if text = strings.ToLower(strings.TrimSpace(text)); text == verdictsHeading {
 			continue
 		}
-		c, _, err := names.Pick("column", strings.TrimPrefix(text, "wait-"), columns)
+		c, _, err := names.Pick("column", text, columns)
+		if err != nil {
+			c, err = otherColumn(text, columns)
+		}
 		if err != nil {
 			return nil, err
-		}
-		if i := slices.IndexFunc(columns, func(d column) bool { return d.name == c.name }); !slices.Contains(picked, i) {
-			picked = append(picked, i)
+		} else if !slices.Contains(picked, c) {
+			picked = append(picked, c)
 		}
 	}
 	return picked, nil
+}
+
+// otherColumn takes "wait-p99" for "p99". It also takes any figure of a known check, since only the runs show which it has.
+func otherColumn(text string, columns []column) (column, error) {
+	owner, figure, _ := strings.Cut(text, ".")
+	if _, _, err := names.Pick("check", owner, analysis.Checks()); err == nil && figure != "" {
+		return column{name: notInAName.ReplaceAllString(text, "-"), heading: visible(text)}, nil
+	}
+	c, _, err := names.Pick("column", strings.TrimPrefix(text, "wait-"), columns)
+	return c, err
+}
+
+// figuresOf lists the figures in the rows of a run.
+func figuresOf(r *analysis.Results) (figures []analysis.Figure) {
+	for _, row := range r.Rows() {
+		figures = append(figures, row.Figures...)
+	}
+	return figures
+}
+
+// of finds the column's figure among those of a run.
+func (c column) of(figures []analysis.Figure) (value float64, found bool) {
+	if i := slices.IndexFunc(figures, func(f analysis.Figure) bool { return f.Name == c.name }); i >= 0 {
+		return figures[i].Value, true
+	}
+	return 0, false
 }

@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"golang.org/x/perf/benchmath"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
 )
 
 const confidence = 0.95
@@ -29,14 +32,14 @@ type change struct {
 func (c *change) significant() bool { return c.p < benchmath.DefaultThresholds.CompareAlpha }
 
 // figure is nil if no run of the cell has it.
-func (c *Cell) figure(col int) *figure {
+func (c *Cell) figure(col column) *figure {
 	values := c.sample(col)
 	if len(values) == 0 {
 		return nil
 	}
 	f := &figure{sample: benchmath.NewSample(values, &benchmath.DefaultThresholds)}
-	if pooled := columns[col].pooled; pooled != nil {
-		f.value = millis(pooled(c.waits))
+	if col.pooled() {
+		f.value, _ = col.of(figuresOf(&analysis.Results{Wait: c.waits.Summary()}))
 		return f
 	}
 	// benchmath interpolates with rounding errors, which would show in a count and next to never.
@@ -61,7 +64,7 @@ func (f *figure) compareWith(base *figure) {
 // percentChange is false if there is no baseline, or no ratio to it.
 func (f *figure) percentChange() (float64, bool) {
 	switch {
-	case f.change == nil || isNever(f.value) || isNever(f.change.from):
+	case f.change == nil || check.IsNever(f.value) || check.IsNever(f.change.from):
 		return 0, false
 	case f.value == f.change.from:
 		return 0, true
@@ -71,30 +74,30 @@ func (f *figure) percentChange() (float64, bool) {
 
 // The texts below are empty where they would say nothing that the value does not.
 
-func (f *figure) rangeText(u unit) string {
-	low, high := u.text(f.extent().low), u.text(f.extent().high)
+func (f *figure) rangeText(col column) string {
+	low, high := col.text(f.extent().low), col.text(f.extent().high)
 	if low == high {
 		return ""
 	}
 	return "(" + low + "–" + high + ")"
 }
 
-func (f *figure) intervalText(u unit) string {
-	if f.interval == nil || f.rangeText(u) == "" {
+func (f *figure) intervalText(col column) string {
+	if f.interval == nil || f.rangeText(col) == "" {
 		return ""
 	}
-	return "[" + u.text(f.interval.low) + ", " + u.text(f.interval.high) + "]"
+	return "[" + col.text(f.interval.low) + ", " + col.text(f.interval.high) + "]"
 }
 
 const notSignificant = "n.s."
 
-func (f *figure) changeText(u unit) (text string) {
-	if f.change == nil || u.text(f.value) == u.text(f.change.from) {
+func (f *figure) changeText(col column) (text string) {
+	if f.change == nil || col.text(f.value) == col.text(f.change.from) {
 		return ""
 	}
 	switch by, ok := f.percentChange(); {
 	case !ok:
-		text = "from " + u.text(f.change.from)
+		text = "from " + col.text(f.change.from)
 	case by >= 900:
 		text = fmt.Sprintf("×%.0f", by/100+1)
 	case math.Abs(by) < 0.1 || by < -99.9 && f.value != 0:

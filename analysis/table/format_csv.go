@@ -3,15 +3,19 @@ package table
 import (
 	"bytes"
 	"encoding/csv"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 func (t *Table) writeCSV(out *bytes.Buffer) error {
 	records := [][]string{t.csvHeader()}
 	for _, r := range t.rows {
-		v, record := r.verdicts(), mapped(r.Values, inert)
+		v, record := r.verdicts(), lists.Map(r.Values, defuseFormula)
 		for _, n := range []int{v.Pass, v.Expected, v.Fail, v.Unknown, v.Missing} {
 			record = append(record, strconv.Itoa(n))
 		}
@@ -27,13 +31,13 @@ var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (t *Table) csvHeader() (header []string) {
 	for _, axis := range t.data.Axes {
-		header = append(header, inert(axis.Name))
+		header = append(header, defuseFormula(axis.Name))
 	}
 	header = append(header, "pass", "expected_fail", "fail", "unknown", "missing")
-	for _, i := range t.columns {
-		name, unit := columns[i].name, columns[i].unit.suffix
-		if columns[i].pooled != nil {
-			name = columns[i].heading
+	for _, col := range t.columns {
+		name, unit := col.name, col.suffix()
+		if col.pooled() {
+			name = col.heading
 		}
 		for _, part := range []string{unit, "min " + unit, "max " + unit, "ci low " + unit, "ci high " + unit, "change percent", "p"} {
 			header = append(header, notInAName.ReplaceAllString(strings.TrimSpace(name+" "+part), "_"))
@@ -64,5 +68,13 @@ func (f *figure) csvFields() []string {
 // formulaStart also looks after a semicolon, at which some locales split a line.
 var formulaStart = regexp.MustCompile(`(^|;)([\s"]*[-=+@])`)
 
-// inert keeps a spreadsheet from taking a user's text for a formula.
-func inert(text string) string { return formulaStart.ReplaceAllString(visible(text), "$1'$2") }
+// defuseFormula keeps a spreadsheet from taking a user's text for a formula.
+func defuseFormula(text string) string { return formulaStart.ReplaceAllString(visible(text), "$1'$2") }
+
+// plainNumber is for programs: no exponent, and no noise past the sixth decimal.
+func plainNumber(x float64) string {
+	if check.IsNever(x) {
+		return "inf"
+	}
+	return strconv.FormatFloat(math.Round(x*1e6)/1e6, 'f', -1, 64)
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
 )
 
 // jsonVersion is the format of a table in JSON.
@@ -52,7 +53,7 @@ type jsonSeed struct {
 type number float64
 
 func (n number) MarshalJSON() ([]byte, error) {
-	if isNever(float64(n)) {
+	if check.IsNever(float64(n)) {
 		return []byte("null"), nil
 	}
 	return []byte(plainNumber(float64(n))), nil
@@ -79,14 +80,14 @@ func (t *Table) jsonRow(r row) jsonRow {
 	}
 	for i, col := range t.columns {
 		if f := r.figures[i]; f != nil {
-			j.Figures[columns[col].name] = f.json(r.Cell, col)
+			j.Figures[col.name] = f.json(r.Cell, col)
 		}
 	}
 	return j
 }
 
-func (f *figure) json(cell *Cell, col int) jsonFigure {
-	j := jsonFigure{Unit: columns[col].unit.suffix, Value: number(f.value), Min: number(f.extent().low), Max: number(f.extent().high)}
+func (f *figure) json(cell *Cell, col column) jsonFigure {
+	j := jsonFigure{Unit: col.suffix(), Value: number(f.value), Min: number(f.extent().low), Max: number(f.extent().high)}
 	if f.interval != nil {
 		j.CI = []number{number(f.interval.low), number(f.interval.high)}
 	}
@@ -97,7 +98,7 @@ func (f *figure) json(cell *Cell, col int) jsonFigure {
 		j.Change.Percent = new(number(by))
 	}
 	for _, r := range cell.runs {
-		if x, ok := r.figures[col]; ok {
+		if x, ok := col.of(r.figures); ok {
 			j.Seeds = append(j.Seeds, jsonSeed{r.seed, number(x)})
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // Inside a document \@nodocument is \relax, so there these lines do nothing.
@@ -20,7 +22,7 @@ const (
 
 func (t *Table) writeLaTeX(out *bytes.Buffer) error {
 	g := t.grid()
-	writeLine := func(line []string) { fmt.Fprintf(out, "%s \\\\\n", strings.Join(mapped(line, escapeLaTeX), " & ")) }
+	writeLine := func(line []string) { fmt.Fprintf(out, "%s \\\\\n", strings.Join(lists.Map(line, escapeLaTeX), " & ")) }
 	out.WriteString(latexOpening)
 	fmt.Fprintf(out, "\\begin{tabular}{%s%s}\n\\hline\n", strings.Repeat("l", g.Labels), strings.Repeat("r", len(g.Headings)-g.Labels))
 	writeLine(g.Headings)
@@ -32,7 +34,7 @@ func (t *Table) writeLaTeX(out *bytes.Buffer) error {
 	}
 	out.WriteString("\\hline\n\\end{tabular}\n")
 	if notes := t.notes(); notes != nil {
-		fmt.Fprintf(out, "\\par{\\footnotesize\\noindent\n%s\\par}\n%% %s\n", strings.Join(mapped(notes, escapeLaTeX), "\n"), visible(t.data.Command))
+		fmt.Fprintf(out, "\\par{\\footnotesize\\noindent\n%s\\par}\n%% %s\n", strings.Join(lists.Map(notes, escapeLaTeX), "\n"), visible(t.data.Command))
 	}
 	out.WriteString(latexClosing)
 	return nil

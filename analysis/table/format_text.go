@@ -11,6 +11,8 @@ import (
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
+
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 const gutter = "  "
@@ -92,9 +94,9 @@ func (t *Table) writeMarkdown(out *bytes.Buffer) error {
 			rows[i] = append(rows[i], text)
 		}
 	}
-	err := g.render(out, mapped(g.Headings, escapeMarkdown), rows, tablewriter.WithRenderer(renderer.NewMarkdown()))
+	err := g.render(out, lists.Map(g.Headings, escapeMarkdown), rows, tablewriter.WithRenderer(renderer.NewMarkdown()))
 	if notes := t.notes(); notes != nil {
-		fmt.Fprintf(out, "\n%s\n", strings.Join(mapped(notes, escapeMarkdown), "\n"))
+		fmt.Fprintf(out, "\n%s\n", strings.Join(lists.Map(notes, escapeMarkdown), "\n"))
 		if t.data.Command != "" {
 			fmt.Fprintf(out, "\n    %s\n", visible(t.data.Command))
 		}
@@ -127,11 +129,3 @@ func (g grid) render(out *bytes.Buffer, headings []string, rows [][]string, opti
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~$#]")
 
 func escapeMarkdown(text string) string { return markup.ReplaceAllString(text, `\$0`) }
-
-func mapped(list []string, f func(string) string) []string {
-	result := make([]string, len(list))
-	for i, text := range list {
-		result[i] = f(text)
-	}
-	return result
-}

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // detail is what people may be shown besides a figure's value.
 type detail struct {
 	names.Entry // About is its sentence in the legend
-	text        func(*figure, unit) string
+	text        func(*figure, column) string
 }
 
 const changeDetail = "change"
@@ -55,7 +56,7 @@ func (t *Table) grid() grid {
 	g.Headings = append(g.Headings, verdictsHeading)
 	g.Labels = len(g.Headings)
 	for _, col := range t.columns {
-		g.Headings = append(g.Headings, columns[col].heading)
+		g.Headings = append(g.Headings, col.heading)
 	}
 	for _, r := range t.rows {
 		g.Rows = append(g.Rows, t.entries(r))
@@ -74,18 +75,18 @@ func (t *Table) entries(r row) (entries []entry) {
 	}
 	entries = append(entries, counts)
 	for i, f := range r.figures {
-		entries = append(entries, t.entry(f, columns[t.columns[i]].unit))
+		entries = append(entries, t.entry(f, t.columns[i]))
 	}
 	return entries
 }
 
-func (t *Table) entry(f *figure, u unit) entry {
+func (t *Table) entry(f *figure, col column) entry {
 	if f == nil {
 		return entry{"-"}
 	}
-	e := entry{u.text(f.value)}
+	e := entry{col.text(f.value)}
 	for _, d := range t.details {
-		e = append(e, d.text(f, u))
+		e = append(e, d.text(f, col))
 	}
 	return e
 }
@@ -117,7 +118,7 @@ func (t *Table) notes() []string {
 		return nil
 	}
 	legend := []string{"Figures are medians over seeds."}
-	if slices.ContainsFunc(t.columns, func(i int) bool { return columns[i].pooled != nil }) {
+	if slices.ContainsFunc(t.columns, column.pooled) {
 		legend[0] = "Wait percentiles pool a row's runs, and wait max is the worst of them; other figures are medians over seeds."
 	}
 	for _, d := range t.details {
@@ -128,7 +129,7 @@ func (t *Table) notes() []string {
 				axis.Name, t.baseline.value, notSignificant))
 		}
 	}
-	return mapped(append(legend, t.data.Notes...), visible)
+	return lists.Map(append(legend, t.data.Notes...), visible)
 }
 
 // visible keeps a user's text from breaking a line or steering a terminal.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/report"
 )
 
@@ -69,15 +70,15 @@ func (t *Table) shared(c *Cell) string {
 
 // spread is of the table's nth column.
 func (t *Table) spread(n int) report.Spread {
-	col := columns[t.columns[n]]
-	s := report.Spread{Name: col.name, Title: col.heading, Text: col.unit.text}
+	col := t.columns[n]
+	s := report.Spread{Name: col.name, Title: col.heading, Text: col.text}
 	for _, r := range t.rows {
 		row := report.SpreadRow{Name: visible(r.label())}
 		if f := r.figures[n]; f != nil {
 			row.Value = unbounded(f.value)
 		}
 		for _, run := range r.runs {
-			if x, ok := run.figures[t.columns[n]]; ok {
+			if x, ok := col.of(run.figures); ok {
 				row.Dots = append(row.Dots, report.Dot{Seed: run.seed, Value: unbounded(x), Outcome: run.outcome})
 			}
 		}
@@ -87,7 +88,7 @@ func (t *Table) spread(n int) report.Spread {
 }
 
 func unbounded(x float64) float64 {
-	if isNever(x) {
+	if check.IsNever(x) {
 		return math.Inf(1)
 	}
 	return x

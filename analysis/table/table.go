@@ -40,7 +40,7 @@ type View struct {
 // Table is ready to be written.
 type Table struct {
 	data     Data
-	columns  []int // places in columns
+	columns  []column
 	rows     []row
 	baseline baseline
 	details  []detail
@@ -63,7 +63,7 @@ func (v View) Check(axes []Axis) error {
 // New works out a table.
 func New(data Data, view View) (t *Table, err error) {
 	t = &Table{data: data, width: view.Width}
-	if t.columns, err = pickColumns(view.Columns); err != nil {
+	if t.columns, err = pickColumns(view.Columns, data.Cells); err != nil {
 		return nil, fmt.Errorf("--columns: %w", err)
 	}
 	if t.baseline, err = pickBaseline(view.Baseline, data.Axes); err != nil {
@@ -71,9 +71,6 @@ func New(data Data, view View) (t *Table, err error) {
 	}
 	if t.details, t.noted, err = pickDetails(view.Show); err != nil {
 		return nil, fmt.Errorf("--show: %w", err)
-	}
-	if len(view.Columns) == 0 {
-		t.columns = usualColumns(data.Cells)
 	}
 	for _, cell := range data.Cells {
 		r := row{Cell: cell, base: t.baseline.holds(cell)}
@@ -84,15 +81,6 @@ func New(data Data, view View) (t *Table, err error) {
 	}
 	t.compareRows()
 	return t, nil
-}
-
-func usualColumns(cells []*Cell) (picked []int) {
-	for i, col := range columns {
-		if col.usual && slices.ContainsFunc(cells, func(c *Cell) bool { return len(c.sample(i)) > 0 }) {
-			picked = append(picked, i)
-		}
-	}
-	return picked
 }
 
 func (t *Table) compareRows() {
@@ -130,21 +118,21 @@ type Problem = report.Problem
 // row's first comes before any row's second.
 func (t *Table) Problems() (list []Problem) {
 	for _, outcome := range []analysis.Status{analysis.Fail, analysis.Unknown} {
-		var byTurn [][]Problem
+		var byRank [][]Problem
 		for _, row := range t.rows {
-			turn := 0
+			rank := 0
 			for _, r := range row.runs {
 				if r.outcome != outcome {
 					continue
 				}
-				if turn == len(byTurn) {
-					byTurn = append(byTurn, nil)
+				if rank == len(byRank) {
+					byRank = append(byRank, nil)
 				}
-				byTurn[turn] = append(byTurn[turn], Problem{Row: row.label(), Seed: r.seed, Outcome: outcome, Reason: r.reason, Repeat: r.repeat})
-				turn++
+				byRank[rank] = append(byRank[rank], Problem{Row: row.label(), Seed: r.seed, Outcome: outcome, Reason: r.reason, Repeat: r.repeat})
+				rank++
 			}
 		}
-		list = append(list, slices.Concat(byTurn...)...)
+		list = append(list, slices.Concat(byRank...)...)
 	}
 	return list
 }

@@ -10,16 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/impl/mdmc"
 )
-
-func installationFigures(r *analysis.Results, add func(name, format string, args ...any)) {
-	if i := r.Installation; i != nil {
-		add("installation", "%s before, %d once in force; %d at resources that do not match; %s",
-			plural(i.OverlapsBefore, "overlap"), i.OverlapsAfter, i.ParallelUses, plural(i.FailedCalls, "failed call"))
-	}
-}
 
 func guardStatus(a *app) *cobra.Command {
 	cmd := &cobra.Command{

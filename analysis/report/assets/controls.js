@@ -54,12 +54,12 @@ function thingsAt(x, y) {
 }
 
 function stateOf(lane, t, when, under) {
-  const [outage] = under(lane.outages), [unfed] = under(lane.unfed), meal = mealAt(lane, t);
+  const [outage] = under(lane.outages), [unserved] = under(lane.unserved), meal = mealAt(lane, t);
   if (outage) return 'down, ' + when(outage);
-  if (unfed) return 'hungry and never fed, ' + when(unfed);
+  if (unserved) return 'hungry and never fed, ' + when(unserved);
   if (meal) return t < meal.eat ? 'hungry, ' + when({from: meal.hungry, to: meal.eat}) : 'eating, ' + when({from: meal.eat, to: meal.exit});
-  const [spell] = under(lane.spells);
-  if (spell) return `${run.spell}, ${when(spell)}`;
+  const [activity] = under(lane.activities);
+  if (activity) return `${run.activity}, ${when(activity)}`;
   if (!run.meals) return 'live';
   return under(lane.stretches).length > 0 ? 'thinking' : 'only averages are kept here';
 }

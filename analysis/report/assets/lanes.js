@@ -25,8 +25,8 @@ function paintLane(lane, index, top) {
   looks.thinking(view.left, y, view.right - view.left, height);
   paintOutline(lane, y, height);
   for (const stretch of lane.stretches.filter(inSight)) paintMeals(stretch, y, height);
-  boxes('hungry', lane.unfed, 0.5);
-  boxes('spell', lane.spells, 1);
+  boxes('hungry', lane.unserved, 0.5);
+  boxes('activity', lane.activities, 1);
   boxes('down', lane.outages, 2);
   for (const sort of ['explained', 'unexplained']) eachBox(lane[sort], 2, (x, width) => paintOverlap(sort, x, y, width, height));
   paintSuspicions(lane, top);

@@ -42,9 +42,9 @@ function unpack(drawing) {
     name,
     stretches: meals ? Array.from({length: input.next()}, () => unpackStretch(input, meals.tick)) : [],
     outline: outline.subarray(2 * i * meals?.slices, 2 * (i + 1) * meals?.slices),
-    unfed: [], outages: [], suspicions: [], mistakes: [], explained: [], unexplained: [], spells: [], marks: [],
+    unserved: [], outages: [], suspicions: [], mistakes: [], explained: [], unexplained: [], activities: [], marks: [],
   }));
-  for (const list of ['unfed', 'outages', 'suspicions', 'mistakes', 'explained', 'unexplained', 'spells']) {
+  for (const list of ['unserved', 'outages', 'suspicions', 'mistakes', 'explained', 'unexplained', 'activities']) {
     run[list] = unpackBands(drawing[list]);
     for (const band of run[list]) {
       run.lanes[band.lane]?.[list].push(band);

@@ -74,7 +74,7 @@ const looks = {
   eating: (x, y, w, h) => fill(colours.eating, x, y, w, h),
   hungry: (x, y, w, h) => fill(colours.hungry, x, y + h * (1 - hungryShare), w, h * hungryShare),
   thinking: (x, y, w, h) => fill('#aab3be', x, y + h - 1, w, 1),
-  spell: (x, y, w, h) => fill(colours.eating, x, y + h * (1 - spellShare), w, h * spellShare),
+  activity: (x, y, w, h) => fill(colours.eating, x, y + h * (1 - activityShare), w, h * activityShare),
   down(x, y, w, h) {
     fill(hatch, x, y, w, h);
     fill(colours.ink, x, y, 2, h);
@@ -105,7 +105,7 @@ const looks = {
   doubt: (x, y, w, h) => fill('#f3d98b', x, y, w, h),
   converged: (x, y, w, h) => stroke(colours.converged, 2, [5, 3], [x + w / 2, y, x + w / 2, y + h]),
 };
-const hungryShare = 0.36, spellShare = 0.28;
+const hungryShare = 0.36, activityShare = 0.28;
 
 // Calls paint for each span in sight, at least a few pixels wide, and passes over those that others hide.
 function eachBox(spans, least, paint) {
@@ -225,7 +225,7 @@ function paint() {
 
 function paintLegend() {
   const entries = [
-    ['eating', run.meals], ['hungry', run.meals], ['thinking', run.meals], ['spell', run.spells.length, run.spell], ['down', run.outages.length],
+    ['eating', run.meals], ['hungry', run.meals], ['thinking', run.meals], ['activity', run.activities.length, run.activity], ['down', run.outages.length],
     ['suspicion', run.suspicions.length && run.outages.length, 'suspects a peer that is down'], ['mistake', run.mistakes.length, 'suspects a live peer'],
     ['unexplained', run.unexplained.length, 'unexplained overlap'], ['explained', run.explained.length, 'explained overlap'],
     ['fault', run.faults.length], ['stall', run.stalls.length, 'host stall'], ['converged', convergedInRun],

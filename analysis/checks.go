@@ -1,0 +1,100 @@
+package analysis
+
+import (
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/dining"
+	"github.com/dining-chaos/chaos/analysis/internal/health"
+	"github.com/dining-chaos/chaos/analysis/internal/lock"
+	"github.com/dining-chaos/chaos/analysis/internal/maintenance"
+	"github.com/dining-chaos/chaos/analysis/internal/swap"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// definition is one check, built in or registered.
+type definition struct {
+	name      CheckName
+	byDefault func(history.Header) bool
+	about     string
+	judge     judgeFunc
+}
+
+// judgeFunc runs a check. It gets the results only so that [storing] can fill a field of them.
+type judgeFunc func(*check.Run, *Results) Check
+
+// builtIn is in display order.
+var builtIn = []definition{
+	{CheckHealth, always, "no node died by itself or ignored a release, and the run went as planned", plain(health.Health)},
+	{CheckExclusion, always, "neighbours never ate together without an excuse", plain(lock.Exclusion)},
+	{CheckConvergence, always, "the run went on long enough after the last fault and mistake", plain(lock.Convergence)},
+	{CheckStarvation, always, "every live hungry node got to eat",
+		storing(lock.Starvation, (*Results).setStarved)},
+	{CheckAccuracy, withSuspicions, "no live node stayed suspected", plain(health.Accuracy)},
+	{CheckCompleteness, withSuspicions, "every down node ended up suspected by its live neighbours", plain(health.Completeness)},
+	{CheckLinearizable, always, "Porcupine's second opinion: each edge was a mutex once converged", plain(lock.Linearizable)},
+	{CheckForks, onRequest, "each edge kept one fork and one token, on FIFO channels", plain(dining.Forks)},
+	{CheckOvertaking, onRequest, "no diner overtook a neighbour more often than their heights allow", plain(dining.Overtaking)},
+	{CheckLatency, onRequest, "no wait was longer than --max-wait", plain(lock.Latency)},
+	{CheckServers, onRequest, "no server died by itself", plain(health.Servers)},
+	{CheckRegister, onRequest, "with --counter: Porcupine finds that no update was lost",
+		storing(lock.Register, func(r *Results, f *CounterSummary) { r.Counter = f })},
+	{CheckFences, onRequest, "with --fencing: each holder's fence was above the last", plain(lock.Fences)},
+	{CheckInstallation, onRequest, "once a lock was in force, resources that match were used one call at a time, the others in parallel, and no call failed",
+		storing(lock.Installed, func(r *Results, f *lock.ResourceUse) { r.Installation, r.Overlaps = &f.Installation, f.Overlaps })},
+	{CheckSwap, onRequest, "each swap finished or rolled back, caused no overlap, and lost no waiting call",
+		storing(swap.Swap, func(r *Results, f *SwapFigures) { r.Swap = f })},
+	{CheckMonitor, onRequest, "each monitor raised its witness when the detector erred too often, and only with grounds",
+		storing(swap.Monitor, func(r *Results, f swap.Monitored) { r.Monitor, r.Swap = f.Monitor, f.Swap })},
+	{CheckPreference, onRequest, "auto-swap left each lock in force for a time, and ended with the one that suits the load",
+		storing(swap.Preference, func(r *Results, f *SwapFigures) { r.Swap = f })},
+	{CheckMasking, onRequest, "no two meals overlapped once both had the safety condition, whatever was suspected",
+		storing(swap.Masking, func(r *Results, f *MaskingFigures) { r.Masking = f })},
+	{CheckLeadership, onRequest, "terms ran their length, and after calm all live nodes agreed on one live leader, the best of its term",
+		storing(maintenance.Leadership, func(r *Results, f *ElectionFigures) { r.Election = f })},
+	{CheckAvailability, onRequest, "servers kept within the maximum and the cap; after calm there were enough, and no call failed",
+		storing(maintenance.Availability, func(r *Results, f *AvailabilityFigures) { r.Availability = f })},
+	{CheckResponsiveness, onRequest, "no poller went longer than its bound without a poll",
+		storing(maintenance.Responsiveness, func(r *Results, f *PollingFigures) { r.Polling = f })},
+}
+
+func always(history.Header) bool           { return true }
+func onRequest(history.Header) bool        { return false }
+func withSuspicions(h history.Header) bool { return h.Suspicions }
+
+// plain is for a check that has no figures, or returns them in its Rows.
+func plain(judge func(*check.Run) Check) judgeFunc {
+	return func(t *check.Run, _ *Results) Check { return judge(t) }
+}
+
+// storing is for a check whose figures have a field of their own in [Results].
+// Their rows are written from that field, so results stored without rows show them too.
+func storing[F any](judge func(*check.Run) (Check, F), store func(*Results, F)) judgeFunc {
+	return func(t *check.Run, r *Results) Check {
+		c, figures := judge(t)
+		store(r, figures)
+		return c
+	}
+}
+
+func (r *Results) setStarved(s lock.Starved) {
+	r.Starved, r.StarvedOmitted, r.StarvationHops, r.CatchingUp = append(r.Starved, s.Nodes...), s.Omitted, s.Hops, s.CatchingUp
+}
+
+// Checks lists every check in display order: the built-in ones, then those registered.
+func Checks() (entries []names.Entry) {
+	for _, d := range definitions() {
+		entries = append(entries, names.Entry{Name: string(d.name), About: d.about})
+	}
+	return entries
+}
+
+// DefaultChecks names the checks that judge a run whose header lists none,
+// before MaxWait adds one and Skip removes any.
+func DefaultChecks(h history.Header) (list []string) {
+	for _, c := range builtIn {
+		if c.byDefault(h) {
+			list = append(list, string(c.name))
+		}
+	}
+	return list
+}

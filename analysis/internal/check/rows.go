@@ -1,0 +1,60 @@
+package check
+
+import (
+	"fmt"
+	"math"
+)
+
+// Row is one labelled line of a run's figures.
+type Row struct {
+	Label string `json:"label"`
+	// Text is what the terminal and the report show beside the label.
+	// A check may leave it empty, and it is then written from the figures.
+	Text string `json:"text,omitempty"`
+	// Figures are the row's numbers. Each is a column in a table of many runs.
+	Figures []Figure `json:"figures,omitempty"`
+	// Detail keeps the row out of the terminal's summary.
+	Detail bool `json:"detail,omitempty"`
+}
+
+// Figure is one number of a run.
+type Figure struct {
+	// Name names the figure's column. If a check leaves it empty, the row's label is used.
+	Name string `json:"name,omitempty"`
+	// Heading is the column's title. It defaults to the name.
+	Heading string  `json:"heading,omitempty"`
+	Value   float64 `json:"value"`
+	Unit    Unit    `json:"unit,omitempty"`
+	// Optional leaves the column out of a table unless --columns names it.
+	Optional bool `json:"optional,omitempty"`
+	// Note, if set, puts the figure at the top of the report, with the note under it.
+	Note string `json:"note,omitempty"`
+}
+
+// NewRow returns a row with no figures.
+func NewRow(label, format string, args ...any) Row {
+	return Row{Label: label, Text: fmt.Sprintf(format, args...)}
+}
+
+// Detail returns a row that the terminal's summary leaves out.
+func Detail(label, format string, args ...any) Row {
+	return Row{Label: label, Text: fmt.Sprintf(format, args...), Detail: true}
+}
+
+// With returns the row with these figures.
+func With(row Row, figures ...Figure) Row {
+	row.Figures = figures
+	return row
+}
+
+// If returns the row, without its text unless show is true. Tables still get its figures.
+func If(show bool, row Row) Row {
+	if !show {
+		row.Text = ""
+	}
+	return row
+}
+
+// Absent is the value of a built-in figure that a run does not have. The
+// figure is still listed, so that its column is known before any run.
+var Absent = math.NaN()

@@ -1,0 +1,76 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// Run is the input of a built-in check, which only reads it.
+type Run struct {
+	*timeline.Timeline
+	Graph *timeline.Graph
+	// Timeout bounds a search by Porcupine.
+	Timeout time.Duration
+}
+
+// Place adds to a result the span that it is about, the events that show it, and their nodes.
+func (t *Run) Place(c Check, span timeline.Span, events ...history.Event) Check {
+	c.Span = &span
+	slices.SortStableFunc(events, func(a, b history.Event) int { return cmp.Compare(a.T, b.T) })
+	for _, e := range events {
+		cited := Event{T: e.T, Ev: e.Kind.String()}
+		if e.Kind.HasNode() {
+			cited.Node = t.History.Nodes[e.Node]
+		}
+		if e.Kind.HasPeer() {
+			cited.Peer = t.History.Nodes[e.Peer]
+		}
+		c.Events = append(c.Events, cited)
+		for _, name := range []string{cited.Node, cited.Peer} {
+			if name != "" && !slices.Contains(c.Nodes, name) {
+				c.Nodes = append(c.Nodes, name)
+			}
+		}
+	}
+	return c
+}
+
+// Cite is like Place, with the span from the first of the events to the last.
+func (t *Run) Cite(c Check, events ...history.Event) Check {
+	return t.Place(c, timeline.Between(events[0].T, events[len(events)-1].T), events...)
+}
+
+// Happened makes an event to cite, for a check that knows only its time, node and kind.
+func Happened(at time.Duration, n history.Node, kind history.Kind) history.Event {
+	return history.Event{T: at, Node: n, Kind: kind}
+}
+
+// TooShort is unknown if the run ended too soon to judge what should hold eventually. Otherwise it is the zero Check.
+func (t *Run) TooShort() Check {
+	switch {
+	case t.LongEnough() || !t.Ended:
+		return t.Unfinished()
+	case slices.ContainsFunc(t.Faults, func(f timeline.Fault) bool { return f.Open }):
+		return Unknown("a fault was never healed, so the run had no calm")
+	}
+	return Unknown("the run ended after %s of calm, less than the patience of %s", names.Short(t.End-t.Calm), names.Short(t.History.Patience))
+}
+
+// Unfinished is unknown if the history has no end event. Otherwise it is the zero Check.
+func (t *Run) Unfinished() Check {
+	switch events := t.History.Events; {
+	case t.Ended:
+		return Check{}
+	case len(events) > 0 && events[len(events)-1].Kind == history.Interrupted:
+		return Unknown("the run was interrupted at %s", Instant(t.End))
+	}
+	return Unknown("the history stops at %s with no end event", Instant(t.End))
+}
+
+// Name is a node's name, safe to put in a reason.
+func (t *Run) Name(n history.Node) string { return Quote(t.History.Nodes[n]) }

@@ -1,0 +1,84 @@
+package check
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// LongestList is the most items of one list that results hold.
+const LongestList = 100
+
+// Users' text is cut to this many characters, so that a reason fits a screen.
+const (
+	LongestName  = 40
+	LongestCause = 2500
+)
+
+// Quote leaves a plain word alone. Anything else is quoted, with control characters escaped.
+func Quote(name string) string {
+	odd := func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("-_.", r)
+	}
+	if name = Clip(name, LongestName); name == "" || strings.ContainsFunc(name, odd) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+// Excerpt keeps the lines of a program's output, set off so that none can pass
+// for the harness's own words, and escapes other control characters.
+func Excerpt(text string) string {
+	var out strings.Builder
+	for _, r := range Clip(strings.TrimSpace(text), LongestCause) {
+		switch {
+		case r == '\n':
+			out.WriteString("\n    | ")
+		case r != '\t' && !unicode.IsGraphic(r):
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Clip cuts text to at most this many characters, and marks the cut.
+func Clip(text string, most int) string {
+	if cut := fmt.Sprintf("%.*s", most, text); len(cut) < len(text) {
+		return cut + "..."
+	}
+	return text
+}
+
+// Instant writes a time precisely enough to find the event in the history.
+func Instant(t time.Duration) string { return t.Round(time.Microsecond).String() }
+
+// Count writes "1 meal" or "2 meals".
+func Count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Others is the ending of a reason that describes one of n similar cases.
+func Others(n int) string {
+	if n < 2 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more like it)", n-1)
+}
+
+// InWords writes "a, b and c". Of more than most items, it writes that many and counts the rest.
+func InWords(items []string, most int) string {
+	if len(items) > most {
+		items = append(items[:most:most], strconv.Itoa(len(items)-most)+" more")
+	}
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}

@@ -1,0 +1,186 @@
+// Package dining checks the dining protocol's own invariants, from the events that its diners record.
+package dining
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+)
+
+// Forks follows each edge's fork and token, and compares with what the
+// diners say that they hold: Lemmas 1, 2.1 and 2.2 of the dining paper.
+func Forks(t *check.Run) check.Check {
+	model := forkModel{Run: t, sides: make([]*side, len(t.Graph.Peer)), sessions: map[sessionKey]*[2]side{}}
+	for i := range t.History.Events {
+		e := &t.History.Events[i]
+		if wrong, earlier := model.step(e); wrong != "" {
+			c := check.Fail("at %s, on its edge to %s, %s %s", check.Instant(e.T), t.Name(e.Peer), t.Name(e.Node), wrong)
+			if earlier == nil {
+				return t.Cite(c, *e)
+			}
+			return t.Cite(c, *earlier, *e)
+		}
+	}
+	switch e := model.unjoined; {
+	case e != nil:
+		return t.Cite(check.Unknown("%s used its edge to %s at %s with no join recorded", t.Name(e.Node), t.Name(e.Peer), check.Instant(e.T)), *e)
+	case model.received == 0:
+		return check.Unknown("no fork or request was recorded as received")
+	}
+	return check.Pass("one fork and one token on each edge, through %s", check.Count(model.received, "message"))
+}
+
+type forkModel struct {
+	*check.Run
+	sides    []*side // by end: its part in the session that it joined last
+	sessions map[sessionKey]*[2]side
+	received int
+	unjoined *history.Event // the first that belongs to no session
+}
+
+type sessionKey struct {
+	edge    int // the lower of its two ends
+	session int64
+}
+
+// side is one end of an edge within one session. A restart leaves the old
+// session behind whole, so its messages can still arrive.
+type side struct {
+	peer   *side
+	joined *history.Event
+	last   *history.Event
+	holds  history.Flags     // Fork and Token, as they should be
+	outbox [2]*history.Event // sent and not yet received, oldest first
+}
+
+const forkAndToken = history.Fork | history.Token
+
+// step says what is wrong with e, if anything, and which earlier event shows it.
+func (m *forkModel) step(e *history.Event) (wrong string, earlier *history.Event) {
+	switch e.Kind {
+	case history.Crash:
+		from, to := m.Graph.Ends(e.Node)
+		clear(m.sides[from:to])
+	case history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork:
+		if end, ok := m.Graph.End(e.Node, e.Peer); ok {
+			return m.stepEnd(end, e)
+		}
+	}
+	return "", nil
+}
+
+func (m *forkModel) stepEnd(end int, e *history.Event) (wrong string, earlier *history.Event) {
+	if e.Kind == history.Join {
+		m.sides[end] = m.sideOf(end, e.Value)
+	}
+	s := m.sides[end]
+	switch {
+	case s == nil:
+		m.unjoined = cmp.Or(m.unjoined, e)
+		return "", nil
+	case s.joined == nil:
+		return s.join(e), s.peer.joined
+	}
+	earlier, s.last = s.last, e
+	if wrong = s.compare(e); wrong != "" || e.Kind == history.Join {
+		return wrong, earlier
+	}
+	if e.Kind == history.SendRequest || e.Kind == history.SendFork {
+		return s.send(e), earlier
+	}
+	m.received++
+	earlier = cmp.Or(s.peer.outbox[0], earlier)
+	return s.receive(e), earlier
+}
+
+func (m *forkModel) sideOf(end int, session int64) *side {
+	other := int(m.Graph.Other[end])
+	key := sessionKey{min(end, other), session}
+	pair := m.sessions[key]
+	if pair == nil {
+		pair = new([2]side)
+		pair[0].peer, pair[1].peer, m.sessions[key] = &pair[1], &pair[0], pair
+	}
+	if end < other {
+		return &pair[0]
+	}
+	return &pair[1]
+}
+
+// item is what an edge has exactly one of, with the lemma that says so.
+type item struct {
+	flag        history.Flags
+	name, lemma string
+}
+
+var theFork, theToken = &item{history.Fork, "fork", "Lemma 2.1"}, &item{history.Token, "token", "Lemma 1"}
+
+func (s *side) join(e *history.Event) string {
+	s.joined, s.last, s.holds = e, e, e.Flags&forkAndToken
+	for _, item := range []*item{theFork, theToken} {
+		switch mine := e.Has(item.flag); {
+		case s.peer.joined == nil || mine != s.peer.joined.Has(item.flag):
+		case mine:
+			return fmt.Sprintf("joined with a second %s (%s)", item.name, item.lemma)
+		default:
+			return fmt.Sprintf("joined without the %s, as did its neighbour (%s)", item.name, item.lemma)
+		}
+	}
+	return ""
+}
+
+func (s *side) compare(e *history.Event) string {
+	differs := (e.Flags ^ s.holds) & forkAndToken
+	if differs == 0 {
+		return ""
+	}
+	item := theToken
+	if differs&history.Fork != 0 {
+		item = theFork
+	}
+	if e.Has(item.flag) {
+		return fmt.Sprintf("held a %s that it had sent away or never been given (%s)", item.name, item.lemma)
+	}
+	return fmt.Sprintf("had lost the %s without sending it (%s)", item.name, item.lemma)
+}
+
+// moved is what an event sends or receives.
+func moved(e *history.Event) *item {
+	if e.Kind == history.SendFork || e.Kind == history.RecvFork {
+		return theFork
+	}
+	return theToken
+}
+
+func (s *side) send(e *history.Event) string {
+	switch item := moved(e); {
+	case s.outbox[1] != nil:
+		return "put a third message into a channel that holds two at most"
+	case s.holds&item.flag == 0:
+		return fmt.Sprintf("sent a %s that it did not hold (%s)", item.name, item.lemma)
+	case s.outbox[0] == nil:
+		s.outbox[0], s.holds = e, s.holds&^item.flag
+	default:
+		s.outbox[1], s.holds = e, s.holds&^item.flag
+	}
+	return ""
+}
+
+func (s *side) receive(e *history.Event) string {
+	item, channel := moved(e), s.peer.outbox
+	is := func(sent *history.Event) bool { return sent != nil && moved(sent) == item }
+	switch {
+	case is(channel[1]):
+		return fmt.Sprintf("received the %s ahead of the %s sent before it: the channel lost or reordered a message", item.name, moved(channel[0]).name)
+	case !is(channel[0]):
+		return fmt.Sprintf("received a %s that was not on its way (%s)", item.name, item.lemma)
+	case e.Kind == history.RecvRequest && e.Has(history.HasValue) && channel[0].Has(history.HasValue) && e.Value != channel[0].Value:
+		return fmt.Sprintf("received a request with height %d, but it was sent with %d", e.Value, channel[0].Value)
+	case e.Kind == history.RecvRequest && s.holds&history.Fork == 0:
+		return "was asked for a fork that it did not hold (Lemma 2.2)"
+	}
+	s.peer.outbox, s.holds = [2]*history.Event{channel[1]}, s.holds|item.flag
+	return ""
+}

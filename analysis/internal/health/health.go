@@ -1,0 +1,95 @@
+// Package health checks that a run went as planned, and that its failure detectors worked.
+package health
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// Health checks that no node died by itself or ignored a release, and that the planned faults took effect.
+func Health(t *check.Run) check.Check {
+	return check.First(unplannedCrash(t), unansweredRelease(t), t.Unfinished(), missedFault(t),
+		check.Pass("the run ended as planned, and no node died by itself"))
+}
+
+// missedFault is unknown if the nemesis did nothing, or never hit the node that it was aimed at.
+func missedFault(t *check.Run) check.Check {
+	asked := slices.DeleteFunc(slices.Clone(t.History.Nemesis), func(name string) bool { return name == "none" })
+	if len(asked) > 0 && len(t.Disturbances()) == 0 {
+		return check.Unknown("the nemesis %s was asked for, but no fault took hold", check.Quote(strings.Join(asked, "+")))
+	}
+	for _, f := range t.Faults {
+		if f.Missed && !slices.ContainsFunc(t.Faults, func(g timeline.Fault) bool { return g.Kind == f.Kind && !g.Missed }) {
+			return t.Place(check.Unknown("the %s at %s was aimed at the lock's holder, but its target was not eating; try that fault alone, or a longer duration",
+				check.Quote(f.Kind), check.Instant(f.From)), f.Span)
+		}
+	}
+	return check.Check{}
+}
+
+func unplannedCrash(t *check.Run) check.Check {
+	var crashes []history.Event
+	for i := range t.History.Events {
+		if e := &t.History.Events[i]; e.Kind == history.Crash && e.Has(history.Unplanned) {
+			crashes = append(crashes, *e)
+		}
+	}
+	if len(crashes) == 0 {
+		return check.Check{}
+	}
+	first := crashes[0]
+	c := check.Fail("%s died at %s, though no nemesis touched it%s", t.Name(first.Node), check.Instant(first.T), check.Others(len(crashes)))
+	if cause := t.History.NoteOf(first).Cause; cause != "" {
+		c.Reason += ": " + check.Excerpt(cause)
+	}
+	return t.Cite(c, first)
+}
+
+// unansweredRelease fails if a live node did not answer a release within the patience, counted from the last fault.
+func unansweredRelease(t *check.Run) check.Check {
+	pending := make([][]time.Duration, len(t.Lanes)) // the exits not yet answered, oldest first
+	overdue := func(n history.Node, now time.Duration) bool {
+		return len(pending[n]) > 0 && now-max(pending[n][0], t.Calm) >= t.History.Patience
+	}
+	failure := func(n history.Node, now time.Duration) check.Check {
+		span := timeline.Between(pending[n][0], now)
+		c := check.Fail("%s left its release at %s unanswered for %s", t.Name(n), check.Instant(span.From), names.Short(span.Length()))
+		return t.Place(c, span, check.Happened(span.From, n, history.Exit))
+	}
+	for i := range t.History.Events {
+		switch e := &t.History.Events[i]; {
+		case e.Kind == history.Exit && e.Has(history.Pending):
+			pending[e.Node] = append(pending[e.Node], e.T)
+		case e.Kind == history.Released && overdue(e.Node, e.T):
+			return failure(e.Node, e.T)
+		case e.Kind == history.Released && len(pending[e.Node]) > 0:
+			pending[e.Node] = pending[e.Node][1:]
+		case e.Kind == history.Crash:
+			pending[e.Node] = nil
+		}
+	}
+	for n := range history.Node(len(pending)) {
+		if overdue(n, t.End) {
+			return failure(n, t.End)
+		}
+	}
+	return check.Check{}
+}
+
+// Servers checks that no server of a lock service died by itself.
+func Servers(t *check.Run) check.Check {
+	for _, e := range t.History.Events {
+		if e.Kind == history.ServerDied {
+			note := t.History.NoteOf(e)
+			c := check.Fail("%s died at %s, though no nemesis killed it: %s", check.Quote(strings.Join(note.Nodes, ", ")), check.Instant(e.T), check.Excerpt(note.Cause))
+			return t.Cite(c, e)
+		}
+	}
+	return check.First(t.Unfinished(), check.Pass("no server died by itself"))
+}

@@ -1,0 +1,184 @@
+package lock
+
+import (
+	"cmp"
+	"iter"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// Linearizable asks Porcupine whether each edge was a mutex. It shares
+// only the list of meals with the search for overlaps.
+func Linearizable(t *check.Run) check.Check {
+	found := searchPieces(allPieces(t), time.Now().Add(t.Timeout))
+	scope := "in the whole run"
+	if from := mutexFrom(t); from > 0 {
+		scope = "from " + names.Short(from) + " on"
+	}
+	switch {
+	case found.illegal != nil:
+		o := firstOverlap(found.illegal)
+		return PlaceOverlap(t, check.Fail("Porcupine finds no order in which an edge was a mutex %s: %s", scope, DescribeOverlap(t, o)), o)
+	case found.timedOut:
+		return check.Unknown("Porcupine did not finish in %s", names.Short(t.Timeout))
+	case found.pieces == 0:
+		return check.Unknown("no meal on any edge began %s", scope)
+	}
+	return check.Pass("Porcupine finds that each edge was a mutex %s", scope)
+}
+
+func mutexFrom(t *check.Run) time.Duration {
+	if t.History.Exclusion == history.Eventual {
+		return t.Converged
+	}
+	return 0
+}
+
+// turn is one node's hold on a mutex.
+type turn struct {
+	*timeline.Meal
+	node history.Node
+}
+
+// piece is a few turns on one mutex, in order of start.
+type piece []turn
+
+// pieceLength keeps Porcupine's memory, which is quadratic in a piece, small.
+// Longer pieces are no faster.
+const pieceLength = 56
+
+// allPieces yields the pieces of every edge. The edges of a clique are all
+// mutexes just when the clique is one, which spares a factor of its size.
+func allPieces(t *check.Run) iter.Seq[piece] {
+	return func(yield func(piece) bool) {
+		if t.Graph.Complete() && t.Graph.Edges() > 1 {
+			cut(allTurns(t), yield)
+			return
+		}
+		for a := range history.Node(len(t.Lanes)) {
+			for _, b := range t.Graph.Neighbours(a) {
+				if a < b && !cut(edgeTurns(t, a, b), yield) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// cut yields turns in pieces. Each begins with the turn of the piece before
+// that ended last: if that piece was legal, no other can reach into this one.
+func cut(turns iter.Seq[turn], yield func(piece) bool) bool {
+	var p piece
+	for next := range turns {
+		if len(p) == pieceLength {
+			last := slices.MaxFunc(p, func(a, b turn) int { return cmp.Compare(a.To, b.To) })
+			if !yield(p) {
+				return false
+			}
+			p = append(make(piece, 0, pieceLength), last)
+		}
+		p = append(p, next)
+	}
+	return len(p) == 0 || yield(p)
+}
+
+func edgeTurns(t *check.Run, a, b history.Node) iter.Seq[turn] {
+	return func(yield func(turn) bool) {
+		nodes := [2]history.Node{a, b}
+		left := [2][]timeline.Meal{t.Lanes[a].MealsFrom(mutexFrom(t)), t.Lanes[b].MealsFrom(mutexFrom(t))}
+		for len(left[0])+len(left[1]) > 0 {
+			i := 0
+			if len(left[0]) == 0 || len(left[1]) > 0 && left[1][0].From < left[0][0].From {
+				i = 1
+			}
+			if !yield(turn{&left[i][0], nodes[i]}) {
+				return
+			}
+			left[i] = left[i][1:]
+		}
+	}
+}
+
+func allTurns(t *check.Run) iter.Seq[turn] {
+	return func(yield func(turn) bool) {
+		begun, from := make([]int, len(t.Lanes)), mutexFrom(t)
+		for i := range t.History.Events {
+			if e := &t.History.Events[i]; e.Kind == history.Eat {
+				if begun[e.Node]++; e.T >= from && !yield(turn{&t.Lanes[e.Node].Meals[begun[e.Node]-1], e.Node}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// search is what Porcupine made of some pieces.
+type search struct {
+	pieces   int
+	illegal  piece // the first, so that the reason does not depend on scheduling
+	timedOut bool
+}
+
+// batchLength pieces make Porcupine leave about 100 MB of garbage.
+const batchLength = 1024
+
+// searchPieces checks a batch at a time, spread over the cores. Left alone, the
+// collector would let the garbage grow as large as the history itself. A
+// collection between batches costs little, as events hold no pointers.
+func searchPieces(pieces iter.Seq[piece], deadline time.Time) (found search) {
+	var batch []piece
+	for p := range pieces {
+		if batch = append(batch, p); len(batch) == batchLength {
+			if found.check(batch, deadline); found.illegal != nil || found.timedOut {
+				return found
+			}
+			batch = batch[:0]
+			runtime.GC()
+		}
+	}
+	found.check(batch, deadline)
+	return found
+}
+
+func (s *search) check(batch []piece, deadline time.Time) {
+	answers, workers := make([]porcupine.CheckResult, len(batch)), runtime.GOMAXPROCS(0)
+	var wg sync.WaitGroup
+	for w := range min(workers, len(batch)) {
+		wg.Go(func() {
+			var ops []porcupine.Operation
+			for i := w; i < len(batch); i += workers {
+				answers[i], ops = porcupine.Unknown, batch[i].operations(ops[:0])
+				if left := time.Until(deadline); left > 0 {
+					answers[i] = porcupine.CheckOperationsTimeout(mutexModel, ops, left)
+				}
+			}
+		})
+	}
+	wg.Wait()
+	s.pieces += len(batch)
+	s.timedOut = slices.Contains(answers, porcupine.Unknown)
+	if i := slices.Index(answers, porcupine.Illegal); i >= 0 {
+		s.illegal = batch[i]
+	}
+}
+
+// firstOverlap puts an illegal piece into words.
+func firstOverlap(p piece) timeline.Overlap {
+	for i, later := range p {
+		for _, earlier := range p[:i] {
+			if earlier.Overlaps(later.Span) {
+				return timeline.Overlap{Span: earlier.Shared(later.Span), Nodes: [2]history.Node{earlier.node, later.node}, Meals: [2]timeline.Span{earlier.Span, later.Span}}
+			}
+		}
+	}
+	panic("Porcupine rejects meals that do not overlap")
+}

@@ -1,0 +1,75 @@
+package timeline
+
+import (
+	"cmp"
+	"sort"
+	"time"
+)
+
+// blameMistakes names the likeliest cause of each mistake. No verdict depends on it.
+func (t *Timeline) blameMistakes() {
+	if len(t.Mistakes) == 0 {
+		return
+	}
+	targets := make([]faultTargets, len(t.Faults))
+	for i, f := range t.Faults {
+		targets[i] = targetsOf(f)
+	}
+	var stalls []Span
+	for _, s := range t.Stalls {
+		// A detector wakes from a stall and suspects at once, or a timeout later.
+		stalls = append(stalls, Span{s.From, s.To + min(s.Length(), t.History.Patience) + 1})
+	}
+	stalled := Cover(stalls, 0)
+	for i := range t.Mistakes {
+		m := &t.Mistakes[i]
+		f := t.faultBehind(m, targets)
+		switch {
+		case m.restarted:
+			m.Cause = "restart"
+		case (f == nil || f.To < m.From) && stalled.Touches(Span{m.From, m.From}):
+			m.Cause = "host stall"
+		case f != nil:
+			m.Cause, m.Fault = cmp.Or(f.Kind, "fault"), f
+		default:
+			m.Cause = "none"
+		}
+	}
+}
+
+// faultBehind picks, among the recent faults that hit the pair, the latest one
+// in force as the mistake began, or else the one healed last within patience.
+func (t *Timeline) faultBehind(m *Mistake, targets []faultTargets) *Fault {
+	const recent = 256
+	var best *Fault
+	gap := t.History.Patience
+	begun := sort.Search(len(t.Faults), func(i int) bool { return t.Faults[i].From > m.From })
+	for i := begun - 1; i >= max(0, begun-recent) && gap > 0; i-- {
+		since := max(time.Duration(0), m.From-t.Faults[i].To)
+		if since < gap && targets[i].hit(t.History.Nodes[m.Node], t.History.Nodes[m.Peer]) {
+			best, gap = &t.Faults[i], since
+		}
+	}
+	return best
+}
+
+// faultTargets holds a fault's links, or failing those its nodes as links to "".
+type faultTargets map[[2]string]bool
+
+func targetsOf(f Fault) faultTargets {
+	targets := faultTargets{}
+	for _, link := range f.Links {
+		targets[link] = true
+	}
+	if len(f.Links) == 0 {
+		for _, node := range f.Nodes {
+			targets[[2]string{node}] = true
+		}
+	}
+	return targets
+}
+
+// hit takes a fault that names no target to hit everyone.
+func (targets faultTargets) hit(a, b string) bool {
+	return len(targets) == 0 || targets[[2]string{a, b}] || targets[[2]string{b, a}] || targets[[2]string{a}] || targets[[2]string{b}]
+}

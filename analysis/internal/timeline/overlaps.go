@@ -1,0 +1,113 @@
+package timeline
+
+import "github.com/dining-chaos/chaos/analysis/history"
+
+// Overlap is the time that two meals of neighbours share.
+type Overlap struct {
+	Span
+	Nodes     [2]history.Node // the one that began first, then the other
+	Meals     [2]Span
+	Explained bool
+}
+
+// OverlapCounts counts the overlaps of a run.
+type OverlapCounts struct {
+	Total            int `json:"total"`
+	Unexplained      int `json:"unexplained"`
+	AfterConvergence int `json:"after_convergence"`
+}
+
+// MostOverlaps bounds each sort: a broken lock on a clique makes quadratically many.
+const MostOverlaps = 100_000
+
+// findOverlaps compares each meal, as it begins, with the latest meal of each
+// neighbour. The neighbour's earlier meals were over by then.
+func (t *Timeline) findOverlaps() {
+	events, g, excuse := t.History.Events, &t.graph, t.newExcuses()
+	begun, latest := make([]int, len(t.Lanes)), make([]Span, len(t.Lanes))
+	for i := range events {
+		e := &events[i]
+		if e.Kind != history.Eat {
+			excuse.follow(e)
+			continue
+		}
+		meal := t.Lanes[e.Node].Meals[begun[e.Node]].Span
+		latest[e.Node] = meal
+		begun[e.Node]++
+		excuse.beginMeal(e.Node)
+		for end, to := g.Ends(e.Node); end < to; end++ {
+			if peer := g.Peer[end]; latest[peer].Overlaps(meal) {
+				t.addOverlap(Overlap{meal.Shared(latest[peer]), [2]history.Node{peer, e.Node}, [2]Span{latest[peer], meal}, excuse.explains(end, meal)})
+			}
+		}
+	}
+}
+
+func (t *Timeline) addOverlap(o Overlap) {
+	counts := &t.OverlapCounts
+	counts.Total++
+	if o.From >= t.Converged {
+		counts.AfterConvergence++
+	}
+	alike := counts.Total - counts.Unexplained
+	if !o.Explained {
+		counts.Unexplained++
+		alike = counts.Unexplained
+	}
+	if alike <= MostOverlaps {
+		t.Overlaps = append(t.Overlaps, o)
+	}
+}
+
+// excuses says which overlaps are explained: by the time at which they start,
+// or by what the two diners suspected. A strict system has neither.
+type excuses struct {
+	windows Union
+
+	graph             *Graph // nil unless suspicions count
+	suspects, atStart []bool // by end: now, and as its node's latest meal began
+}
+
+func (t *Timeline) newExcuses() *excuses {
+	switch h := t.History; {
+	case h.Exclusion != history.Eventual:
+		return &excuses{}
+	case t.GlobalExcuses():
+		return &excuses{windows: Cover(t.Mistakes, h.Patience)}
+	case h.Suspicions:
+		ends := len(t.graph.Peer)
+		return &excuses{graph: &t.graph, suspects: make([]bool, ends), atStart: make([]bool, ends)}
+	default:
+		return &excuses{windows: Cover(t.Disturbances(), h.Patience)}
+	}
+}
+
+func (x *excuses) follow(e *history.Event) {
+	if x.graph == nil {
+		return
+	}
+	switch e.Kind {
+	case history.Suspect, history.Trust:
+		if end, ok := x.graph.End(e.Node, e.Peer); ok {
+			x.suspects[end] = e.Kind == history.Suspect
+		}
+	case history.Crash:
+		from, to := x.graph.Ends(e.Node)
+		clear(x.suspects[from:to])
+	}
+}
+
+func (x *excuses) beginMeal(n history.Node) {
+	if x.graph != nil {
+		from, to := x.graph.Ends(n)
+		copy(x.atStart[from:to], x.suspects[from:to])
+	}
+}
+
+// explains judges the overlap that the later meal starts on the edge of end.
+func (x *excuses) explains(end int, later Span) bool {
+	if x.graph != nil {
+		return x.atStart[end] || x.atStart[x.graph.Other[end]]
+	}
+	return x.windows.Touches(Span{later.From, later.From})
+}

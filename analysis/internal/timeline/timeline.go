@@ -1,0 +1,210 @@
+// Package timeline turns the events of a history into spans of time: meals, waits,
+// outages, faults, suspicions and overlaps. It judges nothing.
+package timeline
+
+import (
+	"sort"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+// Timeline is a history as spans. The checks judge it, and a report draws it.
+// Every list is in order of start.
+type Timeline struct {
+	History *history.History
+	Lanes   []Lane // by node
+
+	Faults     []Fault
+	Stalls     []Stall
+	Suspicions []Suspicion
+	Mistakes   []Mistake
+
+	// Overlaps holds the first 100,000 that are explained and the first 100,000
+	// that are not. OverlapCounts counts them all.
+	Overlaps      []Overlap
+	OverlapCounts OverlapCounts
+
+	Calm      time.Duration // the last heal, crash, restart or install; End while a fault lasts
+	Converged time.Duration // may lie past End
+	End       time.Duration
+	Ended     bool // the run stopped as planned
+
+	graph Graph
+}
+
+// Lane is what one node did.
+type Lane struct {
+	Meals []Meal
+	Down  []Outage
+	// Waiting is the wait still open at the end, if there is one.
+	Waiting *Wait
+}
+
+// Wait runs from when a meal was due, which is when it was asked for unless the load is open-loop.
+type Wait struct {
+	Span
+	Hungry time.Duration
+}
+
+// Meal runs from eat to exit, or to a crash or the end.
+type Meal struct {
+	Span
+	Due, Hungry time.Duration
+}
+
+// Wait is the wait that the meal ended.
+func (m Meal) Wait() Wait { return Wait{Span{m.Due, m.From}, m.Hungry} }
+
+// Outage runs from a crash to the restart.
+type Outage struct {
+	Span
+	Open      bool // never restarted
+	Unplanned bool
+	MidMeal   bool
+	Cause     string
+	// Cut is the wait that the crash cut short, if there was one. No figure counts it.
+	Cut *Wait
+
+	order order
+}
+
+// Fault runs from a fault to its heal.
+type Fault struct {
+	Span
+	history.Note
+	ID   int64
+	Open bool // never healed
+	// Missed says that it was aimed at the holder of a lease, and hit a node that was not eating.
+	Missed bool
+}
+
+// Stall is a time in which the host, not the system under test, stood still.
+type Stall struct {
+	Span
+	Cause string `json:"cause,omitempty"`
+}
+
+// New derives the timeline of a history that obeys the rules of [history.Read].
+func New(h *history.History) *Timeline {
+	t := &Timeline{History: h, Lanes: make([]Lane, len(h.Nodes)), graph: newGraph(h.Header)}
+	if n := len(h.Events); n > 0 {
+		t.End, t.Ended = h.Events[n-1].T, h.Events[n-1].Kind == history.End
+	}
+	t.traceLanes()
+	t.traceDisturbances()
+	if h.Suspicions {
+		t.traceSuspicions()
+		t.findMistakes()
+		t.blameMistakes()
+	}
+	t.Converged = t.converged()
+	t.findOverlaps()
+	return t
+}
+
+// LongEnough reports whether "eventually" had its time.
+func (t *Timeline) LongEnough() bool { return t.Ended && t.End-t.Calm >= t.History.Patience }
+
+// GlobalExcuses reports whether any node's mistake can explain an overlap.
+func (t *Timeline) GlobalExcuses() bool { return t.History.Global && t.History.Suspicions }
+
+// converged must not look at the overlaps, or none could come after it.
+func (t *Timeline) converged() time.Duration {
+	h := t.History
+	if !h.Suspicions && h.Exclusion == history.Eventual && len(t.Disturbances()) > 0 {
+		return t.Calm + h.Patience
+	}
+	if len(t.Mistakes) == 0 {
+		return 0
+	}
+	last := t.LastMistake()
+	if t.GlobalExcuses() {
+		return last + h.Patience
+	}
+	// A meal begun on a mistake outlives it, and the fork's holder may join it.
+	converged := last
+	for _, lane := range t.Lanes {
+		if begun := len(lane.Meals) - len(lane.MealsFrom(last+1)); begun > 0 {
+			converged = max(converged, lane.Meals[begun-1].To)
+		}
+	}
+	return converged
+}
+
+// LastMistake is when the last one ended, or 0.
+func (t *Timeline) LastMistake() (last time.Duration) {
+	for _, m := range t.Mistakes {
+		last = max(last, m.To)
+	}
+	return last
+}
+
+// Disturbances lists the faults, and each crash and restart as an instant.
+func (t *Timeline) Disturbances() []Span {
+	var spans []Span
+	for _, f := range t.Faults {
+		spans = append(spans, f.Span)
+	}
+	for _, lane := range t.Lanes {
+		for _, o := range lane.Down {
+			if spans = append(spans, Span{o.From, o.From}); !o.Open {
+				spans = append(spans, Span{o.To, o.To})
+			}
+		}
+	}
+	return spans
+}
+
+// MealsFrom returns the meals begun at or after from.
+func (l *Lane) MealsFrom(from time.Duration) []Meal {
+	return l.Meals[sort.Search(len(l.Meals), func(i int) bool { return l.Meals[i].From >= from }):]
+}
+
+// outagesFrom returns the outages that are not over before the event at index.
+func (l *Lane) outagesFrom(index int) []Outage {
+	return l.Down[sort.Search(len(l.Down), func(i int) bool { return l.Down[i].order.last >= index }):]
+}
+
+// DownAtEnd reports whether the node crashed and was not restarted.
+func (l *Lane) DownAtEnd() bool { return len(l.Down) > 0 && l.Down[len(l.Down)-1].Open }
+
+// Waits yields the waits that count: those that ended in a meal, and one open at the end.
+func (l *Lane) Waits(yield func(Wait) bool) {
+	for _, m := range l.Meals {
+		if !yield(m.Wait()) {
+			return
+		}
+	}
+	if l.Waiting != nil {
+		yield(*l.Waiting)
+	}
+}
+
+// EventsAt returns the events that have exactly this time.
+func (t *Timeline) EventsAt(at time.Duration) []history.Event {
+	events := t.History.Events
+	from := func(at time.Duration) int {
+		return sort.Search(len(events), func(i int) bool { return events[i].T >= at })
+	}
+	return events[from(at):from(at+1)]
+}
+
+// MealsBegunFrom counts the meals of all nodes that began at or after from.
+func (t *Timeline) MealsBegunFrom(from time.Duration) (meals int) {
+	for _, lane := range t.Lanes {
+		meals += len(lane.MealsFrom(from))
+	}
+	return meals
+}
+
+// LongestWait is the length of node n's longest wait, or 0 if it never waited.
+func (t *Timeline) LongestWait(n history.Node) (longest time.Duration) {
+	for w := range t.Lanes[n].Waits {
+		longest = max(longest, w.Length())
+	}
+	return longest
+}
+
+// Graph returns the conflict graph of the history's header.
+func (t *Timeline) Graph() *Graph { return &t.graph }

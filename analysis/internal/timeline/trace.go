@@ -1,0 +1,108 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+// diner is where a node stands in its cycle.
+type diner struct {
+	wait           Wait
+	hungry, eating bool
+}
+
+func (t *Timeline) traceLanes() {
+	t.reserveMeals()
+	events, diners := t.History.Events, make([]diner, len(t.Lanes))
+	for i := range events {
+		switch e := &events[i]; e.Kind {
+		case history.Hungry:
+			diners[e.Node] = diner{wait: WaitFrom(e), hungry: true}
+		case history.Eat:
+			d, lane := &diners[e.Node], &t.Lanes[e.Node]
+			d.hungry, d.eating = false, true
+			lane.Meals = append(lane.Meals, Meal{Span{e.T, t.End}, d.wait.From, d.wait.Hungry})
+		case history.Exit:
+			diners[e.Node].leave(&t.Lanes[e.Node], e.T)
+		case history.Crash:
+			d, lane := &diners[e.Node], &t.Lanes[e.Node]
+			lane.Down = append(lane.Down, Outage{
+				Span: Span{e.T, t.End}, Open: true, Unplanned: e.Has(history.Unplanned), MidMeal: d.eating,
+				Cause: t.History.NoteOf(*e).Cause, Cut: d.waitUntil(e.T), order: order{i, len(events)},
+			})
+			d.leave(lane, e.T)
+		case history.Restart:
+			if lane := &t.Lanes[e.Node]; lane.DownAtEnd() {
+				o := &lane.Down[len(lane.Down)-1]
+				o.To, o.Open, o.order.last = e.T, false, i
+			}
+		}
+	}
+	for n := range diners {
+		t.Lanes[n].Waiting = diners[n].waitUntil(t.End)
+	}
+}
+
+// reserveMeals sizes each lane exactly, as meals are most of a timeline's memory.
+func (t *Timeline) reserveMeals() {
+	events, counts := t.History.Events, make([]int, len(t.Lanes))
+	for i := range events {
+		if events[i].Kind == history.Eat {
+			counts[events[i].Node]++
+		}
+	}
+	for n, count := range counts {
+		t.Lanes[n].Meals = make([]Meal, 0, count)
+	}
+}
+
+// WaitFrom starts a wait. A request that came before it was due gains nothing by that.
+func WaitFrom(hungry *history.Event) Wait {
+	w := Wait{Span{From: hungry.T}, hungry.T}
+	if hungry.Has(history.HasAux) {
+		w.From = min(w.From, time.Duration(hungry.Aux))
+	}
+	return w
+}
+
+func (d *diner) waitUntil(to time.Duration) *Wait {
+	if !d.hungry {
+		return nil
+	}
+	return &Wait{Span{d.wait.From, to}, d.wait.Hungry}
+}
+
+func (d *diner) leave(lane *Lane, at time.Duration) {
+	if d.eating {
+		lane.Meals[len(lane.Meals)-1].To = at
+	}
+	d.hungry, d.eating = false, false
+}
+
+// traceDisturbances finds the faults, the host's stalls and calm.
+func (t *Timeline) traceDisturbances() {
+	events, open := t.History.Events, map[int64]int{}
+	for i := range events {
+		switch e := &events[i]; e.Kind {
+		case history.Fault:
+			open[e.Value] = len(t.Faults)
+			t.Faults = append(t.Faults, Fault{Span{e.T, t.End}, t.History.NoteOf(*e), e.Value, true, e.Has(history.Failed)})
+		case history.Heal:
+			if f, ok := open[e.Value]; ok {
+				t.Faults[f].To, t.Faults[f].Open, t.Calm = e.T, false, e.T
+				delete(open, e.Value)
+			}
+		case history.Crash, history.Restart, history.Install:
+			t.Calm = e.T
+		case history.Stall:
+			t.Stalls = append(t.Stalls, Stall{Span{max(0, e.T-time.Duration(e.Value)), e.T}, t.History.NoteOf(*e).Cause})
+		}
+	}
+	if len(open) > 0 {
+		t.Calm = t.End
+	}
+	slices.SortStableFunc(t.Stalls, func(a, b Stall) int { return cmp.Compare(a.From, b.From) })
+}

@@ -1,0 +1,90 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lock"
+	"github.com/dining-chaos/chaos/analysis/internal/maintenance"
+	"github.com/dining-chaos/chaos/analysis/internal/swap"
+)
+
+// CheckNames lists the checks that judged the run, in the order of [Checks]. Any that this program does not know come last.
+func (r *Results) CheckNames() (list []string) {
+	for _, d := range definitions() {
+		list = append(list, string(d.name))
+	}
+	place := func(name string) uint { return uint(slices.Index(list, name)) } // -1 becomes the largest
+	return slices.SortedFunc(maps.Keys(r.Checks), func(a, b string) int { return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a, b)) })
+}
+
+// Rows returns the run's figures, in the order in which the terminal and the report show
+// them. A row with no text is only for tables. A figure from a check's own Rows is named
+// CHECK.FIGURE. The texts are plain, and whatever writes them must escape them.
+func (r *Results) Rows() []Row {
+	rows := r.builtInRows()
+	for _, name := range r.CheckNames() {
+		for _, row := range r.Checks[name].Rows {
+			rows = append(rows, completeRow(name, row))
+		}
+	}
+	for i := range rows {
+		rows[i].Figures = slices.DeleteFunc(rows[i].Figures, func(f Figure) bool { return math.IsNaN(f.Value) })
+	}
+	return rows
+}
+
+// Figures lists the built-in figures that a run may have, in display order. Their values mean nothing.
+func Figures() (figures []Figure) {
+	all := Results{Counter: &CounterSummary{}, Election: &ElectionFigures{}, Availability: &AvailabilityFigures{}, Polling: &PollingFigures{}}
+	for _, row := range all.builtInRows() {
+		figures = append(figures, row.Figures...)
+	}
+	return figures
+}
+
+// notInAName is what cannot stand in a column's name, which is also typed in flags and used in file names.
+var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// completeRow fills in what a check left empty, and puts the check's name before those of its figures.
+func completeRow(checkName string, row Row) Row {
+	slug := func(name string) string {
+		return strings.Trim(notInAName.ReplaceAllString(strings.ToLower(check.Clip(name, check.LongestName)), "-"), "-")
+	}
+	var values []string
+	row.Figures = slices.Clone(row.Figures)
+	for i, f := range row.Figures {
+		values = append(values, strings.TrimSpace(f.Name+" "+check.Format(f.Value, f.Unit)))
+		name := cmp.Or(f.Name, row.Label)
+		row.Figures[i].Name, row.Figures[i].Heading = slug(checkName)+"."+slug(name), cmp.Or(f.Heading, name)
+	}
+	row.Text = cmp.Or(row.Text, strings.Join(values, ", "))
+	return row
+}
+
+// builtInRows writes the figures that have fields of their own in Results.
+func (r *Results) builtInRows() []Row {
+	rows := slices.Concat(r.mealRows(), r.detectorRows(), r.recoveryRows(),
+		rowsOf(r.Counter, lock.CounterRows), rowsOf(r.Installation, lock.InstallationRows),
+		rowsOf(r.Swap, swap.Rows), rowsOf(r.Monitor, swap.MonitorRows), rowsOf(r.Masking, swap.MaskingRows),
+		rowsOf(r.Election, maintenance.ElectionRows), rowsOf(r.Availability, maintenance.AvailabilityRows), rowsOf(r.Polling, maintenance.PollingRows),
+		r.hostRows())
+	for _, row := range rows {
+		for i, f := range row.Figures {
+			row.Figures[i].Heading = cmp.Or(f.Heading, strings.ReplaceAll(f.Name, "-", " "))
+		}
+	}
+	return rows
+}
+
+func rowsOf[F any](figures *F, write func(*F) []Row) []Row {
+	if figures == nil {
+		return nil
+	}
+	return write(figures)
+}
