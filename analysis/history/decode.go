@@ -9,13 +9,13 @@ import (
 
 // decoder turns lines into the events of one history.
 type decoder struct {
-	h      *History
-	index  places
-	f      fields
-	passed passedOver
+	h       *History
+	index   nodeIndex
+	f       fields
+	skipped skipped
 }
 
-// event reports false for an event that is passed over.
+// event decodes one line. It reports false for an event that the reader skips, such as one of an unknown kind.
 func (d *decoder) event(line []byte) (e Event, ok bool, err error) {
 	if err := d.f.split(line); err != nil {
 		return e, false, err
@@ -24,10 +24,10 @@ func (d *decoder) event(line []byte) (e Event, ok bool, err error) {
 		return e, false, err
 	}
 	if !d.h.Suspicions && (e.Kind == Suspect || e.Kind == Trust) {
-		d.passed.suspicions++
+		d.skipped.suspicions++
 		return e, false, nil
 	}
-	t, err := d.f.nanoseconds(keyT)
+	t, err := d.f.nanoseconds("t")
 	if err != nil {
 		return e, false, err
 	}
@@ -43,16 +43,16 @@ func (d *decoder) event(line []byte) (e Event, ok bool, err error) {
 }
 
 func (d *decoder) kind() (Kind, error) {
-	if k := kindOf(d.f.unquoted(keyEv)); k != 0 {
+	if k := kindOf(d.f.unquoted("ev")); k != 0 {
 		return k, nil
 	}
-	name, err := d.f.text(keyEv)
+	name, err := d.f.text("ev")
 	if err != nil {
 		return 0, err
 	}
 	k := kindOf([]byte(fold(name)))
 	if k == 0 {
-		d.passed.addUnknown(name)
+		d.skipped.addUnknown(name)
 	}
 	return k, nil
 }
@@ -60,10 +60,10 @@ func (d *decoder) kind() (Kind, error) {
 func (d *decoder) nodes(e *Event, s *shape) (err error) {
 	e.Node, e.Peer = Nobody, Nobody
 	if s.node {
-		e.Node, err = d.node(keyNode)
+		e.Node, err = d.node("node")
 	}
 	if s.peer && err == nil {
-		if e.Peer, err = d.node(keyPeer); err == nil && e.Peer == e.Node {
+		if e.Peer, err = d.node("peer"); err == nil && e.Peer == e.Node {
 			err = fmt.Errorf("%.64q is its own peer", d.h.Nodes[e.Node])
 		}
 	}
@@ -87,13 +87,13 @@ func (d *decoder) node(k key) (Node, error) {
 }
 
 func (d *decoder) values(e *Event, s *shape) (err error) {
-	if s.needsValue || s.value != noKey && d.f[s.value] != nil {
+	if s.needsValue || s.value != noKey && d.f.get(s.value) != nil {
 		if e.Value, err = d.value(s.value); err != nil {
 			return err
 		}
 		e.Flags |= HasValue
 	}
-	if s.aux != noKey && d.f[s.aux] != nil {
+	if s.aux != noKey && d.f.get(s.aux) != nil {
 		if e.Aux, err = d.value(s.aux); err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (d *decoder) values(e *Event, s *shape) (err error) {
 }
 
 func (d *decoder) value(k key) (int64, error) {
-	if k == keyDue || k == keyNS {
+	if k == "due" || k == "ns" {
 		return d.f.nanoseconds(k)
 	}
 	return d.f.number(k)
@@ -132,20 +132,20 @@ func (d *decoder) annotate(e Event, line []byte) Event {
 	return d.h.Annotate(e, note)
 }
 
-// passedOver counts the events that were left out, since a misspelt one can change a verdict.
-type passedOver struct {
+// skipped counts the events that were left out, since a misspelt one can change a verdict.
+type skipped struct {
 	unknown    int
 	example    string
 	suspicions int
 }
 
-func (p *passedOver) addUnknown(name string) {
+func (p *skipped) addUnknown(name string) {
 	if p.unknown++; p.unknown == 1 {
 		p.example = name
 	}
 }
 
-func (p *passedOver) warnings() (list []string) {
+func (p *skipped) warnings() (list []string) {
 	if p.unknown > 0 {
 		list = append(list, fmt.Sprintf("passed over events of unknown kinds, such as %.40q: %d in all", p.example, p.unknown))
 	}

@@ -9,10 +9,25 @@ import (
 	"time"
 )
 
-// fields holds the JSON text of each known key of a line, or nil. Types are
+// fields holds the keys of a line, each with its value as JSON text. Types are
 // looked at only once the kind is known, since the same key may mean something
-// else in an event that this version passes over.
-type fields [numKeys][]byte
+// else in an event that this version skips.
+type fields []field
+
+type field struct{ name, value []byte }
+
+// maxFlatFields bounds the memory that splitFlat takes for a line which repeats a key many times.
+const maxFlatFields = 32
+
+// get returns nil for a key that is absent or null. If a key is repeated the last one counts, as in encoding/json.
+func (f *fields) get(k key) []byte {
+	for i := len(*f) - 1; i >= 0; i-- {
+		if field := &(*f)[i]; string(field.name) == string(k) {
+			return field.value
+		}
+	}
+	return nil
+}
 
 var errNotJSON = errors.New("not JSON")
 
@@ -35,9 +50,10 @@ func (f *fields) splitAny(line []byte) error {
 		}
 		return notJSON(err)
 	}
-	for k := keyT; k < numKeys; k++ {
-		if f[k] = object[keyNames[k]]; string(f[k]) == "null" {
-			f[k] = nil
+	*f = (*f)[:0]
+	for name, value := range object {
+		if string(value) != "null" {
+			*f = append(*f, field{[]byte(name), value})
 		}
 	}
 	return nil
@@ -47,7 +63,7 @@ func (f *fields) splitAny(line []byte) error {
 // times faster than splitAny: an object of whole numbers, booleans and
 // strings without escapes. It reports false for anything else, valid or not.
 func (f *fields) splitFlat(line []byte) bool {
-	*f = fields{}
+	*f = (*f)[:0]
 	last := len(line) - 1
 	if last < 1 || line[0] != '{' || line[last] != '}' {
 		return false
@@ -60,10 +76,10 @@ func (f *fields) splitFlat(line []byte) bool {
 		}
 		start := skipSpaces(line, colon+1)
 		end := endOfScalar(line, start)
-		if end == start {
+		if end == start || len(*f) == maxFlatFields {
 			return false
 		}
-		f[keyOf(line[i+1:colon-1])] = line[start:end]
+		*f = append(*f, field{line[i+1 : colon-1], line[start:end]})
 		if i = end; line[i] != ',' {
 			return i == last
 		}
@@ -71,7 +87,7 @@ func (f *fields) splitFlat(line []byte) bool {
 }
 
 // The three scanners below rely on the closing brace to stop them. The last
-// two return i if what starts there is not theirs.
+// two return i if no string, or no scalar, starts at i.
 
 func skipSpaces(line []byte, i int) int {
 	for line[i] == ' ' {
@@ -116,7 +132,7 @@ func endOfScalar(line []byte, i int) int {
 
 // unquoted returns the inside of a string as it is written, escapes and all.
 func (f *fields) unquoted(k key) []byte {
-	if text := f[k]; len(text) > 0 && text[0] == '"' {
+	if text := f.get(k); len(text) > 0 && text[0] == '"' {
 		return text[1 : len(text)-1]
 	}
 	return nil
@@ -124,13 +140,13 @@ func (f *fields) unquoted(k key) []byte {
 
 func (f *fields) text(k key) (string, error) {
 	var s string
-	if json.Unmarshal(f[k], &s) != nil {
+	if json.Unmarshal(f.get(k), &s) != nil {
 		return "", f.wrong(k, "a string")
 	}
 	return s, nil
 }
 
-// whole also takes 1e6 and 5.0, as many languages write them, while they are exact.
+// whole parses an integer. It also takes 1e6 and 5.0, as many languages write them, if a float holds them exactly.
 func whole(text string) (int64, bool) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return n, true
@@ -139,7 +155,7 @@ func whole(text string) (int64, bool) {
 	return int64(x), err == nil && x == math.Trunc(x) && math.Abs(x) < 1<<53
 }
 
-// span reads a time or a duration, or returns -1.
+// span reads a time or a duration in nanoseconds. It returns -1 if text is not one.
 func span(text string) time.Duration {
 	if n, ok := whole(text); ok && n >= 0 && n <= maxTime {
 		return time.Duration(n)
@@ -148,7 +164,7 @@ func span(text string) time.Duration {
 }
 
 func (f *fields) number(k key) (int64, error) {
-	n, ok := whole(string(f[k]))
+	n, ok := whole(string(f.get(k)))
 	if !ok {
 		return 0, f.wrong(k, "a whole number of 64 bits")
 	}
@@ -156,7 +172,7 @@ func (f *fields) number(k key) (int64, error) {
 }
 
 func (f *fields) nanoseconds(k key) (int64, error) {
-	n := int64(span(string(f[k])))
+	n := int64(span(string(f.get(k))))
 	if n < 0 {
 		return 0, f.wrong(k, "a whole number of nanoseconds, from 0 to 73 years")
 	}
@@ -164,7 +180,7 @@ func (f *fields) nanoseconds(k key) (int64, error) {
 }
 
 func (f *fields) flag(k key) (bool, error) {
-	switch string(f[k]) {
+	switch string(f.get(k)) {
 	case "true":
 		return true, nil
 	case "false", "":
@@ -174,8 +190,8 @@ func (f *fields) flag(k key) (bool, error) {
 }
 
 func (f *fields) wrong(k key, want string) error {
-	if f[k] == nil {
-		return fmt.Errorf("%q is missing: it must be %s", keyNames[k], want)
+	if f.get(k) == nil {
+		return fmt.Errorf("%q is missing: it must be %s", k, want)
 	}
-	return fmt.Errorf("%q must be %s, not %.40q", keyNames[k], want, f[k])
+	return fmt.Errorf("%q must be %s, not %.40q", k, want, f.get(k))
 }

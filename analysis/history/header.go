@@ -28,10 +28,10 @@ type headerLine struct {
 
 const global = "global"
 
-// places finds a node by its name.
-type places map[string]Node
+// nodeIndex finds a node by its name.
+type nodeIndex map[string]Node
 
-func parseHeader(text []byte) (Header, places, error) {
+func parseHeader(text []byte) (Header, nodeIndex, error) {
 	line, err := decodeHeader(text)
 	if err != nil {
 		return Header{}, nil, err
@@ -80,7 +80,7 @@ func decodeHeader(text []byte) (line headerLine, err error) {
 	return line, nil
 }
 
-// unknownInHeader warns of a field that was passed over, since a misspelt one can drop a check.
+// unknownInHeader warns of a header field that this version does not know, since a misspelt one can drop a check.
 func unknownInHeader(text []byte) (warnings []string) {
 	dec := json.NewDecoder(bytes.NewReader(text))
 	dec.DisallowUnknownFields()
@@ -90,8 +90,8 @@ func unknownInHeader(text []byte) (warnings []string) {
 	return nil
 }
 
-func (h *Header) parseNodes(list json.RawMessage) (places, error) {
-	index := places{}
+func (h *Header) parseNodes(list json.RawMessage) (nodeIndex, error) {
+	index := nodeIndex{}
 	err := eachItem(list, "nodes", `["a","b"]`, MaxNodes, func(name string) error {
 		if name == "" {
 			return errors.New("a node has an empty name")
@@ -109,7 +109,7 @@ func (h *Header) parseNodes(list json.RawMessage) (places, error) {
 	return index, err
 }
 
-func (h *Header) parseEdges(list json.RawMessage, index places) error {
+func (h *Header) parseEdges(list json.RawMessage, index nodeIndex) error {
 	return eachItem(list, "edges", `[["a","b"]]`, MaxEdges, func(ends [3]*string) error {
 		if ends[0] == nil || ends[1] == nil || ends[2] != nil {
 			return fmt.Errorf("edge %d does not have two ends", len(h.Edges)+1)

@@ -32,7 +32,7 @@ type Edge [2]Node
 // Exclusion is the safety promise of a system.
 type Exclusion string
 
-// Strict allows no overlap; Eventual allows those that a mistake or a fault explains.
+// Strict allows no overlap of two neighbours' meals. Eventual allows one that a wrong suspicion or a fault explains.
 const (
 	Strict   Exclusion = "strict"
 	Eventual Exclusion = "eventual"
@@ -43,9 +43,9 @@ type Header struct {
 	Nodes      []string
 	Edges      []Edge
 	Exclusion  Exclusion
-	Suspicions bool // nodes report their detector's output
-	Patience   time.Duration
-	Global     bool          // one node's mistake can make two others overlap
+	Suspicions bool          // nodes report their detector's output
+	Patience   time.Duration // how long a check waits for what must happen eventually
+	Global     bool          // one node's wrong suspicion can make two other nodes overlap
 	Asking     bool          // every live node goes on asking for meals until the end
 	Nemesis    []string      // the faults asked for
 	Checks     []string      // judge the run in place of the default checks

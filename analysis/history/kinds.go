@@ -13,7 +13,7 @@ const (
 	Trust                    // Node, Peer
 	Crash                    // Node; Note.Cause
 	Restart                  // Node
-	Fault                    // Value "id"; Note.Kind, Nodes and Links; Failed if it needed a holder and found none
+	Fault                    // Value "id"; Note.Kind, Nodes and Links; Failed if it was to hit a lease's holder and found none
 	Heal                     // Value "id"
 	Install                  // Note.Component
 	Stall                    // Value "ns", ending at T; Note.Cause: the host, not the system, stood still
@@ -52,13 +52,13 @@ const (
 	CallLost     // Node; Value "resource", Aux "ns" (how long the call took); Note.Cause
 	Installing   // Note.Component: an install or a swap was ordered
 
-	// The events of the components that maintain components. All carry Node.
+	// The events of swaps, the monitor, auto-swap and the mask. All carry Node.
 	//
 	// Those of a swap carry Value "epoch", which counts the swaps of one slot. Aux
 	// is the "slot" (0 the lock, 1 the Lower strategy, 2 the detector) or the "lock"
 	// (0 dining, 1 the ring).
 
-	SwapAsk      // Aux "slot": the node is to see this swap through
+	SwapAsk      // Aux "slot": the node was asked to carry out this swap
 	SwapPropose  // Aux "slot": it initiates
 	SwapRollback // Aux "slot": it gives up its proposal
 	SwapStop     // Aux "lock", the new one: it holds calls from now on
@@ -66,21 +66,21 @@ const (
 	SwapActivate // Aux "lock": it serves calls from that lock
 	SwapTune     // Aux "slot": it has replaced that part in place
 
-	MonitorStart   // its witness holds after Value "count" mistakes within Aux "ns"
-	MonitorWitness // Failed while the monitor finds the guarantee broken
-	OverlapSeen    // Peer; Value "count": so many more of the node's meals overlapped the peer's
+	MonitorStart   // the monitor raises its alarm after Value "count" wrong suspicions within Aux "ns"
+	MonitorWitness // Failed when the monitor raises its alarm, and without it when the alarm clears
+	OverlapSeen    // Peer; Value "count": that many more of the node's meals overlapped the peer's
 	AutoSwapStart  // Value "ns": the least time for which it leaves a lock in force
-	Mask           // the node's unsafe actions have their safety condition
+	Mask           // from now on, a suspicion no longer lets the node take the lock
 
 	// The events of the leader election, the replicator and the poller. All carry Node.
 
 	TermLength // Value "ns": the least time for which the node lets a term run
 	Ballot     // Value "term", Aux "score" (in quanta): the node enters that term
-	Lead       // Value "term": by the count of that term, the node takes itself to lead
-	Follow     // Peer; Value "term": likewise, it takes the peer to lead
+	Lead       // Value "term": having counted that term's ballots, the node names itself leader
+	Follow     // Peer; Value "term": likewise, it names the peer leader
 
 	ServerCap  // Value "max": the most servers that the replicator may keep
-	Thresholds // Value "min", Aux "max": RP1's, from now on
+	Thresholds // Value "min", Aux "max": the replicator's bounds on its live servers, from now on
 	Spawn      // Value "server": the replicator asks for it
 	ServerUp   // Value "server": it takes calls, on this node
 	ServerDown // Value "server": it has ended; Failed if it was killed as a fault
@@ -88,7 +88,7 @@ const (
 
 	PollBound // Value "ns": the longest that the node's condition may hold unseen
 	Arise     // work arrives, so the condition holds until the next Poll
-	Poll
+	Poll      // the node polls, and finds all work that has arrived
 )
 
 // ExclusiveResource is the Note.Kind of a resource that matches the install's template.

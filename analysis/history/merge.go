@@ -10,8 +10,8 @@ import (
 
 // Merge joins the files that the processes of a live run wrote into one
 // history. The harness's part begins with the header; the others hold events
-// only. Torn tails are dropped, and so is whatever comes after End or
-// Interrupted.
+// only. A last line that is cut off is dropped, and so is whatever comes after
+// End or Interrupted.
 //
 // The harness stamps a crash just before it sends the signal, so the victim may
 // still record something. Merge moves such a crash to just after the victim's

@@ -14,8 +14,8 @@ func (in *reader) finish() (*History, error) {
 	run := rules{nodes: in.h.Nodes, phases: make([]phase, len(in.h.Nodes)), faults: map[int64]bool{}}
 	for i, e := range in.h.Events {
 		if err := run.step(e); err != nil {
-			if in.passed.unknown > 0 {
-				err = fmt.Errorf("%w (events of unknown kinds, such as %.40q, were passed over)", err, in.passed.example)
+			if in.skipped.unknown > 0 {
+				err = fmt.Errorf("%w (events of unknown kinds, such as %.40q, were passed over)", err, in.skipped.example)
 			}
 			return nil, in.at(in.lines[i], err)
 		}

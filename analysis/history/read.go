@@ -12,7 +12,7 @@ import (
 )
 
 // Read reads a history and sorts its events by time, keeping the order of
-// lines for ties. Fields and events that it does not know are passed over, and
+// lines for ties. Fields and events that it does not know are skipped, and
 // a cut-off last line is dropped with a warning. Anything else that is wrong
 // is an error that names the line.
 func Read(r io.Reader) (h *History, warnings []string, err error) {
@@ -23,7 +23,7 @@ func Read(r io.Reader) (h *History, warnings []string, err error) {
 	if h, err = in.finish(); err != nil {
 		return nil, nil, err
 	}
-	return h, append(in.warnings, in.passed.warnings()...), nil
+	return h, append(in.warnings, in.skipped.warnings()...), nil
 }
 
 // reader gathers one history from one or more parts.

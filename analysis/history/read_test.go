@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
@@ -213,8 +214,13 @@ func FuzzSplitFlatAgreesWithEncodingJSON(f *testing.F) {
 		if err := slow.splitAny(line); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(slow[keyT:], fast[keyT:]); diff != "" {
-			t.Error(diff)
+		for _, f := range append(slow, fast...) {
+			// encoding/json rewrites a name that is not UTF-8, and no key of the format is such a name.
+			if k := key(f.name); !strings.ContainsRune(string(k), utf8.RuneError) {
+				if diff := cmp.Diff(slow.get(k), fast.get(k)); diff != "" {
+					t.Error(k, diff)
+				}
+			}
 		}
 	})
 }

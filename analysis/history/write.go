@@ -75,11 +75,11 @@ func (enc *Encoder) Append(buf []byte, e Event, note Note) []byte {
 	s := &shapes[e.Kind]
 	buf = strconv.AppendInt(append(buf, `{"t":`...), int64(e.T), 10)
 	if s.node {
-		buf = append(appendKey(buf, keyNode), enc.quoted[e.Node]...)
+		buf = append(appendKey(buf, "node"), enc.quoted[e.Node]...)
 	}
 	buf = append(append(append(buf, `,"ev":"`...), s.name...), '"')
 	if s.peer {
-		buf = append(appendKey(buf, keyPeer), enc.quoted[e.Peer]...)
+		buf = append(appendKey(buf, "peer"), enc.quoted[e.Peer]...)
 	}
 	if s.needsValue || s.value != noKey && e.Has(HasValue) {
 		buf = strconv.AppendInt(appendKey(buf, s.value), e.Value, 10)
@@ -99,7 +99,7 @@ func (enc *Encoder) Append(buf []byte, e Event, note Note) []byte {
 }
 
 func appendKey(buf []byte, k key) []byte {
-	return append(append(append(buf, `,"`...), keyNames[k]...), `":`...)
+	return append(append(append(buf, `,"`...), k...), `":`...)
 }
 
 func appendNote(buf []byte, note Note) []byte {
