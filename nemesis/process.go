@@ -1,8 +1,6 @@
 package nemesis
 
-import (
-	"github.com/dining-chaos/chaos/analysis/history"
-)
+import "github.com/dining-chaos/chaos/analysis/history"
 
 func (in *Injector) crash(f *activeFault, victim history.Node) bool {
 	if in.Down(victim) || in.lastNode(victim) {

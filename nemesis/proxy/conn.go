@@ -92,7 +92,7 @@ func (c *conn) pass(how ending, dst socket) {
 	}
 }
 
-// close reports whether the connection was still open.
+// close closes both sockets, and reports whether the connection was still open.
 func (c *conn) close(how ending) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	mostHeld  = 1 << 20 // bytes; a pipe that holds so many stops reading
-	chunkCost = 64      // counted against mostHeld, to bound a stream of tiny writes too
+	maxHeld   = 1 << 20 // bytes; a pipe that holds so many stops reading
+	chunkCost = 64      // counted against maxHeld, to bound a stream of tiny writes too
 )
 
 // chunk is what one read brought: bytes, or the end of the stream.
 type chunk struct {
-	data    []byte
-	end     ending
-	arrived time.Duration
-	luck    float64 // its share of the jitter
+	data        []byte
+	end         ending
+	arrived     time.Duration
+	jitterShare float64 // from 0 to 1: how much of State.Jitter is added to its delay
 }
 
 // pipe is one direction of one connection. Its reader forwards bytes itself
@@ -38,8 +38,8 @@ type pipe struct {
 	queue     []chunk // the head stays until it is written
 	held      int
 	writing   bool
-	ended     bool // src has no more to say
-	srcGone   bool // src does not listen either
+	ended     bool // src has sent the end of its stream
+	srcGone   bool // a write to src has failed, so it is closed in both directions
 	discarded bool // nothing can reach dst any more
 }
 
@@ -54,7 +54,7 @@ func (p *pipe) read() {
 			p.end(halfClose)
 			return
 		case err != nil:
-			p.conn.proxy.blame(err)
+			p.conn.proxy.checkSocketError(err)
 			p.end(abort)
 			return
 		}
@@ -64,7 +64,7 @@ func (p *pipe) read() {
 
 func (p *pipe) forward(b *buffer) {
 	data := b.data
-	if p.clear() {
+	if p.unobstructed() {
 		data = p.send(data)
 	}
 	if len(data) > 0 {
@@ -75,7 +75,7 @@ func (p *pipe) forward(b *buffer) {
 	}
 }
 
-func (p *pipe) clear() bool {
+func (p *pipe) unobstructed() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.queue) == 0 && !p.discarded && p.conn.proxy.latency == 0 && *p.direction.state.Load() == State{}
@@ -84,19 +84,19 @@ func (p *pipe) clear() bool {
 func (p *pipe) awaitRoom() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.held >= mostHeld {
+	for p.held >= maxHeld {
 		p.room.Wait()
 	}
 }
 
-// send returns what a stall kept it from sending.
+// send writes data to dst, and returns the part that a stall kept it from writing.
 func (p *pipe) send(data []byte) []byte {
 	rest, err := p.dst.send(data, p.direction)
 	if err == nil {
 		return rest
 	}
-	// To close src now would tell it of dst's death through a stall. The news takes the way back.
-	p.conn.proxy.blame(err)
+	// Closing src now would tell it that dst has died, even during a stall. So the close is queued in the pipe back to src.
+	p.conn.proxy.checkSocketError(err)
 	p.discard()
 	if !p.back.loseSource() {
 		p.conn.close(abort)
@@ -126,12 +126,12 @@ func (p *pipe) loseSource() bool {
 	return !p.discarded
 }
 
-// hold needs p.mu.
+// hold queues c. It needs p.mu.
 func (p *pipe) hold(c chunk) {
 	if p.discarded {
 		return
 	}
-	c.luck = p.direction.draw()
+	c.jitterShare = p.direction.draw()
 	p.queue = append(p.queue, c)
 	p.held += len(c.data) + chunkCost
 	if len(p.queue) == 1 {
@@ -154,7 +154,7 @@ func (p *pipe) wake() {
 	p.startWriter()
 }
 
-// startWriter needs p.mu.
+// startWriter starts a writer if the head of the queue is due and none runs. It needs p.mu.
 func (p *pipe) startWriter() {
 	if !p.writing && p.headDue() {
 		p.writing = true
@@ -162,7 +162,8 @@ func (p *pipe) startWriter() {
 	}
 }
 
-// headDue sets the timer if only time stands in the way. It needs p.mu.
+// headDue reports whether the head of the queue may be sent now. If it is only delayed, headDue sets the timer.
+// It needs p.mu.
 func (p *pipe) headDue() bool {
 	if len(p.queue) == 0 {
 		return false
@@ -173,7 +174,7 @@ func (p *pipe) headDue() bool {
 	}
 	// In floats, so that a delay meant as "for ever" cannot overflow.
 	now := clock.Now()
-	due := float64(p.conn.proxy.latency) + float64(state.Delay) + head.luck*float64(state.Jitter)
+	due := float64(p.conn.proxy.latency) + float64(state.Delay) + head.jitterShare*float64(state.Jitter)
 	if wait := due - float64(now-head.arrived); wait > 0 {
 		p.conn.proxy.timers.set(&p.timer, now+time.Duration(min(wait, float64(time.Hour))))
 		return false
@@ -204,7 +205,7 @@ func (p *pipe) deliver(c chunk) (rest []byte) {
 	return p.send(c.data)
 }
 
-// advance leaves only rest of the head. It needs p.mu.
+// advance drops the part of the head chunk that was written, and keeps rest. It needs p.mu.
 func (p *pipe) advance(rest []byte) {
 	p.held -= len(p.queue[0].data) - len(rest)
 	p.queue[0].data = rest

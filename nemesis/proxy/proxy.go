@@ -3,8 +3,8 @@
 //
 // It shows only faults that TCP can show: bytes arrive late or the connection
 // ends, but none goes missing from the middle of a stream. A fault applies to
-// the direction in which bytes flow, whichever end dialled. The news that an
-// end has closed, died or refused travels like a byte, so a partition hides it.
+// the direction in which bytes flow, whichever end dialled. A close, a reset
+// or a refused connection is delayed like a byte, so a partition hides it.
 package proxy
 
 import (
@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
@@ -32,7 +33,7 @@ type State struct {
 type Proxy struct {
 	latency time.Duration
 	seed    uint64
-	timers  *timers
+	timers  timers
 
 	ctx     context.Context // done once closed
 	cancel  context.CancelFunc
@@ -64,7 +65,7 @@ func New(latency time.Duration, seed uint64) *Proxy {
 	p := &Proxy{latency: latency, seed: seed, directions: map[[2]history.Node]*direction{}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	var err error
-	if p.timers, err = newTimers(); err != nil {
+	if p.timers.alarm, err = clock.NewAlarm(); err != nil {
 		p.fail(err)
 		p.cancel()
 		return p
@@ -121,7 +122,7 @@ func (p *Proxy) Close() {
 	for _, pipe := range pipes {
 		pipe.conn.close(abort)
 	}
-	if p.timers != nil {
+	if p.timers.alarm != nil {
 		p.timers.alarm.Close()
 	}
 	p.running.Wait()

@@ -309,11 +309,11 @@ func TestFullBufferPushesBackAndLosesNothing(t *testing.T) {
 	client, server := connect(t, p, 0, 1)
 	p.Set(0, 1, stalled)
 	block, sent := make([]byte, 1<<20), 0
-	for blocked := false; !blocked || held(p) < mostHeld; {
+	for blocked := false; !blocked || held(p) < maxHeld; {
 		_ = client.SetWriteDeadline(time.Now().Add(glance))
 		n, err := client.Write(block)
 		sent, blocked = sent+n, err != nil
-		if held(p) > mostHeld+largestRead+chunkCost || (blocked && !errors.Is(err, os.ErrDeadlineExceeded)) {
+		if held(p) > maxHeld+largestRead+chunkCost || (blocked && !errors.Is(err, os.ErrDeadlineExceeded)) {
 			t.Fatalf("the proxy holds %d bytes; %v", held(p), err)
 		}
 	}

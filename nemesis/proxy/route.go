@@ -79,21 +79,21 @@ func (p *Proxy) serve(client *net.TCPConn, r route) {
 	server, err := (&net.Dialer{KeepAlive: -1}).DialContext(c.ctx, "tcp", r.upstream)
 	if err != nil {
 		if c.ctx.Err() == nil {
-			p.blame(err)
+			p.checkSocketError(err)
 		}
 		c.down.end(hangUp)
 		return
 	}
 	if c.attach(server.(*net.TCPConn)) {
-		// Both start afresh: this goroutine's stack has grown, and an idle connection would keep it.
+		// Both readers get new goroutines, since this one's stack has grown and an idle connection would keep that memory.
 		p.running.Go(c.up.read)
 		p.running.Go(c.down.read)
 	}
 }
 
-// blame records an error on a socket as the proxy's own, unless an endpoint
+// checkSocketError records err as a failure of the proxy, unless an endpoint
 // causes it by dying, closing or not answering.
-func (p *Proxy) blame(err error) {
+func (p *Proxy) checkSocketError(err error) {
 	if !isAny(err, net.ErrClosed, syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.ECONNABORTED,
 		syscall.EPIPE, syscall.ENOTCONN, syscall.ETIMEDOUT, syscall.EPROTOTYPE) { // the last is macOS's EPIPE in a race
 		p.fail(err)

@@ -40,7 +40,7 @@ func (b *buffer) fill(fd uintptr) error {
 // arrived is when the kernel got the last byte, if it says so, as Linux does.
 // So the time that the proxy takes to wake is part of a delay, not added to it.
 func (b *buffer) arrived() time.Duration {
-	const mostTrusted = 2 * time.Millisecond // the stamp is of the wall clock, which may step
+	const maxAge = 2 * time.Millisecond // the stamp is of the wall clock, which may step
 	var age time.Duration
 	var stamp unix.Timeval
 	if messages, _ := unix.ParseSocketControlMessage(b.control); len(messages) == 1 && messages[0].Header.Type == unix.SCM_TIMESTAMP {
@@ -48,7 +48,7 @@ func (b *buffer) arrived() time.Duration {
 			age = time.Since(time.Unix(stamp.Unix())) - time.Microsecond // the stamp is rounded down
 		}
 	}
-	return clock.Now() - min(max(age, 0), mostTrusted)
+	return clock.Now() - min(max(age, 0), maxAge)
 }
 
 // socket reads and writes through the raw descriptor. So a reader that waits

@@ -1,45 +1,49 @@
 package proxy
 
 import (
-	"container/heap"
+	"slices"
+	"sort"
 	"sync"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/clock"
 )
 
-// timers lets all pipes share one precise alarm, which costs a descriptor.
+// timers lets all pipes share one precise alarm, since each alarm costs a file descriptor.
 type timers struct {
 	alarm *clock.Alarm
 
 	mu      sync.Mutex
-	pending timerHeap
+	pending []*timer // earliest first; under a steady delay, a new timer goes at the end
 }
 
 type timer struct {
 	ring  func()
 	at    time.Duration
-	place int // in the heap, from 1; 0 if not set
-}
-
-func newTimers() (*timers, error) {
-	alarm, err := clock.NewAlarm()
-	if err != nil {
-		return nil, err
-	}
-	return &timers{alarm: alarm}, nil
+	isSet bool
 }
 
 func (ts *timers) set(t *timer, at time.Duration) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if t.at = at; t.place == 0 {
-		heap.Push(&ts.pending, t)
-	} else {
-		heap.Fix(&ts.pending, t.place-1)
-	}
-	if ts.pending[0] == t {
+	ts.remove(t)
+	t.at, t.isSet = at, true
+	if ts.pending = slices.Insert(ts.pending, ts.search(at), t); ts.pending[0] == t {
 		ts.arm(at)
+	}
+}
+
+// search returns the index of the first timer that is set for at or later. It needs ts.mu.
+func (ts *timers) search(at time.Duration) int {
+	return sort.Search(len(ts.pending), func(i int) bool { return ts.pending[i].at >= at })
+}
+
+// remove unsets t. It needs ts.mu.
+func (ts *timers) remove(t *timer) {
+	if t.isSet {
+		i := ts.search(t.at)
+		i += slices.Index(ts.pending[i:], t)
+		ts.pending, t.isSet = slices.Delete(ts.pending, i, i+1), false
 	}
 }
 
@@ -56,9 +60,7 @@ func (ts *timers) arm(at time.Duration) {
 func (ts *timers) stop(t *timer) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if t.place > 0 {
-		heap.Remove(&ts.pending, t.place-1)
-	}
+	ts.remove(t)
 }
 
 func (ts *timers) run() {
@@ -69,40 +71,18 @@ func (ts *timers) run() {
 	}
 }
 
-// takeDue sets the alarm for the next timer if none is due.
+// takeDue removes and returns a timer that is due. If none is, it sets the alarm for the next one.
 func (ts *timers) takeDue() *timer {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	if len(ts.pending) == 0 {
 		return nil
 	}
-	if next := ts.pending[0].at; next > clock.Now() {
-		ts.arm(next)
+	t := ts.pending[0]
+	if t.at > clock.Now() {
+		ts.arm(t.at)
 		return nil
 	}
-	return heap.Pop(&ts.pending).(*timer)
-}
-
-type timerHeap []*timer
-
-func (h timerHeap) Len() int           { return len(h) }
-func (h timerHeap) Less(i, j int) bool { return h[i].at < h[j].at }
-
-func (h timerHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].place, h[j].place = i+1, j+1
-}
-
-func (h *timerHeap) Push(x any) {
-	t := x.(*timer)
-	*h = append(*h, t)
-	t.place = len(*h)
-}
-
-func (h *timerHeap) Pop() any {
-	last := len(*h) - 1
-	t := (*h)[last]
-	(*h)[last], t.place = nil, 0
-	*h = (*h)[:last]
+	ts.pending[0], ts.pending, t.isSet = nil, ts.pending[1:], false
 	return t
 }
