@@ -39,7 +39,7 @@ func (s *edgeSet) add(a, b history.Node) {
 	}
 }
 
-// builder holds every graph that a user wrote to the same rules.
+// builder collects the nodes and edges of a graph that a user wrote, and checks them by the same rules in every format.
 type builder struct {
 	names  []string
 	known  map[string]history.Node // by every spelling met so far
@@ -92,7 +92,7 @@ func checkName(name string) error {
 	return nil
 }
 
-// invisible spares the two joiners, which Persian and Indic spelling need.
+// invisible reports whether r cannot be seen in a name. It allows the two joiners, which Persian and Indic spelling need.
 func invisible(r rune) bool {
 	return r != ' ' && r != '\u200c' && r != '\u200d' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Z)
 }

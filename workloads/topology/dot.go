@@ -70,7 +70,8 @@ func (w *dotWalker) vertex(v ast.Vertex, depth int) ([]history.Node, error) {
 	return []history.Node{node}, err
 }
 
-// end refuses a subgraph that is opened again, as its edges would be to its earlier nodes too.
+// end returns the nodes at one end of an edge. It refuses a named subgraph that was opened before, since Graphviz
+// would join its earlier nodes too.
 func (w *dotWalker) end(v ast.Vertex, depth int) ([]history.Node, error) {
 	if s, ok := v.(*ast.Subgraph); ok && s.ID != "" && w.subgraphs[unquoteDOT(s.ID)] > 0 {
 		return nil, fmt.Errorf("an edge ends at the subgraph %.64q, which also stands elsewhere: list its nodes in braces", unquoteDOT(s.ID))

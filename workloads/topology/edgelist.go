@@ -57,7 +57,7 @@ func readRows(text string) (rows []row, _ error) {
 		if len(line) > longestLine {
 			return nil, fmt.Errorf("line %d is longer than the limit of %d bytes", number, longestLine)
 		}
-		// Excel names its separator on a first line, and files joined end to end keep their marks.
+		// Excel names its separator on a first line, and concatenated files keep their byte order marks.
 		if line = strings.TrimPrefix(line, "\ufeff"); number == 1 && excelSeparator.MatchString(line) {
 			continue
 		}
@@ -110,13 +110,13 @@ func heading(r row) bool {
 }
 
 // dropHeader takes a first row for a header if its words are a header's, and
-// for an edge if it touches another. Both or neither is ambiguous.
+// for an edge if it shares a name with another row. If both or neither hold, it is an error.
 func dropHeader(rows []row) ([]row, error) {
 	if len(rows) == 0 {
 		return nil, nil
 	}
 	first, isHeading := rows[0], heading(rows[0])
-	// Files joined end to end repeat their header.
+	// Concatenated files repeat their header.
 	others := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.names == first.names })
 	touches := slices.ContainsFunc(others, func(r row) bool {
 		return slices.ContainsFunc(first.names[:], func(name string) bool {

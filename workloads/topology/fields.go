@@ -14,10 +14,10 @@ const delimiters = ",;\t"
 
 var closingQuote = map[rune]string{'"': `"`, '\'': "'", '“': "”", '‘': "’"}
 
-// brokenCell would otherwise pass for a comment, and its edge would be lost.
+// brokenCell matches a spreadsheet's error value, which would otherwise be read as a comment and lose its edge.
 var brokenCell = regexp.MustCompile(`^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)`)
 
-// splitLine returns the fields of a line of an edge list. Spaces part them only
+// splitLine returns the fields of a line of an edge list. Spaces separate them only
 // if nothing else does, so that "New York,Boston" is two names.
 func splitLine(line string) (fields []string, bySpaces bool, err error) {
 	line = strings.TrimSpace(line)
@@ -67,7 +67,7 @@ func scan(line, separators string) (fields []string, delimited bool, err error) 
 	}
 }
 
-// comment asks for a space after the mark, as "#1" may well be a name.
+// comment reports whether text starts a comment. The # or // needs a space after it, as "#1" may well be a name.
 func comment(text string) bool {
 	for _, mark := range []string{"#", "//"} {
 		if after, ok := strings.CutPrefix(text, mark); ok && (after == "" || after[0] == ' ' || after[0] == '\t') {

@@ -104,7 +104,7 @@ func clique(r request) ([]history.Edge, error) {
 
 // random draws a spanning tree, then further edges up to the mean degree.
 func random(r request) (_ []history.Edge, err error) {
-	const stream = 0x746f706f // apart from the other draws of a seed
+	const stream = 0x746f706f // keeps these draws independent of the seed's other uses
 	degree := 3
 	if r.param != "" {
 		if degree, err = names.Int(r.param, 1, history.MaxNodes); err != nil {
@@ -131,7 +131,7 @@ func random(r request) (_ []history.Edge, err error) {
 	return edges.list, nil
 }
 
-// pairDrawer draws without replacement for a dense graph, where blind draws would mostly repeat.
+// pairDrawer draws without replacement for a dense graph, where independent draws would mostly repeat an edge.
 func pairDrawer(nodes history.Node, want int64, rng *rand.Rand) func() (a, b history.Node) {
 	if want <= pairCount(nodes)/2 {
 		return func() (a, b history.Node) {

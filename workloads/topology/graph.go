@@ -30,7 +30,7 @@ func (g Graph) Neighbours() [][]history.Node {
 }
 
 // Pairs returns rows from which [FromPairs] makes the same graph, in the same
-// order. A node has a row of its own only where the edges would not bring it up in its turn.
+// order. A node has a row of its own only if the edges alone would give it another number.
 func (g Graph) Pairs() [][]string {
 	rows := make([][]string, 0, len(g.Edges))
 	var next history.Node // the first node not yet named
