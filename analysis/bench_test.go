@@ -61,7 +61,7 @@ func mealsOnly(events int) *history.History {
 	return h
 }
 
-func dining(events int) *history.History { return newTable(1, 5, ring(5)).run(events, time.Minute) }
+func diningRun(events int) *history.History { return newTable(1, 5, ring(5)).run(events, time.Minute) }
 
 func saved(b *testing.B, h *history.History) string {
 	file, err := os.Create(filepath.Join(b.TempDir(), "history.jsonl"))
@@ -79,7 +79,7 @@ func BenchmarkReadAndJudge(b *testing.B) {
 	for _, c := range []struct {
 		name string
 		make func(events int) *history.History
-	}{{"dining", dining}, {"meals-only", mealsOnly}} {
+	}{{"dining", diningRun}, {"meals-only", mealsOnly}} {
 		for _, millions := range []int{1, 10} {
 			b.Run(fmt.Sprintf("%s-%dM", c.name, millions), func(b *testing.B) {
 				path := saved(b, c.make(millions*1e6))

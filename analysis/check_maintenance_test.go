@@ -103,7 +103,7 @@ func TestAvailability(t *testing.T) {
 	events := three + "1 a spawn server=1; 900 b crash; 950 c crash; 1000 a calls served=4 unserved=1; 1200 a thresholds min=3 max=4; 1250 a calls served=0 unserved=6; 1500 end"
 	want := &AvailabilityFigures{
 		Served: 4, Failed: 7, Started: 1, NoServer: 550 * time.Millisecond, Raises: 1, Min: 3, Max: 4,
-		Calls: []CallPeriod{{Span{0, time.Second}, 4, 1}, {Span{time.Second, 1500 * time.Millisecond}, 0, 6}},
+		Calls: []CallPeriod{{Span: Span{From: 0, To: time.Second}, Served: 4, Failed: 1}, {Span: Span{From: time.Second, To: 1500 * time.Millisecond}, Served: 0, Failed: 6}},
 	}
 	if diff := cmp.Diff(want, Judge(script(t, `,"checks":["availability"]`, events), Options{}).Availability); diff != "" {
 		t.Error(diff)

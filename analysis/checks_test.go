@@ -10,6 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lock"
 )
 
 // script makes a history of the path a, b, c with a patience of 100 ms. Each
@@ -136,7 +138,7 @@ func TestExclusion(t *testing.T) {
 func TestAFailureCitesItsEvents(t *testing.T) {
 	const ms = time.Millisecond
 	got := Judge(script(t, "", "1 a hungry; 2 a eat; 3 b hungry; 4 b eat; 6 a crash; 9 end"), Options{}).Checks["exclusion"]
-	want := Check{Fail, got.Reason, &Span{4 * ms, 6 * ms}, []string{"a", "b"}, []Event{
+	want := Check{Status: Fail, Reason: got.Reason, Span: &Span{From: 4 * ms, To: 6 * ms}, Nodes: []string{"a", "b"}, Events: []Event{
 		{T: 2 * ms, Node: "a", Ev: "eat"}, {T: 4 * ms, Node: "b", Ev: "eat"}, {T: 6 * ms, Node: "a", Ev: "crash"},
 	}}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -253,7 +255,7 @@ func TestLinearizable(t *testing.T) {
 
 func TestLinearizableSeesAcrossTheCuts(t *testing.T) {
 	for _, graph := range []string{"", triangle} {
-		for before := pieceLength - 4; before <= 2*pieceLength; before++ {
+		for before := lock.PieceLength - 4; before <= 2*lock.PieceLength; before++ {
 			var events string
 			for i := range before {
 				events += eats("b", 2*i, 2*i+1)
@@ -269,7 +271,7 @@ func TestLinearizableSeesAcrossTheCuts(t *testing.T) {
 }
 
 func TestLinearizableGoesThroughEveryBatch(t *testing.T) {
-	h := mealsOnly(3 * batchLength * pieceLength)
+	h := mealsOnly(3 * lock.BatchLength * lock.PieceLength)
 	last := h.Events[len(h.Events)-1].T
 	h.Events = h.Events[:len(h.Events)-1]
 	if got := Judge(h, Options{}).Checks["linearizable"]; got.Status != Pass {
@@ -277,7 +279,7 @@ func TestLinearizableGoesThroughEveryBatch(t *testing.T) {
 	}
 	for i, kind := range []history.Kind{history.Hungry, history.Eat, history.Exit} {
 		at := last + time.Duration(i)
-		h.Events = append(h.Events, happened(at, 3, kind), happened(at, 4, kind))
+		h.Events = append(h.Events, check.Happened(at, 3, kind), check.Happened(at, 4, kind))
 	}
 	if got := Judge(h, Options{}).Checks["linearizable"]; got.Status != Fail {
 		t.Errorf("%+v", got)
@@ -307,7 +309,7 @@ func TestPorcupineViewKeepsNamesAsText(t *testing.T) {
 func TestReasonsQuoteAndCutNames(t *testing.T) {
 	h := script(t, "", clash(15))
 	h.Nodes[0], h.Nodes[1] = "\x1b[2J\n\u202e", strings.Repeat("é", 1000)
-	want := `"\x1b[2J\n\u202e" and ` + strings.Repeat("é", longestName) + "... ate together"
+	want := `"\x1b[2J\n\u202e" and ` + strings.Repeat("é", check.LongestName) + "... ate together"
 	if got := Judge(h, Options{}).Checks["exclusion"].Reason; !strings.HasPrefix(got, want) {
 		t.Error(got)
 	}

@@ -66,7 +66,7 @@ func (r *Results) detectorRows() []Row {
 		text += "; crashes detected in " + names.Short(d.Detection.Max)
 	}
 	return onlyIf(r.Detector != nil,
-		check.With(check.NewRow("detector", "%s; right %.2f%% of the time", text, 100*d.Accuracy),
+		check.With(check.NewRow("detector", "%s; right %s of the time", text, check.Format(100*d.Accuracy, Percent)),
 			Figure{Name: "mistakes", Value: float64(r.Mistakes.Count), Note: note},
 			Figure{Name: "accuracy", Value: 100 * d.Accuracy, Unit: Percent, Optional: true},
 			Figure{Name: "detection", Value: check.Longest(d.Detection), Unit: Milliseconds}),

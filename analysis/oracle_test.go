@@ -57,7 +57,7 @@ func (o oracle) next(i int, kinds ...history.Kind) int {
 }
 
 func (o oracle) meal(eat int) Span {
-	return Span{o.Events[eat].T, o.Events[o.next(eat, history.Exit, history.Crash)].T}
+	return Span{From: o.Events[eat].T, To: o.Events[o.next(eat, history.Exit, history.Crash)].T}
 }
 
 func (o oracle) all(kind history.Kind) (indexes []int) {

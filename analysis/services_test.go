@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lock"
 )
 
 // judgeSteps judges steps such as "a eat 5" on the path a - b - c, by one check.
@@ -32,7 +33,7 @@ func judgeSteps(t *testing.T, check, steps string) *Results {
 
 func TestRegister(t *testing.T) {
 	var turns []string // two pieces, so that what follows them begins a third
-	for i := range 2 * pieceLength {
+	for i := range 2 * lock.PieceLength {
 		turns = append(turns, fmt.Sprintf("%[1]c read %[2]d, %[1]c write %[3]d", 'a'+i%2, i, i+1))
 	}
 	long := strings.Join(turns, ", ")

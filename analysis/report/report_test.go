@@ -143,17 +143,48 @@ func TestThinningSparesRareMarksAndThoseAtAFailure(t *testing.T) {
 	}
 }
 
-func TestFiguresAreShownByTheirKeys(t *testing.T) {
-	got := tablesOf("", members([]byte(`{"rate":0.123456,"none":null,"election":{"leaders":["a","b"],"settled":true,
-		"gap_ns":{"count":2,"p999":1500000},"reigns":{"items":[{"node":"a"},{"node":"b","from_ns":2000}],"omitted":0}}}`)))
-	rows := func(cells ...[]string) []row { return lists.Map(cells, func(c []string) row { return row{Cells: c} }) }
-	want := []table{
-		{Rows: rows([]string{"rate", "0.1235"})},
-		{Title: "election", Rows: rows([]string{"leaders", "a and b"}, []string{"settled", "yes"}, []string{"gap", "count 2, p99.9 1.5ms"})},
-		{Title: "election: reigns", Head: []string{"node", "from"}, Rows: rows([]string{"a", ""}, []string{"b", "2µs"})},
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
+func TestAMarkShowsTheFieldsOfItsEvent(t *testing.T) {
+	s := ringOf(2)
+	s.note(1, history.Install, history.Nobody, 0, history.Note{Nodes: []string{"a", "b"}, Links: [][2]string{{"a", "b"}}, Component: "ring"})
+	s.note(2, history.AutoSwapStart, 0, 1_500_000, history.Note{})
+	s.add(3, history.MonitorWitness, 0).Flags |= history.Failed
+	s.note(4, history.Lead, 1, 1<<60+1, history.Note{})
+	got := lists.Map(newBuilder(Run{History: &s.History, Results: &analysis.Results{}}).marks(), func(m mark) string { return m.Detail })
+	if diff := cmp.Diff([]string{"nodes a and b, links a and b, component ring", "ns 1.5ms", "failed yes", "term 1152921504606846977"}, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTheRowsOfANewCheckAreShown(t *testing.T) {
+	run := ringOf(2).dine(1).judged(quickly)
+	run.Results.Checks["new"] = analysis.Check{Status: analysis.Pass, Rows: []analysis.Row{
+		{Label: "leaders", Text: "a and b", Detail: true},
+		{Label: "gap", Figures: []analysis.Figure{{Name: "p99", Value: 1.5, Unit: analysis.Milliseconds, Note: "of 2"}}},
+	}}
+	wantTexts(t, reportOf(t, run), "<td>leaders</td><td>a and b</td>", "<td>gap</td><td>p99 1.5ms</td>", "<dt>p99</dt><dd><b>1.5ms</b>of 2")
+}
+
+// The first release stored figures only in fields, and no rows.
+func TestResultsWithoutRowsAreShownWhole(t *testing.T) {
+	results, err := analysis.ReadResults(strings.NewReader(`{"chaos_results":1,"verdict":"unknown",
+		"counter":{"updates":9,"final":7,"lost_updates":2},"installation":{"in_force_ns":2000,"overlaps_before":3},
+		"swap":{"count":4,"carried":5},"monitor":{"alarms":6},"masking":{"overlaps_before":8},"election":{"leader":"n1","terms":10},
+		"availability":{"served":11,"calls":[{"from_ns":0,"to_ns":1000,"served":11}]},"polling":{"polls":12},
+		"programs":[{"name":"etcd","version":"3.5"}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantTexts(t, reportOf(t, Run{History: &ringOf(2).History, Results: results}),
+		"7 after 9 updates; 2 lost", "3 overlaps before", "from 2µs", "4, and 0 rolled back", "5 waited", "6 alarms", "8 overlaps before the safety",
+		"leader: n1", "10 terms", "11 served", "<td>1µs</td><td>11</td>", "12, of which", "etcd: 3.5")
+}
+
+func wantTexts(t *testing.T, r *Report, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !bytes.Contains(r.HTML, []byte(text)) {
+			t.Errorf("the page lacks %q", text)
+		}
 	}
 }
 

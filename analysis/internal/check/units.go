@@ -37,6 +37,8 @@ func Format(x float64, u Unit) string {
 		return "never"
 	case u == Ratio:
 		return strconv.FormatFloat(x, 'f', 3, 64)
+	case u == Percent && x > 99.99 && x < 100: // 100.00% would hide that something went wrong
+		return "99.99%"
 	case u == Percent:
 		return strconv.FormatFloat(x, 'f', 2, 64) + "%"
 	case x == 0:

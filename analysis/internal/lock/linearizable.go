@@ -52,9 +52,9 @@ type turn struct {
 // piece is a few turns on one mutex, in order of start.
 type piece []turn
 
-// pieceLength keeps Porcupine's memory, which is quadratic in a piece, small.
+// PieceLength keeps Porcupine's memory, which is quadratic in a piece, small.
 // Longer pieces are no faster.
-const pieceLength = 56
+const PieceLength = 56
 
 // allPieces yields the pieces of every edge. The edges of a clique are all
 // mutexes just when the clique is one, which spares a factor of its size.
@@ -79,12 +79,12 @@ func allPieces(t *check.Run) iter.Seq[piece] {
 func cut(turns iter.Seq[turn], yield func(piece) bool) bool {
 	var p piece
 	for next := range turns {
-		if len(p) == pieceLength {
+		if len(p) == PieceLength {
 			last := slices.MaxFunc(p, func(a, b turn) int { return cmp.Compare(a.To, b.To) })
 			if !yield(p) {
 				return false
 			}
-			p = append(make(piece, 0, pieceLength), last)
+			p = append(make(piece, 0, PieceLength), last)
 		}
 		p = append(p, next)
 	}
@@ -128,8 +128,8 @@ type search struct {
 	timedOut bool
 }
 
-// batchLength pieces make Porcupine leave about 100 MB of garbage.
-const batchLength = 1024
+// BatchLength pieces make Porcupine leave about 100 MB of garbage.
+const BatchLength = 1024
 
 // searchPieces checks a batch at a time, spread over the cores. Left alone, the
 // collector would let the garbage grow as large as the history itself. A
@@ -137,7 +137,7 @@ const batchLength = 1024
 func searchPieces(pieces iter.Seq[piece], deadline time.Time) (found search) {
 	var batch []piece
 	for p := range pieces {
-		if batch = append(batch, p); len(batch) == batchLength {
+		if batch = append(batch, p); len(batch) == BatchLength {
 			if found.check(batch, deadline); found.illegal != nil || found.timedOut {
 				return found
 			}

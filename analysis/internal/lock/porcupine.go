@@ -19,7 +19,7 @@ const (
 	acquire byte = iota
 	release
 
-	free byte = pieceLength
+	free byte = PieceLength
 )
 
 var mutexModel = porcupine.Model{

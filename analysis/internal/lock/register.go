@@ -43,7 +43,7 @@ func judgeCounters(t *check.Run, counters map[int64][]update, sum CounterSummary
 	for _, id := range slices.Sorted(maps.Keys(counters)) {
 		// The store takes writes one by one, so the value is known after each, and a piece can begin there.
 		var before history.Event
-		for piece := range slices.Chunk(counters[id], pieceLength) {
+		for piece := range slices.Chunk(counters[id], PieceLength) {
 			switch porcupine.CheckOperationsTimeout(registerModel(before.Value), updateOperations(piece), max(time.Until(deadline), 1)) {
 			case porcupine.Illegal:
 				return lostUpdate(t, before, piece, sum)
