@@ -15,7 +15,7 @@ import (
 func main() {
 	system.Register(system.System{
 		Name:    "ricart-agrawala",
-		About:   "asks every neighbour for leave, and the oldest request goes first",
+		About:   "asks every neighbour for permission, and the oldest request goes first",
 		Mutants: []names.Entry{{Name: "no-tie-break", About: "yields to any request that has the same timestamp"}},
 		Build:   build,
 	})

@@ -1,0 +1,93 @@
+package system_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/chaostest"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
+)
+
+func nothing(context.Context) error { return nil }
+
+// flock takes the shared folder's lock in the given mode.
+func flock(mode int) func(*system.Process) (system.Lock, error) {
+	return func(p *system.Process) (system.Lock, error) {
+		dir, err := os.Open(p.Dir)
+		return system.Lock{
+			Acquire: func(context.Context) error { return syscall.Flock(int(dir.Fd()), mode) },
+			Release: func(context.Context) error { return syscall.Flock(int(dir.Fd()), syscall.LOCK_UN) },
+		}, err
+	}
+}
+
+func fixed(lock system.Lock, err error) func(*system.Process) (system.Lock, error) {
+	return func(*system.Process) (system.Lock, error) { return lock, err }
+}
+
+func TestMain(m *testing.M) {
+	chaostest.Main(m,
+		system.OfLock("waits", flock(syscall.LOCK_EX)),
+		system.OfLock("shared", flock(syscall.LOCK_SH)),
+		system.OfLock("refuses", fixed(system.Lock{Acquire: func(context.Context) error { return errors.New("busy") }, Release: nothing}, nil)),
+		system.OfLock("half", fixed(system.Lock{Acquire: nothing}, nil)),
+		system.OfLock("unopened", fixed(system.Lock{}, errors.New("no such bucket"))),
+	)
+}
+
+func TestALockWrittenInGoGetsItsVerdict(t *testing.T) {
+	for name, want := range map[string]struct {
+		check  analysis.CheckName
+		status analysis.Status
+		reason string
+	}{
+		"waits":    {analysis.CheckExclusion, analysis.Pass, ""},
+		"shared":   {analysis.CheckExclusion, analysis.Fail, "together"},
+		"refuses":  {analysis.CheckStarvation, analysis.Fail, "starved"},
+		"half":     {analysis.CheckHealth, analysis.Fail, "needs both Acquire and Release"},
+		"unopened": {analysis.CheckHealth, analysis.Fail, "no such bucket"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o, err := harness.Run(t.Context(), plan.Plan{System: name, Nodes: 2, Duration: 200 * time.Millisecond, Patience: time.Second}, harness.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := o.Results.Checks[string(want.check)]; got.Status != want.status || !strings.Contains(got.Reason, want.reason) {
+				t.Errorf("%s: %s: %s", want.check, got.Status, got.Reason)
+			}
+		})
+	}
+}
+
+func TestRegisterSaysWhatIsWrongWithASystem(t *testing.T) {
+	build := func(*system.Node) error { return nil }
+	connect := func(*system.Process) (func(*system.Node) error, error) { return build, nil }
+	for want, s := range map[string]system.System{
+		"needs a Name":             {Name: "a,b", Build: build},
+		"already registered":       {Name: "Dining", Build: build},
+		"either Build or Connect":  {Name: "x"},
+		"cannot be simulated":      {Name: "x", Build: build, Sockets: 1},
+		"bystanders and servers":   {Name: "x", Connect: connect, PlanServers: true, Bystanders: system.Bystanders{Others: []string{"y"}}},
+		"not among its bystanders": {Name: "x", Connect: connect, Bystanders: system.Bystanders{Operator: "y"}},
+		"no Checks":                {Name: "x", Build: build, Promise: system.Promise{Client: build}},
+	} {
+		func() {
+			defer func() {
+				if got := fmt.Sprint(recover()); !strings.Contains(got, want) {
+					t.Errorf("got %q, want %q", got, want)
+				}
+			}()
+			system.Register(s)
+		}()
+	}
+}
