@@ -96,7 +96,7 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 	return o, dir.saveResults(o)
 }
 
-func runtimeOf(t *trial.Trial) trial.Runtime {
+func runtimeOf(t *trial.Trial) trial.RunFunc {
 	if t.Plan.Sim {
 		return sim.Run
 	}

@@ -51,7 +51,7 @@ func open(dir string, m manifest) (f folder, err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return "", trial.Input(err)
 	}
-	// Slices that start together must not take each other's first file for a stranger's.
+	// Without the lock, a slice could see another's first file and refuse the folder as not empty.
 	if turn, err := os.Open(dir); err == nil {
 		defer turn.Close()
 		_ = unix.Flock(int(turn.Fd()), unix.LOCK_EX) // not every file system can

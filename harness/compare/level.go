@@ -81,19 +81,19 @@ func longest(plans [][]plan.Plan, of func(plan.Plan) time.Duration) (most time.D
 	return most
 }
 
-// trouble is what cells must have in common to meet the same faults.
-type trouble struct {
+// faultKey is what cells must have in common to meet the same faults.
+type faultKey struct {
 	nemesis  string
 	duration time.Duration
 	wipe     bool
 }
 
-func troubleOf(p plan.Plan) trouble { return trouble{p.Nemesis, p.Duration, p.Wipe} }
+func troubleOf(p plan.Plan) faultKey { return faultKey{p.Nemesis, p.Duration, p.Wipe} }
 
-// shareFaults hands round the schedules of the cell with the longest lease,
+// shareFaults gives all cells the schedules of the cell with the longest lease,
 // whose faults outlast every lease. A cell that cannot take one keeps its own.
 func (c *Comparison) shareFaults(own [][]plan.Plan) {
-	donors := map[trouble][]plan.Plan{}
+	donors := map[faultKey][]plan.Plan{}
 	for _, plans := range own {
 		if donor, ok := donors[troubleOf(plans[0])]; !ok || plans[0].Lease > donor[0].Lease {
 			donors[troubleOf(plans[0])] = plans
@@ -112,7 +112,7 @@ func (c *Comparison) shareFaults(own [][]plan.Plan) {
 	}
 }
 
-// describe says what the rows share, and owns up to what they do not.
+// describe says what the rows share, and in what they differ.
 func (c *Comparison) describe() []string {
 	var shared, mixed []string
 	always := []string{"system", "nodes", "latency", "nemesis", "duration", "patience"}
@@ -148,7 +148,7 @@ func (c *Comparison) distinct(setting string) (values []string) {
 }
 
 func (c *Comparison) sameFaults() bool {
-	first := map[trouble]*cell{}
+	first := map[faultKey]*cell{}
 	for _, cell := range c.cells {
 		key := troubleOf(cell.plans[0])
 		first[key] = cmp.Or(first[key], cell)

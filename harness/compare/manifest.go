@@ -135,7 +135,7 @@ func ParseShard(text string) (s Shard, err error) {
 
 func (s Shard) String() string { return strconv.Itoa(s.index) + "/" + strconv.Itoa(s.of) }
 
-// shardOf deals runs out in blocks. Dealt one by one, a cell could get a machine of its own.
+// shardOf assigns runs in blocks. Assigned in turn, all of a cell's runs could land on one machine.
 func (m *manifest) shardOf(n, shards int) Shard { return Shard{n*shards/m.Runs() + 1, shards} }
 
 func (m *manifest) slots(s Shard) (slots []slot) {

@@ -15,7 +15,7 @@ type Meal struct {
 	waiting bool    // for the store
 }
 
-// NewMeal makes c the client of lock. The store's replies go to [Meal.Hear].
+// NewMeal makes c the client of lock. The store's replies go to [Meal.Receive].
 func NewMeal(c *guarded.Component, lock *guarded.Port, send func(Request)) *Meal {
 	m := &Meal{Port: &guarded.Port{}, lock: lock, send: send}
 	if lock.Client = m; lock.Height != nil {
@@ -41,8 +41,8 @@ func (m *Meal) Failed() { m.Port.Fail() }
 // Released passes the lock's answer on.
 func (m *Meal) Released() { m.Port.Done() }
 
-// Hear takes the store's reply. Call it between actions.
-func (m *Meal) Hear(r Reply) {
+// Receive takes the store's reply. Call it between actions.
+func (m *Meal) Receive(r Reply) {
 	if m.waiting = false; m.read == nil {
 		m.read = r.Values
 	} else {

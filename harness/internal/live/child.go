@@ -15,20 +15,20 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
-// mostOrders is how many may wait for a paused node: more than a plan can hold.
-const mostOrders = 1 << 12
+// maxQueued is how many messages may wait for a paused node: more than a plan can hold.
+const maxQueued = 1 << 12
 
 // child is one incarnation of a node, as the harness sees it.
 type child struct {
 	*proc.Child
-	orders   chan *order
+	commands chan *toNode
 	launched time.Duration
 	ready    bool
 	missing  string // while it is not ready
 	counters []int
 }
 
-// launch starts a node's process. Its news and its death reach the run as calls.
+// launch starts a node's process. What it sends, and its death, are posted to the run's goroutine.
 func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 	cmd, err := nodeRole.Command(r.trial.Names[id])
 	if err != nil {
@@ -36,9 +36,9 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 	}
 	log, logErr := proc.OpenLog(r.logPath(id))
 	events, eventsErr := parts.Open(r.logs, id)
-	theirOrders, orders, ordersErr := os.Pipe()
-	news, theirNews, newsErr := os.Pipe()
-	defer closeAll(log, events, theirOrders, theirNews)
+	theirCommands, commands, commandsErr := os.Pipe()
+	replies, theirReplies, repliesErr := os.Pipe()
+	defer closeAll(log, events, theirCommands, theirReplies)
 	// One processor a node: the program is serial, and idle threads spin.
 	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", usersProcs+"="+os.Getenv("GOMAXPROCS"))
 	start := r.reaper.Start
@@ -46,13 +46,13 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 		start = r.reaper.StartFamily
 	}
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.ExtraFiles = append([]*os.File{theirOrders, theirNews, events}, r.network.listeners[id]...)
-	c := &child{orders: make(chan *order, mostOrders), launched: r.Now(), missing: "it was not ready"}
-	if err = cmp.Or(logErr, eventsErr, ordersErr, newsErr); err == nil {
+	cmd.ExtraFiles = append([]*os.File{theirCommands, theirReplies, events}, r.network.listeners[id]...)
+	c := &child{commands: make(chan *toNode, maxQueued), launched: r.Now(), missing: "it was not ready"}
+	if err = cmp.Or(logErr, eventsErr, commandsErr, repliesErr); err == nil {
 		c.Child, err = start(cmd)
 	}
 	if err != nil {
-		closeAll(orders, news)
+		closeAll(commands, replies)
 		return fmt.Errorf("start node %s: %w", r.trial.Names[id], err)
 	}
 	r.nodes[id] = c
@@ -60,27 +60,27 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 		// A bystander never restarts. Once it has left, calls to it should fail and not hang.
 		closeAll(r.network.listeners[id]...)
 	}
-	c.tell(order{Setup: &setup{
+	c.send(toNode{Setup: &setup{
 		Plan: r.trial.Plan, Self: id, Incarnation: incarnation, Group: r.network.group,
 		Peers: r.network.peers[id], Servers: r.servers.addrs(id), Addrs: r.network.addrs, Dir: r.shared,
 	}})
-	r.workers.Go(func() { c.sendOrders(orders) })
-	r.workers.Go(func() { r.readNews(id, c, news) })
+	r.workers.Go(func() { c.sendCommands(commands) })
+	r.workers.Go(func() { r.readReplies(id, c, replies) })
 	return nil
 }
 
-func (c *child) tell(o order) {
+func (c *child) send(o toNode) {
 	select {
-	case c.orders <- &o:
+	case c.commands <- &o:
 	default: // it has stopped reading, and the checks will show that
 	}
 }
 
-func (c *child) sendOrders(pipe *os.File) {
+func (c *child) sendCommands(pipe *os.File) {
 	defer pipe.Close()
 	for out := json.NewEncoder(pipe); ; {
 		select {
-		case o := <-c.orders:
+		case o := <-c.commands:
 			_ = out.Encode(o)
 		case <-c.Done():
 			return
@@ -88,22 +88,22 @@ func (c *child) sendOrders(pipe *os.File) {
 	}
 }
 
-func (r *run) readNews(id history.Node, c *child, pipe *os.File) {
+func (r *run) readReplies(id history.Node, c *child, pipe *os.File) {
 	defer pipe.Close()
-	var last news
+	var last fromNode
 	for in := json.NewDecoder(pipe); !last.final(); {
-		var n news
+		var n fromNode
 		if in.Decode(&n) != nil {
 			last.Failed = "its process ended: " + c.Exit()
 		} else if last = n; !n.final() {
-			r.post(func() { r.hear(id, c, n) })
+			r.post(func() { r.receive(id, c, n) })
 		}
 	}
 	<-c.Done() // so that its log is whole
-	r.post(func() { r.hear(id, c, last) })
+	r.post(func() { r.receive(id, c, last) })
 }
 
-func (r *run) hear(id history.Node, c *child, n news) {
+func (r *run) receive(id history.Node, c *child, n fromNode) {
 	switch {
 	case n.Broke != "":
 		r.fail(fmt.Errorf("node %s: %s", r.trial.Names[id], n.Broke))
@@ -119,7 +119,7 @@ func (r *run) hear(id history.Node, c *child, n news) {
 	case n.Ready:
 		c.ready = true
 	default:
-		r.director.Hear(id, n.Report)
+		r.coordinator.Receive(id, n.Report)
 	}
 }
 

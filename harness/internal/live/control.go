@@ -16,8 +16,8 @@ import (
 
 // The files that a node inherits, after stdin, stdout and stderr.
 const (
-	ordersFD = 3 + iota
-	newsFD
+	commandsFD = 3 + iota
+	repliesFD
 	eventsFD
 	firstListenerFD
 )
@@ -37,8 +37,8 @@ type start struct {
 	Origin time.Duration // the reading of clock.Now that is time 0
 }
 
-// news has one of its fields set.
-type news struct {
+// fromNode is a message from a node to the harness. One of its fields is set.
+type fromNode struct {
 	Ready   bool             `json:",omitzero"`
 	Await   string           `json:",omitzero"` // what keeps it from being ready
 	Counter *counter.Request `json:",omitzero"`
@@ -49,10 +49,10 @@ type news struct {
 }
 
 // final reports whether the node ends after this.
-func (n news) final() bool { return n.Failed != "" || n.Broke != "" || n.Input != "" }
+func (n fromNode) final() bool { return n.Failed != "" || n.Broke != "" || n.Input != "" }
 
-// order has one of its fields set.
-type order struct {
+// toNode is a message from the harness to a node. One of its fields is set.
+type toNode struct {
 	Setup   *setup         `json:",omitzero"`
 	Start   *start         `json:",omitzero"`
 	Counter *counter.Reply `json:",omitzero"`

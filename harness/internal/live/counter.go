@@ -17,7 +17,7 @@ func (r *run) serveCounter(id history.Node, c *child, request counter.Request) {
 		e.T, e.Node = r.Now(), id
 		r.Record(e, history.Note{})
 	})
-	c.tell(order{Counter: &reply})
+	c.send(toNode{Counter: &reply})
 }
 
 // withCounter puts the counter between the system and the client.
@@ -29,7 +29,7 @@ func (p *process) withCounter(build func(*system.Node) error) func(*system.Node)
 		}
 		c, err := n.Program.Add("counter", 0)
 		if err == nil {
-			p.meal = counter.NewMeal(c, inner.Port, func(r counter.Request) { p.tell(news{Counter: &r}) })
+			p.meal = counter.NewMeal(c, inner.Port, func(r counter.Request) { p.send(fromNode{Counter: &r}) })
 			n.Port, n.Apply = p.meal.Port, inner.Apply
 		}
 		return err

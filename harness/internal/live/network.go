@@ -42,7 +42,7 @@ func (n *network) open(t *trial.Trial) error {
 		n.addrs = addrs
 	}
 	n.proxied = *t.Plan.Latency > 0 || slices.ContainsFunc(t.Plan.Faults, nemesis.Fault.Network)
-	for _, link := range t.Cast.Links {
+	for _, link := range t.Cluster.Links {
 		if int(max(link[0], link[1])) >= t.Plan.Nodes {
 			continue // a server's
 		}

@@ -30,38 +30,38 @@ var errRecord = errors.New("record events")
 
 // process is a node as it sees itself.
 type process struct {
-	orders *json.Decoder
-	events *os.File
-	lines  []byte // recorded, not yet written
-	atExit []func()
-	meal   *counter.Meal
+	commands *json.Decoder
+	events   *os.File
+	lines    []byte // recorded, not yet written
+	atExit   []func()
+	meal     *counter.Meal
 
-	mu   sync.Mutex
-	news *json.Encoder
+	mu      sync.Mutex
+	replies *json.Encoder
 }
 
 func nodeMain() error {
-	// The reaper ends all nodes at once. None should go first for losing the harness.
+	// Ignore SIGHUP: if the harness dies, the reaper ends all nodes at once, so none records another's death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	p := &process{
-		orders: json.NewDecoder(inherit(ordersFD, "orders")),
-		news:   json.NewEncoder(inherit(newsFD, "news")),
-		events: inherit(eventsFD, "events"),
+		commands: json.NewDecoder(inherit(commandsFD, "commands")),
+		replies:  json.NewEncoder(inherit(repliesFD, "replies")),
+		events:   inherit(eventsFD, "events"),
 	}
 	restoreProcs()
 	loop, member, err := p.begin()
 	if err == nil {
-		go p.obey(loop, member)
+		go p.executeAll(loop, member)
 		<-loop.Done()
 		err = loop.Err()
 	}
 	switch {
 	case errors.Is(err, trial.ErrInput):
-		p.tell(news{Input: err.Error()})
+		p.send(fromNode{Input: err.Error()})
 	case member == nil || errors.Is(err, errRecord):
-		p.tell(news{Broke: err.Error()})
+		p.send(fromNode{Broke: err.Error()})
 	default:
-		p.tell(news{Failed: err.Error()})
+		p.send(fromNode{Failed: err.Error()})
 	}
 	for _, f := range p.atExit {
 		proc.KillDescendants()
@@ -84,7 +84,7 @@ func restoreProcs() {
 // inherit keeps the file from the node's own children, and off a thread of its own.
 func inherit(fd int, name string) *os.File {
 	syscall.CloseOnExec(fd)
-	if fd == ordersFD {
+	if fd == commandsFD {
 		_ = syscall.SetNonblock(fd, true)
 	}
 	return os.NewFile(uintptr(fd), name)
@@ -107,7 +107,7 @@ func (p *process) begin() (*host.Loop, *trial.Member, error) {
 		func(r trial.Report) {
 			// A fault may follow at once, so the meal must be on record first.
 			if p.commit() == nil {
-				p.tell(news{Report: r})
+				p.send(fromNode{Report: r})
 			}
 		})
 	if t.System.Connect != nil {
@@ -118,7 +118,7 @@ func (p *process) begin() (*host.Loop, *trial.Member, error) {
 	if t.Counts() {
 		t.System.Build = p.withCounter(t.System.Build)
 	}
-	p.tell(news{Ready: true})
+	p.send(fromNode{Ready: true})
 	self.Origin = p.next().Start.Origin
 	time.Sleep(self.Origin - clock.Now())
 	network := host.Network{Listener: links, Group: s.Group, Origin: self.Origin, Commit: p.commit}
@@ -137,7 +137,7 @@ func (p *process) describe(t *trial.Trial, s *setup) (_ *system.Process, links n
 	self := &system.Process{
 		Run: &t.Run, Self: s.Self, Restarted: s.Incarnation != host.First, Dir: s.Dir, Servers: s.Servers,
 		Addrs: s.Addrs, Dial: s.dial, Events: p.events,
-		Await:  func(missing string) { p.tell(news{Await: missing}) },
+		Await:  func(missing string) { p.send(fromNode{Await: missing}) },
 		AtExit: func(f func()) { p.atExit = append(p.atExit, f) },
 	}
 	for i := range max(t.System.Sockets, 1) {
@@ -162,18 +162,18 @@ func (s *setup) dial(ctx context.Context, addr string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", cmp.Or(s.Peers[history.Node(peer)], addr))
 }
 
-func (p *process) obey(loop *host.Loop, member *trial.Member) {
+func (p *process) executeAll(loop *host.Loop, member *trial.Member) {
 	for {
 		if o := p.next(); o.Counter != nil {
-			_ = loop.Do(func() { p.meal.Hear(*o.Counter) })
+			_ = loop.Do(func() { p.meal.Receive(*o.Counter) })
 		} else {
-			_ = loop.Do(func() { member.Host.Fail(member.Obey(o.Command)) })
+			_ = loop.Do(func() { member.Host.Fail(member.Execute(o.Command)) })
 		}
 	}
 }
 
-func (p *process) next() (o order) {
-	if p.orders.Decode(&o) != nil {
+func (p *process) next() (o toNode) {
+	if p.commands.Decode(&o) != nil {
 		time.Sleep(time.Second) // the reaper should come first
 		_ = syscall.Kill(0, syscall.SIGKILL)
 	}
@@ -192,8 +192,8 @@ func (p *process) commit() error {
 	return nil
 }
 
-func (p *process) tell(n news) {
+func (p *process) send(n fromNode) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_ = p.news.Encode(n)
+	_ = p.replies.Encode(n)
 }

@@ -23,20 +23,20 @@ import (
 	"github.com/dining-chaos/chaos/impl/host"
 )
 
-// run is the harness's side of a live run, and a trial.Stage. One goroutine
+// run is the harness's side of a live run, and a trial.Runtime. One goroutine
 // does all its work; the others post calls to it.
 type run struct {
-	trial    *trial.Trial
-	director *trial.Director // nil until all nodes are ready
-	logs     string
-	shared   string // the folder that the nodes share
-	reaper   *proc.Reaper
-	network  network
-	nodes    []*child // nil while down
-	servers  servers
-	events   *os.File
-	store    *counter.Store
-	encoder  *history.Encoder
+	trial       *trial.Trial
+	coordinator *trial.Coordinator // nil until all nodes are ready
+	logs        string
+	shared      string // the folder that the nodes share
+	reaper      *proc.Reaper
+	network     network
+	nodes       []*child // nil while down
+	servers     servers
+	events      *os.File
+	store       *counter.Store
+	encoder     *history.Encoder
 
 	origin  time.Duration
 	timers  []timer // in order
@@ -47,7 +47,7 @@ type run struct {
 	err     error
 }
 
-// Run is a trial.Runtime.
+// Run is a trial.RunFunc.
 func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (_ *history.History, err error) {
 	r := &run{
 		trial: t, logs: space.Logs, nodes: make([]*child, len(t.Names)), encoder: history.NewEncoder(t.Header.Nodes),
@@ -102,16 +102,16 @@ func (r *run) play(ctx context.Context, progress func(trial.Progress)) {
 func (r *run) begin(progress func(trial.Progress)) {
 	r.origin, r.timers = clock.Now()+2*time.Millisecond+time.Duration(len(r.nodes))*100*time.Microsecond, nil
 	for _, c := range r.nodes {
-		c.tell(order{Start: &start{r.origin}})
+		c.send(toNode{Start: &start{r.origin}})
 	}
-	r.director = r.trial.Direct(r)
+	r.coordinator = r.trial.Coordinate(r)
 	r.At(r.trial.Plan.Length(), func() {
 		r.blameUnready()
 		r.stop(history.End)
 	})
 	r.every(trial.ProgressEvery, func() {
 		if r.fail(r.network.proxy.Err()); progress != nil {
-			progress(r.director.Progress())
+			progress(r.coordinator.Progress())
 		}
 	})
 	r.workers.Go(func() {
@@ -123,7 +123,7 @@ func (r *run) begin(progress func(trial.Progress)) {
 	})
 }
 
-// blameUnready blames the nodes that have used up their time to start. One that
+// blameUnready counts as dead the nodes that have used up their time to start. One that
 // was restarted and still has time at the end leaves starvation unknown.
 func (r *run) blameUnready() {
 	timeout := r.trial.Plan.StartTimeout
@@ -141,8 +141,8 @@ func (r *run) died(id history.Node, cause string) {
 		r.fail(fmt.Errorf("%s failed: %s", r.trial.Names[id], cause))
 		return
 	}
-	if r.director != nil {
-		r.director.Died(id, cause)
+	if r.coordinator != nil {
+		r.coordinator.Died(id, cause)
 		// With no node left there is nothing to wait for.
 		r.over = r.over || !slices.ContainsFunc(r.nodes[:r.trial.Plan.Nodes], func(c *child) bool { return c != nil })
 		return
@@ -161,7 +161,7 @@ func withTail(cause, log string) string {
 
 func (r *run) stop(kind history.Kind) {
 	e := history.Event{Kind: kind}
-	if r.director != nil {
+	if r.coordinator != nil {
 		e.T = r.Now()
 	}
 	r.Record(e, history.Note{})

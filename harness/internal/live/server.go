@@ -17,7 +17,7 @@ import (
 	"github.com/dining-chaos/chaos/harness/system"
 )
 
-// server is one server through all its lives.
+// server is one server's state, which lasts across its restarts.
 type server struct {
 	system.Server
 	id             history.Node
@@ -127,11 +127,11 @@ func accepts(port int, ended <-chan struct{}) bool {
 func (r *run) serverDied(s *server, cause string) {
 	cause = withTail(cause, r.serverLog(s))
 	s.kill()
-	if r.director == nil {
+	if r.coordinator == nil {
 		r.fail(trial.Input(fmt.Errorf("server %s did not start: %s", s.Name, cause)))
 		return
 	}
-	r.director.ServerDied(s.id, cause)
+	r.coordinator.ServerDied(s.id, cause)
 }
 
 func (s *server) kill() {

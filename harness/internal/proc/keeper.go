@@ -14,7 +14,7 @@ import (
 
 var keeperRole = NewRole("keeper", keep)
 
-// Job is a server's life on one data folder.
+// Job is one run of a server, from its setup to its end, on one data folder.
 type Job struct {
 	Setup, Command []string
 	Workdir        string

@@ -40,7 +40,7 @@ func NewDrain(log *os.File) (*Drain, error) {
 	return d, nil
 }
 
-// Wait gives the last words of children that have ended a moment to reach the log.
+// Wait waits briefly for the last output of children that have ended to reach the log.
 func (d *Drain) Wait() {
 	select {
 	case <-d.done:

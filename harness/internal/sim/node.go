@@ -28,7 +28,7 @@ type node struct {
 func (n *node) start() {
 	w := n.world
 	incarnation := host.First
-	if w.director != nil {
+	if w.coordinator != nil {
 		// A life that begins at time 0 must still be newer than the first.
 		incarnation = host.IncarnationAt(max(w.now, 1))
 	}
@@ -36,7 +36,7 @@ func (n *node) start() {
 	m = w.trial.NewMember(n.id, incarnation, w.record, func(r trial.Report) {
 		w.At(w.now, func() {
 			if n.member == m {
-				w.director.Hear(n.id, r)
+				w.coordinator.Receive(n.id, r)
 			}
 		})
 	})
@@ -52,7 +52,7 @@ func (n *node) kill() { n.member, n.paused, n.inbox = nil, false, nil }
 func (n *node) die(cause string) {
 	n.world.acting = nil
 	n.kill()
-	n.world.director.Died(n.id, cause)
+	n.world.coordinator.Died(n.id, cause)
 }
 
 // resume wakes timers and sockets in a drawn order, as SIGCONT would.
@@ -72,7 +72,7 @@ func (n *node) resume() {
 
 func (n *node) tell(c trial.Command) {
 	if c.Kind == trial.Count { // at once, so that watching a run cannot change it
-		_ = n.member.Obey(c)
+		_ = n.member.Execute(c)
 		return
 	}
 	n.inbox = append(n.inbox, c)
@@ -108,7 +108,7 @@ func (n *node) run() {
 	for len(n.inbox) > 0 {
 		c := n.inbox[0]
 		n.inbox = n.inbox[1:]
-		n.step(func() error { return n.member.Obey(c) })
+		n.step(func() error { return n.member.Execute(c) })
 	}
 	if n.member != nil {
 		n.world.acting = n

@@ -17,26 +17,26 @@ import (
 // stepsBetweenLooks is how often the simulation looks at the real world.
 const stepsBetweenLooks = 1 << 13
 
-// world is a trial.Stage.
+// world is a trial.Runtime.
 type world struct {
-	trial    *trial.Trial
-	director *trial.Director
-	history  *history.History
-	agenda   agenda
-	now      time.Duration
-	nodes    []*node
-	acting   *node // whose code is running
-	over     bool
+	trial       *trial.Trial
+	coordinator *trial.Coordinator
+	history     *history.History
+	agenda      agenda
+	now         time.Duration
+	nodes       []*node
+	acting      *node // whose code is running
+	over        bool
 }
 
-// Run is a trial.Runtime.
+// Run is a trial.RunFunc.
 func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.History, error) {
 	w := &world{trial: t, history: &history.History{Header: t.Header}}
 	for id := range history.Node(t.Plan.Nodes) {
 		w.nodes = append(w.nodes, &node{world: w, id: id, out: map[history.Node]*pipe{}})
 		w.Start(id, false)
 	}
-	w.director = t.Direct(w)
+	w.coordinator = t.Coordinate(w)
 	w.At(t.Plan.Length(), func() { w.stop(history.End) })
 	shown := clock.Now()
 	for !w.over {
@@ -48,7 +48,7 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.H
 		case ctx.Err() != nil:
 			w.stop(history.Interrupted)
 		case space.Progress != nil && clock.Now()-shown > trial.ProgressEvery:
-			space.Progress(w.director.Progress())
+			space.Progress(w.coordinator.Progress())
 			shown = clock.Now()
 		}
 	}
@@ -87,7 +87,7 @@ func (w *world) Kill(n history.Node)                  { w.nodes[n].kill() }
 func (w *world) Start(n history.Node, _ bool)         { w.nodes[n].start() }
 func (w *world) Pause(n history.Node)                 { w.nodes[n].paused = true }
 func (w *world) Resume(n history.Node)                { w.nodes[n].resume() }
-func (w *world) Tell(n history.Node, c trial.Command) { w.nodes[n].tell(c) }
+func (w *world) Send(n history.Node, c trial.Command) { w.nodes[n].tell(c) }
 
 func (w *world) Shape(from, to history.Node, s proxy.State) { w.nodes[from].pipe(to).shape(s) }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/dining-chaos/chaos/impl/host"
 )
 
-// Command is what the director tells a node. Faults never delay it, but a
+// Command is what the coordinator tells a node. Faults never delay it, but a
 // paused node hears it late.
 type Command struct {
 	Kind   CommandKind
@@ -22,13 +22,13 @@ type CommandKind uint8
 
 // The commands.
 const (
-	Hold   CommandKind = iota + 1 // eat, report Holding, and stay at the table
-	Unhold                        // let the meal end
+	Hold   CommandKind = iota + 1 // take the lock, report Holding, and keep the lock
+	Unhold                        // release the lock as usual
 	Apply                         // make a change, and report Applied
 	Count                         // report Meals
 )
 
-// Report is what a node tells the director.
+// Report is what a node tells the coordinator.
 type Report struct {
 	Kind  ReportKind
 	Value int
@@ -77,8 +77,8 @@ func (m *Member) Start() error {
 	return s.Promise.Client(&m.Node)
 }
 
-// Obey carries out a command. Call it between actions.
-func (m *Member) Obey(c Command) error {
+// Execute carries out a command. Call it between actions.
+func (m *Member) Execute(c Command) error {
 	holding := func() { m.report(Report{Kind: Holding}) }
 	switch client := m.Client; {
 	case c.Kind == Apply && m.Apply == nil:

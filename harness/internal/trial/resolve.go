@@ -27,7 +27,7 @@ func New(p plan.Plan) (*Trial, error) {
 	t := &Trial{Run: system.Run{Plan: p}}
 	for _, step := range []func() error{
 		t.checkRanges, t.fillDefaults, t.pickSystem, t.fillSystemDefaults, t.checkProgram, t.checkCounter, t.checkProtocol,
-		t.makeGraph, t.makeLoad, t.checkChanges, t.makeCast, t.castServers, t.makeSchedule, t.fillPatience, t.makeHeader,
+		t.makeGraph, t.makeLoad, t.checkChanges, t.makeCluster, t.addServers, t.makeSchedule, t.fillPatience, t.makeHeader,
 		t.checkSize, t.askSystem, t.checkChecks,
 	} {
 		if err := step(); err != nil {
@@ -217,9 +217,9 @@ func (t *Trial) checkChanges() error {
 	return nil
 }
 
-func (t *Trial) makeCast() error {
+func (t *Trial) makeCluster() error {
 	n := len(t.Graph.Names)
-	t.Cast = nemesis.Cast{Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Targets.Leader, Leased: t.Plan.Lease > 0}
+	t.Cluster = nemesis.Cluster{Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Targets.Leader, Leased: t.Plan.Lease > 0}
 	if !t.System.Mesh {
 		return nil
 	}
@@ -227,7 +227,7 @@ func (t *Trial) makeCast() error {
 		return t.Plan.Blame("nodes", fmt.Errorf("%d is past the limit of %d for %s, whose nodes all talk to each other", n, MaxMesh, t.System.Name))
 	}
 	mesh, err := topology.Generate("clique", n, 0)
-	t.Cast.Links = mesh.Edges
+	t.Cluster.Links = mesh.Edges
 	return err
 }
 
@@ -245,13 +245,13 @@ func (t *Trial) makeSchedule() error {
 		if err := nemesis.CheckRoom(asked, p.Duration, p.Lease); err != nil {
 			return p.Blame("duration", err)
 		}
-		p.Faults = nemesis.Draw(asked, t.Cast, p.Duration, p.Lease, *p.Seed)
+		p.Faults = nemesis.Draw(asked, t.Cluster, p.Duration, p.Lease, *p.Seed)
 		t.derived("faults")
 	}
 	if err := t.wipeServers(drawn); err != nil {
 		return err
 	}
-	err = nemesis.Check(p.Faults, t.Cast, p.Duration)
+	err = nemesis.Check(p.Faults, t.Cluster, p.Duration)
 	if bad, ok := errors.AsType[*nemesis.Error](err); ok {
 		return p.BlameFault(bad.Index, err)
 	}

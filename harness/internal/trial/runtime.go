@@ -7,9 +7,9 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
-// Runtime turns a trial into a history. If ctx ends first, it returns the
+// RunFunc turns a trial into a history. If ctx ends first, it returns the
 // history so far. An error is the harness's failure, never the system's.
-type Runtime func(ctx context.Context, t *Trial, w Workspace) (*history.History, error)
+type RunFunc func(ctx context.Context, t *Trial, w Workspace) (*history.History, error)
 
 // Workspace is what a runtime gets besides the trial.
 type Workspace struct {

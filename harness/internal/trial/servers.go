@@ -67,10 +67,10 @@ func (t *Trial) checkProgram() error {
 	return nil
 }
 
-// castServers puts the servers after the nodes, and links each to every node,
+// addServers puts the servers after the nodes, and links each to every node,
 // and to the servers that it names.
-func (t *Trial) castServers() error {
-	servers, cast := t.System.Servers, &t.Cast
+func (t *Trial) addServers() error {
+	servers, cast := t.System.Servers, &t.Cluster
 	if len(servers) > MaxServers {
 		return t.Plan.BlameServer(MaxServers, fmt.Errorf("%d servers are past the limit of %d", len(servers), MaxServers))
 	}
@@ -149,7 +149,7 @@ func (t *Trial) wipeServers(drawn bool) error {
 	p.Faults = slices.Clone(p.Faults) // other plans may share it
 	wiped := false
 	for i, f := range p.Faults {
-		ofServer := f.Target == nemesis.AnyServer || slices.Contains(t.Cast.Names[t.Cast.Nodes:], f.Target)
+		ofServer := f.Target == nemesis.AnyServer || slices.Contains(t.Cluster.Names[t.Cluster.Nodes:], f.Target)
 		if f.Is(nemesis.Restart) && ofServer {
 			p.Faults[i].Wipe, wiped = true, true
 		}

@@ -1,5 +1,5 @@
 // Package trial is what the live and the simulated runtime share: a plan with
-// all its defaults, the nodes that it builds, and the director that plays its schedule.
+// all its defaults, the nodes that it builds, and the coordinator that carries out its schedule.
 package trial
 
 import (
@@ -17,7 +17,7 @@ type Trial struct {
 	system.Run
 	System     system.System // as configured for the plan
 	Neighbours [][]history.Node
-	Cast       nemesis.Cast
+	Cluster    nemesis.Cluster
 	Header     history.Header
 	// Names are those of all the nodes that run: the plan's, and then the bystanders.
 	Names []string

@@ -40,7 +40,7 @@ func System() system.System {
 	}
 }
 
-// aimAtLeader stands the leader in for an eater: nobody eats, and the leader is the one whose loss hurts.
+// aimAtLeader aims at the leader the faults that would hit a lock's holder, since an election has no holder.
 func aimAtLeader(_ *system.Run, faults []nemesis.Fault) error {
 	for i, f := range faults {
 		if f.Target == nemesis.Eater || f.Target == "" && !f.Network() {

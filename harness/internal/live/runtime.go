@@ -74,7 +74,7 @@ func (r *run) Start(n history.Node, wipe bool) {
 		return
 	}
 	if r.fail(r.launch(n, host.IncarnationAt(r.Now()))); r.nodes[n] != nil {
-		r.nodes[n].tell(order{Start: &start{r.origin}})
+		r.nodes[n].send(toNode{Start: &start{r.origin}})
 	}
 }
 
@@ -88,9 +88,9 @@ func (r *run) process(n history.Node) *proc.Child {
 	return r.nodes[n].Child
 }
 
-func (r *run) Tell(n history.Node, c trial.Command) {
+func (r *run) Send(n history.Node, c trial.Command) {
 	if r.nodes[n] != nil { // its restart may have failed
-		r.nodes[n].tell(order{Command: c})
+		r.nodes[n].send(toNode{Command: c})
 	}
 }
 

@@ -1,0 +1,171 @@
+package trial
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/nemesis"
+)
+
+// Runtime is a runtime, as the coordinator sees it.
+type Runtime interface {
+	nemesis.Runtime
+	// Send sends a command to a node's present incarnation. It must not call
+	// the coordinator back before it returns.
+	Send(n history.Node, c Command)
+}
+
+// Coordinator injects a trial's faults and makes its installs and swaps. All calls to it come
+// from the goroutine on which the runtime runs its timers.
+type Coordinator struct {
+	trial    *Trial
+	runtime  Runtime
+	injector *nemesis.Injector
+	appliers []history.Node // the nodes that are given each change
+	issued   []*rollout
+	leader   history.Node
+	meals    int
+}
+
+// rollout is a change on its way to the nodes.
+type rollout struct {
+	change  int
+	awaited map[history.Node]bool // the nodes that have yet to apply it
+	done    bool
+}
+
+// Coordinate puts the trial's schedule on the runtime's clock.
+func (t *Trial) Coordinate(runtime Runtime) *Coordinator {
+	d := &Coordinator{trial: t, runtime: runtime, leader: history.Nobody}
+	if operator := t.System.Bystanders.Operator; operator != "" {
+		d.appliers = []history.Node{history.Node(t.Plan.Nodes + slices.Index(t.Names[t.Plan.Nodes:], operator))}
+	} else {
+		for n := range history.Node(t.Plan.Nodes) {
+			d.appliers = append(d.appliers, n)
+		}
+	}
+	watched := watchedRuntime{runtime, d}
+	d.injector = nemesis.Inject(t.Plan.Faults, t.Cluster, t.Plan.Duration, *t.Plan.Seed, watched, watched)
+	for i, c := range t.Changes() {
+		runtime.At(c.At, func() { d.issue(i) })
+	}
+	return d
+}
+
+// Receive takes a report from a node's present incarnation.
+func (d *Coordinator) Receive(n history.Node, r Report) {
+	switch r.Kind {
+	case Holding:
+		d.injector.Holding(n)
+	case Applied:
+		for _, ro := range d.issued {
+			if ro.change == r.Value {
+				delete(ro.awaited, n)
+			}
+		}
+		d.recordInstalls()
+	case Meals:
+		d.meals += r.Value
+	case Leading:
+		d.leader = n
+	}
+}
+
+// Died records a crash that no fault caused.
+func (d *Coordinator) Died(n history.Node, cause string) {
+	d.runtime.Record(history.Event{T: d.runtime.Now(), Kind: history.Crash, Node: n, Flags: history.Unplanned}, history.Note{Cause: cause})
+	if int(n) < d.trial.Plan.Nodes { // the injector knows no bystander
+		d.injector.Died(n)
+		d.recordInstalls()
+	}
+}
+
+// ServerDied records the end of a server that no fault caused.
+func (d *Coordinator) ServerDied(n history.Node, cause string) {
+	d.runtime.Record(history.Event{T: d.runtime.Now(), Kind: history.ServerDied}, history.Note{Nodes: []string{d.trial.Cluster.Names[n]}, Cause: cause})
+	d.injector.Died(n)
+}
+
+// Progress says how far the run has come, and asks the nodes for the next count of meals.
+func (d *Coordinator) Progress() Progress {
+	d.sendAll(Command{Kind: Count})
+	p := Progress{Elapsed: d.runtime.Now(), Length: d.trial.Plan.Length(), Phase: "faults", Meals: d.meals, Faults: d.injector.Active()}
+	if len(d.trial.Plan.Faults) == 0 {
+		p.Phase = "running"
+	} else if p.Elapsed > d.trial.Plan.Duration {
+		p.Phase = "calm"
+	}
+	return p
+}
+
+// ProgressEvery is how often a runtime reports progress.
+const ProgressEvery = 200 * time.Millisecond
+
+func (d *Coordinator) sendAll(c Command) {
+	for n := range history.Node(d.trial.Plan.Nodes) {
+		if d.live(n) {
+			d.runtime.Send(n, c)
+		}
+	}
+}
+
+func (d *Coordinator) live(n history.Node) bool {
+	return int(n) >= d.trial.Plan.Nodes || !d.injector.Down(n)
+}
+
+func (d *Coordinator) issue(change int) {
+	ro := &rollout{change: change, awaited: map[history.Node]bool{}}
+	d.issued = append(d.issued, ro)
+	for _, n := range d.appliers {
+		if ro.awaited[n] = true; d.live(n) {
+			d.runtime.Send(n, Command{Apply, change})
+		}
+	}
+}
+
+// recordInstalls records each change that is now in force on every live node.
+func (d *Coordinator) recordInstalls() {
+	for _, ro := range d.issued {
+		if !ro.done && d.everywhere(ro) {
+			ro.done = true
+			d.runtime.Record(history.Event{T: d.runtime.Now(), Kind: history.Install}, history.Note{Component: d.trial.Changes()[ro.change].Name})
+		}
+	}
+}
+
+func (d *Coordinator) everywhere(ro *rollout) bool {
+	for n := range ro.awaited {
+		if d.live(n) {
+			return false
+		}
+	}
+	return true
+}
+
+// watchedRuntime is what the injector acts on, so that changes keep up with
+// crashes and restarts.
+type watchedRuntime struct {
+	Runtime
+	d *Coordinator
+}
+
+func (s watchedRuntime) Hold(n history.Node)   { s.Send(n, Command{Kind: Hold}) }
+func (s watchedRuntime) Unhold(n history.Node) { s.Send(n, Command{Kind: Unhold}) }
+func (s watchedRuntime) Leader() history.Node  { return s.d.leader }
+
+func (s watchedRuntime) Kill(n history.Node) {
+	s.Runtime.Kill(n)
+	s.d.recordInstalls()
+}
+
+func (s watchedRuntime) Start(n history.Node, wipe bool) {
+	s.Runtime.Start(n, wipe)
+	if !slices.Contains(s.d.appliers, n) {
+		return
+	}
+	for _, ro := range s.d.issued {
+		ro.awaited[n] = true
+		s.Send(n, Command{Apply, ro.change})
+	}
+}
