@@ -5,6 +5,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/dining"
 	"github.com/dining-chaos/chaos/analysis/internal/health"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/maintenance"
 	"github.com/dining-chaos/chaos/analysis/internal/swap"
@@ -25,7 +26,7 @@ type judgeFunc func(*check.Run, *Results) Check
 // builtIn is in display order.
 var builtIn = []definition{
 	{CheckHealth, always, "no node died by itself or ignored a release, and the run went as planned", plain(health.Health)},
-	{CheckExclusion, always, "neighbours never ate together without an excuse", plain(lock.Exclusion)},
+	{CheckExclusion, always, "neighbours never ate together, unless a suspicion or a fault explains it", plain(lock.Exclusion)},
 	{CheckConvergence, always, "the run went on long enough after the last fault and mistake", plain(lock.Convergence)},
 	{CheckStarvation, always, "every live hungry node got to eat",
 		storing(lock.Starvation, (*Results).setStarved)},
@@ -81,20 +82,16 @@ func (r *Results) setStarved(s lock.Starved) {
 }
 
 // Checks lists every check in display order: the built-in ones, then those registered.
-func Checks() (entries []names.Entry) {
-	for _, d := range definitions() {
-		entries = append(entries, names.Entry{Name: string(d.name), About: d.about})
-	}
-	return entries
+func Checks() []names.Entry {
+	return lists.Map(definitions(), func(d definition) names.Entry { return names.Entry{Name: string(d.name), About: d.about} })
 }
 
 // DefaultChecks names the checks that judge a run whose header lists none,
 // before MaxWait adds one and Skip removes any.
-func DefaultChecks(h history.Header) (list []string) {
-	for _, c := range builtIn {
-		if c.byDefault(h) {
-			list = append(list, string(c.name))
-		}
-	}
-	return list
+func DefaultChecks(h history.Header) []string {
+	return namesOf(lists.Filter(builtIn, func(d definition) bool { return d.byDefault(h) }))
+}
+
+func namesOf(list []definition) []string {
+	return lists.Map(list, func(d definition) string { return string(d.name) })
 }

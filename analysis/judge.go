@@ -29,7 +29,7 @@ func Judge(h *history.History, opts Options) *Results {
 		if slices.Contains(h.Skip, name) || opts.SkipLinearizable && CheckName(name) == CheckLinearizable {
 			r.Skipped = append(r.Skipped, name)
 		} else {
-			r.Checks[name] = mentionStalls(t, runCheck(CheckName(name), run, r))
+			r.Checks[name] = mentionStalls(t, runCheck(name, run, r))
 		}
 	}
 	r.Verdict = r.worstCheck()
@@ -48,15 +48,12 @@ func chosenChecks(h history.Header) []string {
 	return slices.Compact(chosen)
 }
 
-func runCheck(name CheckName, t *check.Run, r *Results) Check {
-	var valid []string
-	for _, d := range definitions() {
-		if d.name == name {
-			return d.judge(t, r)
-		}
-		valid = append(valid, string(d.name))
+func runCheck(name string, t *check.Run, r *Results) Check {
+	known := definitions()
+	if i := slices.Index(namesOf(known), name); i >= 0 {
+		return known[i].judge(t, r)
 	}
-	return check.Unknown("%v", names.Unknown("check", string(name), valid))
+	return check.Unknown("%v", names.Unknown("check", name, namesOf(known)))
 }
 
 // mentionStalls adds to the reason of a check that did not pass any stall of the host at about

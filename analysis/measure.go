@@ -7,6 +7,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
@@ -15,11 +16,11 @@ type Coverage struct {
 	Mistake      bool `json:"mistake"`
 	Overlap      bool `json:"overlap"`
 	CrashMidMeal bool `json:"crash_mid_meal"`
-	// StaleRequest is one received with a height that its sender no longer has.
+	// StaleRequest is true if a request was received with a height that its sender no longer has.
 	StaleRequest bool `json:"stale_request"`
 }
 
-// StallSummary tells of the times at which the host stood still.
+// StallSummary sums up the times at which the host stood still.
 type StallSummary struct {
 	Count       int           `json:"count"`
 	Total       time.Duration `json:"total_ns"` // stalls that several processes saw count once
@@ -111,25 +112,19 @@ func maxOvertakes(t *timeline.Timeline) int {
 
 func recovery(t *timeline.Timeline) Delays {
 	var took []time.Duration
-	crashes := 0
-	for n, lane := range t.Lanes {
-		for _, o := range lane.Down {
-			if !o.MidMeal {
-				continue
-			}
-			crashes++
-			var delays []time.Duration
-			for _, peer := range t.Graph().Neighbours(history.Node(n)) {
-				if next := t.Lanes[peer].MealsFrom(o.From); len(next) > 0 {
-					delays = append(delays, next[0].From-o.From)
-				}
-			}
-			if len(delays) > 0 {
-				took = append(took, slices.Min(delays))
+	crashes := lists.Filter(t.Outages, func(o Outage) bool { return o.MidMeal })
+	for _, o := range crashes {
+		var delays []time.Duration
+		for _, peer := range t.Graph().Neighbours(o.Node) {
+			if next := t.Lanes[peer].MealsFrom(o.From); len(next) > 0 {
+				delays = append(delays, next[0].From-o.From)
 			}
 		}
+		if len(delays) > 0 {
+			took = append(took, slices.Min(delays))
+		}
 	}
-	return check.DelaysOf(took, crashes)
+	return check.DelaysOf(took, len(crashes))
 }
 
 func sawStaleRequest(t *timeline.Timeline) bool {

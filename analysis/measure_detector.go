@@ -9,7 +9,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
-// MistakeSummary tells of the times at which a live node suspected a live peer.
+// MistakeSummary sums up the times at which a live node suspected a live peer.
 type MistakeSummary struct {
 	Count int           `json:"count"`
 	Total time.Duration `json:"total_ns"`

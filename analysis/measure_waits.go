@@ -7,6 +7,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
@@ -26,15 +27,18 @@ func measureWaits(t *timeline.Timeline, r *Results) {
 		limit = max(limit, longest[n])
 	}
 	r.Histogram = newHistogram(limit)
-	scratch, faulty := newHistogram(limit), faultyTimes(t)
-	recordWaits(t, &r.Histogram, func(Wait) bool { return true })
-	r.Wait = r.Histogram.Summary()
-	if r.WaitCalm = r.Wait; len(faulty) > 0 {
-		recordWaits(t, &scratch, func(w Wait) bool { return faulty.Touches(w.Span) })
-		r.WaitDuringFaults = scratch.Summary()
-		recordWaits(t, &scratch, func(w Wait) bool { return !faulty.Touches(w.Span) })
-		r.WaitCalm = scratch.Summary()
+	during, calm, faulty := newHistogram(limit), newHistogram(limit), faultyTimes(t)
+	for _, lane := range t.Lanes {
+		for w := range lane.Waits {
+			if r.Histogram.record(w.Length()); faulty.Touches(w.Span) {
+				during.record(w.Length())
+			} else {
+				calm.record(w.Length())
+			}
+		}
 	}
+	r.Wait, r.WaitDuringFaults, r.WaitCalm = r.Histogram.Summary(), during.Summary(), calm.Summary()
+	scratch := calm // a histogram is too large to allocate for each node
 	r.PerNode = listOf(slowestFirst(longest), func(n history.Node) NodeWaits {
 		scratch.reset()
 		for w := range t.Lanes[n].Waits {
@@ -44,33 +48,17 @@ func measureWaits(t *timeline.Timeline, r *Results) {
 	})
 }
 
-func recordWaits(t *timeline.Timeline, h *Histogram, keep func(Wait) bool) {
-	h.reset()
-	for n := range t.Lanes {
-		for w := range t.Lanes[n].Waits {
-			if keep(w) {
-				h.record(w.Length())
-			}
-		}
-	}
-}
-
 // faultyTimes covers the faults and the outages. An outage counts for patience
 // at most, or one crash would leave no calm to compare with.
 func faultyTimes(t *timeline.Timeline) timeline.Union {
-	var spans []Span
-	for _, f := range t.Faults {
-		spans = append(spans, f.Span)
-	}
-	for _, lane := range t.Lanes {
-		for _, o := range lane.Down {
-			spans = append(spans, timeline.Between(o.From, min(o.To, o.From+t.History.Patience)))
-		}
+	spans := lists.Map(t.Faults, func(f Fault) Span { return f.Span })
+	for _, o := range t.Outages {
+		spans = append(spans, timeline.Between(o.From, min(o.To, o.From+t.History.Patience)))
 	}
 	return timeline.Cover(spans, 0)
 }
 
-// slowestFirst puts the nodes that fit a list at the front, in their own order.
+// slowestFirst starts with the hundred nodes that waited longest, in the header's order.
 func slowestFirst(longest []time.Duration) []history.Node {
 	nodes := make([]history.Node, len(longest))
 	for n := range nodes {

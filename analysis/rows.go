@@ -15,10 +15,8 @@ import (
 )
 
 // CheckNames lists the checks that judged the run, in the order of [Checks]. Any that this program does not know come last.
-func (r *Results) CheckNames() (list []string) {
-	for _, d := range definitions() {
-		list = append(list, string(d.name))
-	}
+func (r *Results) CheckNames() []string {
+	list := namesOf(definitions())
 	place := func(name string) uint { return uint(slices.Index(list, name)) } // -1 becomes the largest
 	return slices.SortedFunc(maps.Keys(r.Checks), func(a, b string) int { return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a, b)) })
 }

@@ -15,35 +15,33 @@ const (
 	mostLanes  = 10_000
 	nameBudget = 400_000 // bytes
 	mostRows   = 100     // of a table
-	mostCited  = 8       // nodes of one finding
+	mostCited  = 8       // nodes of one check
+	mostEvents = 12      // of one check
 )
 
-// builder is a run, with what its page must not leave out.
+// builder makes the page of one run. It knows the failures, which the page must keep when it leaves things out.
 type builder struct {
 	Run
 	timeline *analysis.Timeline
 	nodes    map[string]history.Node
 
-	checks                 []namedCheck
-	findings               []finding
+	checks                 []checkRow
+	findings               []checkRow // the checks that did not pass, and have a span
 	explained, unexplained []analysis.Overlap
 
 	shown []history.Node // by lane
 	lanes []int          // by node; -1 for one that has none
 
 	omissions []string // where the timeline shows less than all
-	routine   bool     // it marks some routine events
+	routine   bool     // the timeline marks some routine events
 }
 
-type namedCheck struct {
+// checkRow is a check as the page lists it.
+type checkRow struct {
 	names.Entry
 	analysis.Check
-}
-
-// finding is the place of a check that did not pass.
-type finding struct {
-	namedCheck
-	nodes []history.Node
+	Place *place
+	nodes []history.Node // the first that it cites
 }
 
 func newBuilder(run Run) *builder {
@@ -51,34 +49,27 @@ func newBuilder(run Run) *builder {
 	for n, name := range run.History.Nodes {
 		s.nodes[name] = history.Node(n)
 	}
-	s.checks = worstFirst(run.Results)
-	for _, c := range s.checks {
-		if c.Status != analysis.Pass && c.Span != nil {
-			s.findings = append(s.findings, finding{c, lists.Head(s.find(c.Nodes), mostCited)})
-		}
-	}
-	for _, o := range s.timeline.Overlaps {
-		if o.Explained {
-			s.explained = append(s.explained, o)
-		} else {
-			s.unexplained = append(s.unexplained, o)
-		}
-	}
+	s.checks = s.worstFirst()
+	s.findings = lists.Filter(s.checks, func(c checkRow) bool { return c.Status != analysis.Pass && c.Span != nil })
+	s.explained = lists.Filter(s.timeline.Overlaps, func(o analysis.Overlap) bool { return o.Explained })
+	s.unexplained = lists.Filter(s.timeline.Overlaps, func(o analysis.Overlap) bool { return !o.Explained })
 	s.chooseLanes()
 	return s
 }
 
-func worstFirst(r *analysis.Results) []namedCheck {
-	checks := lists.Map(r.CheckNames(), func(name string) namedCheck {
+func (s *builder) worstFirst() []checkRow {
+	checks := lists.Map(s.Results.CheckNames(), func(name string) checkRow {
 		known, _, _ := names.Pick("check", name, analysis.Checks()) // one that is not known has no description
-		return namedCheck{names.Entry{Name: display(name, longestName), About: known.About}, r.Checks[name]}
+		c := s.Results.Checks[name]
+		c.Reason, c.Events = display(c.Reason, longestReason), lists.Head(c.Events, mostEvents)
+		return checkRow{Entry: names.Entry{Name: display(name, longestName), About: known.About}, Check: c, nodes: lists.Head(s.find(c.Nodes), mostCited)}
 	})
 	rank := map[analysis.Status]int{analysis.Fail: -1, analysis.Pass: 1}
-	slices.SortStableFunc(checks, func(a, b namedCheck) int { return cmp.Compare(rank[a.Status], rank[b.Status]) })
+	slices.SortStableFunc(checks, func(a, b checkRow) int { return cmp.Compare(rank[a.Status], rank[b.Status]) })
 	return checks
 }
 
-// find passes over names that are not of nodes, such as a server's.
+// find looks nodes up by name. It skips any other name, such as a server's.
 func (s *builder) find(names []string) (nodes []history.Node) {
 	for _, name := range names {
 		if n, ok := s.nodes[name]; ok {
@@ -90,9 +81,8 @@ func (s *builder) find(names []string) (nodes []history.Node) {
 
 func (s *builder) name(n history.Node) string { return display(s.History.Nodes[n], longestName) }
 
-// byInterest yields every node, those that failed first, and some more than once.
-func (s *builder) byInterest(yield func(history.Node) bool) {
-	var first []history.Node
+// byInterest lists every node, with those in a failure first. Some come more than once.
+func (s *builder) byInterest() (first []history.Node) {
 	for _, f := range s.findings {
 		first = append(first, f.nodes...)
 	}
@@ -103,21 +93,19 @@ func (s *builder) byInterest(yield func(history.Node) bool) {
 	for _, m := range lists.Head(s.timeline.Mistakes, mostRows) {
 		first = append(first, m.Node, m.Peer)
 	}
-	for n, lane := range s.timeline.Lanes {
-		if len(lane.Down) > 0 {
-			first = append(first, history.Node(n))
-		}
+	for _, o := range s.timeline.Outages {
+		first = append(first, o.Node)
 	}
 	for n := range s.timeline.Lanes {
 		first = append(first, history.Node(n))
 	}
-	slices.Values(first)(yield)
+	return first
 }
 
 func (s *builder) chooseLanes() {
 	s.lanes = slices.Repeat([]int{-1}, len(s.History.Nodes))
 	size := 0
-	for n := range s.byInterest {
+	for _, n := range s.byInterest() {
 		if len(s.shown) == mostLanes || size > nameBudget {
 			break
 		}
@@ -133,24 +121,14 @@ func (s *builder) chooseLanes() {
 	s.omit(len(s.shown), len(s.lanes), "nodes have a lane, those in a failure first")
 }
 
-func (s *builder) lanesOf(nodes ...history.Node) []int {
-	lanes := []int{}
-	for _, n := range nodes {
-		if s.lanes[n] >= 0 {
-			lanes = append(lanes, s.lanes[n])
-		}
-	}
-	return lanes
-}
-
 // cited reports whether something that a node did, or the run if it is Nobody, touches a finding.
 func (s *builder) cited(n history.Node, span analysis.Span) bool {
-	return slices.ContainsFunc(s.findings, func(f finding) bool {
+	return slices.ContainsFunc(s.findings, func(f checkRow) bool {
 		return span.From <= f.Span.To && f.Span.From <= span.To && (n == history.Nobody || slices.Contains(f.nodes, n))
 	})
 }
 
-// omit owns up to showing less than all.
+// omit adds a notice to the page if it shows only some of a list.
 func (s *builder) omit(shown, all int, what string) {
 	if shown < all {
 		s.omissions = append(s.omissions, fmt.Sprintf("%s of %s %s.", number(shown), number(all), what))

@@ -8,20 +8,24 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
-// periods is how many a chart over time cuts the run into.
+// periods is the number of equal parts into which a chart over time cuts the run.
 const periods = 100
 
 func (s *builder) charts() (figures []figure) {
 	if s.Results.Wait.Count > 0 && s.timeline.End > 0 {
 		figures = append(figures, s.throughputChart(), s.waitChart(), s.percentileChart(), s.nodeChart())
 	}
-	if s.timeline.End > 0 {
-		figures = append(figures, s.maintenanceCharts()...)
+	if s.Results.Availability != nil && s.timeline.End > 0 {
+		figures = append(figures, s.callChart(), s.serverChart())
 	}
-	if len(s.History.Edges) > 0 && s.Results.Election == nil && s.Results.Availability == nil { // their edges are no conflicts
+	if s.Results.Polling != nil && s.timeline.End > 0 {
+		figures = append(figures, s.pollChart())
+	}
+	if len(s.History.Edges) > 0 && s.Results.Election == nil && s.Results.Availability == nil { // in those runs an edge is a link, not a conflict
 		figures = append(figures, s.graphChart())
 	}
 	return figures
@@ -47,10 +51,8 @@ func (s *builder) overTime(title string, y axis) *plot {
 			faulty[x] = true
 		}
 	}
-	for _, lane := range t.Lanes {
-		for _, o := range lane.Down {
-			crashes[pixel(o.From)] = true
-		}
+	for _, o := range t.Outages {
+		crashes[pixel(o.From)] = true
 	}
 	for x := 1; x < len(faulty); x++ {
 		if faulty[x] && !faulty[x-1] {
@@ -99,18 +101,14 @@ func (s *builder) rateChart(title, series string, counts [periods]float64) *plot
 func (s *builder) waitChart() figure {
 	var waits [periods][]time.Duration
 	oldest := slices.Repeat([]float64{-1}, periods)
-	age := func(w analysis.Wait) {
-		for i := s.period(max(w.From, 0)); i <= s.period(w.To); i++ {
-			oldest[i] = max(oldest[i], min(float64(w.To), float64(i+1)*float64(s.timeline.End)/periods)-float64(w.From))
-		}
-	}
 	for _, lane := range s.timeline.Lanes {
-		for _, m := range lane.Meals {
-			age(m.Wait())
-			waits[s.period(m.From)] = append(waits[s.period(m.From)], m.Wait().Length())
+		for w := range lane.Waits {
+			for i := s.period(max(w.From, 0)); i <= s.period(w.To); i++ {
+				oldest[i] = max(oldest[i], min(float64(w.To), float64(i+1)*float64(s.timeline.End)/periods)-float64(w.From))
+			}
 		}
-		if lane.Waiting != nil {
-			age(*lane.Waiting)
+		for _, m := range lane.Meals {
+			waits[s.period(m.From)] = append(waits[s.period(m.From)], m.Wait().Length())
 		}
 	}
 	least := s.Results.Wait.Max
@@ -145,18 +143,17 @@ func (s *builder) percentileChart() figure {
 
 func (s *builder) nodeChart() figure {
 	const mostNodes = 14
-	nodes := slices.DeleteFunc(slices.Clone(s.Results.PerNode.Items), func(n analysis.NodeWaits) bool { return n.Wait.Count == 0 })
+	nodes := lists.Filter(s.Results.PerNode.Items, func(n analysis.NodeWaits) bool { return n.Wait.Count > 0 })
 	about := "The median, p99 and longest wait of each node."
 	if len(nodes) > mostNodes {
 		slices.SortStableFunc(nodes, func(a, b analysis.NodeWaits) int { return cmp.Compare(b.Wait.Max, a.Wait.Max) })
 		nodes, about = nodes[:mostNodes], fmt.Sprintf("The %d of %s nodes with the longest waits.", mostNodes, number(s.Results.Nodes))
 	}
 	least := s.Results.Wait.Max
-	rows := axis{share: func(v float64) float64 { return 1 - (v+0.5)/float64(len(nodes)) }}
-	for i, n := range nodes {
-		least, rows.ticks = min(least, n.Wait.P50), append(rows.ticks, float64(i))
+	for _, n := range nodes {
+		least = min(least, n.Wait.P50)
 	}
-	rows.label = func(v float64) string { return abridge(display(nodes[int(v)].Node, longestName), 11) }
+	rows := rowAxis(lists.Map(nodes, func(n analysis.NodeWaits) string { return abridge(display(n.Node, longestName), 11) }))
 	p := newPlot("Wait by node", waitAxis(least, s.Results.Wait.Max), rows)
 	p.left = 92
 	p.grid()

@@ -8,7 +8,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
-// Comparison is what the page of many runs tells of. Package table works it out.
+// Comparison is the content of the page for many runs. Package table fills it in.
 type Comparison struct {
 	Title, Command string
 	Verdict        analysis.Status

@@ -11,7 +11,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
-// curvePens thin out, so that curves which coincide all stay in view.
+// curvePens get thinner one by one, so that curves which coincide all stay in view.
 var curvePens = []pen{
 	{blue, "none", 3.4}, {amber, "7 3", 2.8}, {"#009e73", "none", 1.6}, {vermilion, "2 3", 2.2}, {purple, "9 3 2 3", 1.6}, {ink, "4 4", 1.1},
 }
@@ -73,8 +73,8 @@ func (c Comparison) spreadCharts(yield func(figure) bool) {
 	}
 }
 
-// axis is the same in all of a figure's charts. It is logarithmic if the values lie far apart.
-func (s Spread) axis() (_ axis, logarithmic bool) {
+// axis is the same in all of a figure's charts. It is logarithmic if the values lie far apart, and the title then says so.
+func (s Spread) axis() (_ axis, title string) {
 	least, most := math.Inf(1), 0.0
 	for _, row := range s.Rows {
 		for _, d := range row.Dots {
@@ -84,34 +84,21 @@ func (s Spread) axis() (_ axis, logarithmic bool) {
 		}
 	}
 	if least <= 0 || most < 50*least {
-		a := linearAxis(1.05*cmp.Or(most, 1), func(v float64) string { return s.Text(math.Round(v*1e9) / 1e9) })
-		return a, false
+		return linearAxis(1.05*cmp.Or(most, 1), func(v float64) string { return s.Text(math.Round(v*1e9) / 1e9) }), s.Title
 	}
-	low, high := math.Floor(math.Log10(least)), math.Ceil(math.Log10(most))
-	a := axis{share: func(v float64) float64 { return (math.Log10(v) - low) / (high - low) }, label: s.Text}
-	for power := low; power <= high; power += math.Ceil((high - low) / 5) {
-		a.ticks = append(a.ticks, math.Pow(10, power))
-	}
-	return a, true
+	return logAxis(least, most, 5, s.Text), s.Title + " (log scale)"
 }
 
 func (s Spread) chart(rows []SpreadRow) *plot {
 	const letter, longestLabel, neverWidth = 6.6, 32, 44
-	x, logarithmic := s.axis()
-	y := axis{
-		share: func(v float64) float64 { return 1 - (v+0.5)/float64(len(rows)) },
-		label: func(v float64) string { return abridge(rows[int(v)].Name, longestLabel) },
-	}
+	x, title := s.axis()
+	labels := lists.Map(rows, func(r SpreadRow) string { return abridge(r.Name, longestLabel) })
 	widest, endless := 0, false
 	for i, row := range rows {
-		y.ticks, widest = append(y.ticks, float64(i)), max(widest, len([]rune(y.label(float64(i)))))
+		widest = max(widest, len([]rune(labels[i])))
 		endless = endless || slices.ContainsFunc(row.Dots, func(d Dot) bool { return math.IsInf(d.Value, 1) })
 	}
-	title := s.Title
-	if logarithmic {
-		title += " (log scale)"
-	}
-	p := newPlot(title, x, y)
+	p := newPlot(title, x, rowAxis(labels))
 	p.top, p.left = 38, 20+letter*float64(widest)
 	if endless {
 		p.right -= neverWidth

@@ -50,11 +50,9 @@ type drawing struct {
 
 // window is a labelled stretch of the run.
 type window struct {
-	From   time.Duration   `json:"from"`
-	To     time.Duration   `json:"to"`
+	*place
 	Label  string          `json:"label"`
 	Detail string          `json:"detail"`
-	Lanes  []int           `json:"lanes"`
 	Status analysis.Status `json:"status,omitempty"`
 }
 
@@ -105,7 +103,7 @@ func (s *builder) drawOverlaps(d *drawing) {
 	counts := s.timeline.OverlapCounts
 	d.Unexplained = s.pack(lists.Map(s.unexplained, toBand))
 	s.omit(len(s.unexplained), counts.Unexplained, "unexplained overlaps are drawn: the earliest")
-	d.Explained = s.packSome(lists.Map(s.explained, toBand), counts.Total-counts.Unexplained, "explained overlaps")
+	d.Explained = s.pack(s.some(lists.Map(s.explained, toBand), counts.Total-counts.Unexplained, "explained overlaps"))
 	d.Beyond = map[string]time.Duration{}
 	if held := len(s.unexplained); held < counts.Unexplained {
 		d.Beyond["unexplained"] = s.unexplained[held-1].From
@@ -129,26 +127,24 @@ func (s *builder) drawLanes(d *drawing) {
 		}
 	}
 	d.Unserved = s.pack(append(open, s.some(cut, len(cut), "waits that a crash cut short")...))
-	d.Outages = s.packSome(outages, len(outages), "outages")
+	d.Outages = s.pack(s.some(outages, len(outages), "outages"))
 	toBand := func(x analysis.Suspicion) band { return band{x.Span, x.Node, x.Peer} }
-	d.Suspicions = s.packSome(lists.Map(t.Suspicions, toBand), len(t.Suspicions), "suspicions")
-	d.Mistakes = s.packSome(lists.Map(t.Mistakes, func(m analysis.Mistake) band { return toBand(m.Suspicion) }), len(t.Mistakes), "mistakes")
+	d.Suspicions = s.pack(s.some(lists.Map(t.Suspicions, toBand), len(t.Suspicions), "suspicions"))
+	d.Mistakes = s.pack(s.some(lists.Map(t.Mistakes, func(m analysis.Mistake) band { return toBand(m.Suspicion) }), len(t.Mistakes), "mistakes"))
 }
 
 func (s *builder) drawWindows(d *drawing) {
 	t := s.timeline
-	d.Findings = lists.Map(s.findings, func(f finding) window {
-		return window{f.Span.From, f.Span.To, f.Name, display(f.Reason, longestReason), s.lanesOf(f.nodes...), f.Status}
-	})
+	d.Findings = lists.Map(s.findings, func(f checkRow) window { return window{s.place(*f.Span, f.nodes...), f.Name, f.Reason, f.Status} })
 	faults := thin(t.Faults, mostWindows, func(f analysis.Fault) bool { return s.cited(history.Nobody, f.Span) })
 	s.omit(len(faults), len(t.Faults), "faults are drawn")
 	d.Faults = lists.Map(faults, func(f analysis.Fault) window {
-		return window{From: f.From, To: f.To, Label: faultKind(f), Detail: faultTargets(f), Lanes: s.lanesOf(s.targetNodes(f)...)}
+		return window{place: s.place(f.Span, s.targetNodes(f)...), Label: faultKind(f), Detail: faultTargets(f)}
 	})
 	stalls := thin(t.Stalls, mostWindows, func(x analysis.Stall) bool { return s.cited(history.Nobody, x.Span) })
 	s.omit(len(stalls), len(t.Stalls), "host stalls are drawn")
 	d.Stalls = lists.Map(stalls, func(x analysis.Stall) window {
-		return window{From: x.From, To: x.To, Label: "host stall", Detail: display(x.Cause, longestDetail), Lanes: []int{}}
+		return window{place: s.place(x.Span), Label: "host stall", Detail: display(x.Cause, longestDetail)}
 	})
 }
 
@@ -175,10 +171,6 @@ func faultTargets(f analysis.Fault) string {
 		targets = lists.Map(f.Links, func(link [2]string) string { return link[0] + " → " + link[1] })
 	}
 	return display(inWords(targets), longestDetail)
-}
-
-func (s *builder) packSome(bands []band, all int, what string) packed {
-	return s.pack(s.some(bands, all, what))
 }
 
 func (s *builder) some(bands []band, all int, what string) []band {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // mostVertices is as many as can be labelled in one picture.
@@ -21,30 +22,24 @@ var (
 
 func (s *builder) graphChart() figure {
 	nodes := s.neighbourhood()
-	places := map[history.Node]int{}
-	for i, n := range nodes {
-		places[n] = i
-	}
-	var edges []history.Edge
-	var links [][2]int
+	var links [][2]int // by place in nodes
 	for _, e := range s.History.Edges {
-		a, hasA := places[e[0]]
-		if b, hasB := places[e[1]]; hasA && hasB && !slices.Contains(edges, sorted(e)) {
-			edges, links = append(edges, sorted(e)), append(links, [2]int{a, b})
+		if a, b := slices.Index(nodes, e[0]), slices.Index(nodes, e[1]); a >= 0 && b >= 0 && !slices.Contains(links, [2]int{b, a}) {
+			links = lists.AppendNew(links, [2]int{a, b})
 		}
 	}
 	pic, at := newSVG("Conflict graph"), fit(layout(len(nodes), links))
 	legend := map[string]func(point){}
 	explained, unexplained := edgesOf(s.explained), edgesOf(s.unexplained)
-	for i, e := range edges {
+	for _, link := range links {
 		with, name := edgePen, ""
-		if unexplained[e] {
+		if e := sorted(history.Edge{nodes[link[0]], nodes[link[1]]}); unexplained[e] {
 			with, name = unexplainedPen, "unexplained overlap"
 		} else if explained[e] {
 			with, name = explainedPen, "explained"
 		}
-		pic.line(with, at[links[i][0]], at[links[i][1]])
-		legend[name] = func(at point) { pic.line(with, point{at.x - 9, at.y}, point{at.x + 9, at.y}) }
+		pic.line(with, at[link[0]], at[link[1]])
+		legend[name] = pic.stroke(with)
 	}
 	for i, n := range nodes {
 		name, draw := s.vertex(pic, n)
@@ -58,7 +53,7 @@ func (s *builder) graphChart() figure {
 	}
 	about := "Two nodes that an edge joins are neighbours."
 	if len(nodes) < len(s.History.Nodes) {
-		about += fmt.Sprintf(" These are %d of %s nodes, around %s.", len(nodes), number(len(s.History.Nodes)), s.name(s.centre()))
+		about += fmt.Sprintf(" These are %d of %s nodes, around %s.", len(nodes), number(len(s.History.Nodes)), s.name(s.byInterest()[0]))
 	}
 	return pic.figure("graph", about)
 }
@@ -104,22 +99,12 @@ func (s *svg) vertexLabel(at point, name string, vertices int) {
 	s.printf(`</g>`)
 }
 
-func (s *builder) centre() history.Node {
-	for n := range s.byInterest {
-		return n
-	}
-	return 0
-}
-
-// neighbourhood is every node of a small graph, and otherwise those nearest to the centre.
+// neighbourhood is every node of a small graph, and otherwise those nearest to the first failure or incident.
 func (s *builder) neighbourhood() (nodes []history.Node) {
 	if len(s.History.Nodes) <= mostVertices {
-		for n := range s.History.Nodes {
-			nodes = append(nodes, history.Node(n))
-		}
-		return nodes
+		return s.shown
 	}
-	nodes = []history.Node{s.centre()}
+	nodes = s.byInterest()[:1:1]
 	if len(s.findings) > 0 && len(s.findings[0].nodes) > 0 {
 		nodes = slices.Clone(s.findings[0].nodes)
 	}

@@ -25,17 +25,7 @@ func (s *builder) drawActivities(d *drawing) {
 			last[a.Node], bands = len(bands), append(bands, band{a.Span, a.Node, history.Nobody})
 		}
 	}
-	d.Activities = s.packSome(bands, len(bands), "periods in which a node "+d.Activity)
-}
-
-func (s *builder) maintenanceCharts() (figures []figure) {
-	if s.Results.Availability != nil {
-		figures = append(figures, s.callChart(), s.serverChart())
-	}
-	if s.Results.Polling != nil {
-		figures = append(figures, s.pollChart())
-	}
-	return figures
+	d.Activities = s.pack(s.some(bands, len(bands), "periods in which a node "+d.Activity))
 }
 
 func (s *builder) callChart() figure {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sort"
-	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
@@ -101,32 +100,23 @@ func (s *builder) nearFindings() map[int]bool {
 	return near
 }
 
-// mark takes an event's fields from its line, which every kind has.
 func (s *builder) mark(enc *history.Encoder, e history.Event) mark {
-	m := mark{T: e.T, Lane: -1, Kind: e.Kind.String(), Routine: routine(e.Kind)}
+	detail := describeFields(enc.Append(nil, e, s.History.NoteOf(e)))
+	m := mark{T: e.T, Lane: -1, Kind: e.Kind.String(), Detail: display(detail, longestDetail), Routine: routine(e.Kind)}
 	if e.Kind.HasNode() {
 		m.Lane = s.lanes[e.Node]
 	}
-	var fields []string
-	for _, f := range members(enc.Append(nil, e, s.History.NoteOf(e))) {
-		if f.key != "t" && f.key != "ev" && f.key != "node" {
-			fields = append(fields, f.label()+" "+f.text())
-		}
-	}
-	m.Detail = display(strings.Join(fields, ", "), longestDetail)
 	return m
 }
 
 func (s *builder) citedMarks() (marks []mark) {
 	for _, f := range s.findings {
-		for _, e := range lists.Head(f.Events, mostEvents) {
+		for _, e := range f.Events {
 			m := mark{T: e.T, Lane: -1, Kind: display(e.Ev, longestName), Cited: true}
 			if n, ok := s.nodes[e.Node]; ok {
 				m.Lane = s.lanes[n]
 			}
-			if !slices.Contains(marks, m) {
-				marks = append(marks, m)
-			}
+			marks = lists.AppendNew(marks, m)
 		}
 	}
 	return marks

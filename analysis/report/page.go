@@ -10,9 +10,8 @@ import (
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
-
-const mostEvents = 12 // that one check cites
 
 // page is what assets/page.html shows.
 type page struct {
@@ -35,13 +34,6 @@ type page struct {
 // tile is a headline figure.
 type tile struct{ Name, Value, Note string }
 
-type checkRow struct {
-	Name, About, Reason string
-	Status              analysis.Status
-	Events              []string
-	Place               *place
-}
-
 func (s *builder) page() *page {
 	p := &page{
 		Title: display(cmp.Or(s.Title, "A recorded history"), longestDetail), Setup: display(s.Setup, longestReason),
@@ -57,13 +49,8 @@ func (s *builder) page() *page {
 	return p
 }
 
-func (s *builder) checksWith(status analysis.Status) (list []string) {
-	for _, c := range s.checks {
-		if c.Status == status {
-			list = append(list, c.Name)
-		}
-	}
-	return list
+func (s *builder) checksWith(status analysis.Status) []string {
+	return lists.Filter(s.Results.CheckNames(), func(name string) bool { return s.Results.Checks[name].Status == status })
 }
 
 func (s *builder) summary() string {
@@ -99,29 +86,26 @@ func (s *builder) tiles() (tiles []tile) {
 }
 
 func (s *builder) checkRows() []checkRow {
-	rows := lists.Map(s.checks, func(c namedCheck) checkRow {
-		row := checkRow{Name: c.Name, About: c.About, Status: c.Status, Reason: display(c.Reason, longestReason)}
+	rows := slices.Clone(s.checks)
+	for i, c := range rows {
 		if c.Span != nil {
-			row.Place = s.place(*c.Span, lists.Head(s.find(c.Nodes), mostCited)...)
+			rows[i].Place = s.place(*c.Span, c.nodes...)
 		}
-		for _, e := range lists.Head(c.Events, mostEvents) {
-			row.Events = append(row.Events, display(strings.Join(strings.Fields(e.T.String()+" "+e.Node+" "+e.Ev+" "+e.Peer), " "), longestDetail))
-		}
-		return row
-	})
+	}
 	for _, name := range s.Results.Skipped {
-		rows = append(rows, checkRow{Name: display(name, longestName), Status: "skipped", Reason: "left out on request"})
+		rows = append(rows, checkRow{Entry: names.Entry{Name: display(name, longestName)}, Check: analysis.Check{Status: "skipped", Reason: "left out on request"}})
 	}
 	return rows
 }
 
+func describeEvent(e analysis.Event) string {
+	return display(strings.Join(strings.Fields(e.T.String()+" "+e.Node+" "+e.Ev+" "+e.Peer), " "), longestDetail)
+}
+
 // porcupine is empty unless Porcupine found an edge that was no mutex.
 func (s *builder) porcupine() string {
-	i := slices.IndexFunc(s.checks, func(c namedCheck) bool {
-		return analysis.CheckName(c.Name) == analysis.CheckLinearizable && c.Status == analysis.Fail
-	})
 	var view strings.Builder
-	if i < 0 || s.timeline.WritePorcupineView(&view, s.checks[i].Check) != nil {
+	if c := s.Results.Checks[string(analysis.CheckLinearizable)]; c.Status != analysis.Fail || s.timeline.WritePorcupineView(&view, c) != nil {
 		return ""
 	}
 	return strings.Replace(view.String(), porcupineStart, lateStart, 1)

@@ -110,8 +110,9 @@ func (s *svg) key(name string, sample func(point)) {
 	s.legendEnd += 36 + letter*float64(len(name))
 }
 
-func (s *svg) lineKey(name string, p pen) {
-	s.key(name, func(at point) { s.line(p, point{at.x - 9, at.y}, point{at.x + 9, at.y}) })
+// stroke returns a legend's sample of a line.
+func (s *svg) stroke(p pen) func(point) {
+	return func(at point) { s.line(p, point{at.x - 9, at.y}, point{at.x + 9, at.y}) }
 }
 
 func (s *svg) figure(name, about string) figure {
@@ -141,16 +142,32 @@ func linearAxis(most float64, label func(float64) string) axis {
 	return a
 }
 
-// waitAxis is logarithmic, and covers whole powers of ten. What is under a microsecond lies at its foot.
+// logAxis covers whole powers of ten, from least to most. A smaller value lies at its start.
+func logAxis(least, most, mostSteps float64, label func(float64) string) axis {
+	low := math.Floor(math.Log10(least))
+	high := max(math.Ceil(math.Log10(most)), low+1)
+	a := axis{share: func(v float64) float64 { return max(math.Log10(v)-low, 0) / (high - low) }, label: label}
+	for power := low; power <= high; power += math.Ceil((high - low) / mostSteps) {
+		a.ticks = append(a.ticks, math.Pow(10, power))
+	}
+	return a
+}
+
+// waitAxis is logarithmic, and starts at a microsecond or more.
 func waitAxis(least, most time.Duration) axis {
-	low := math.Floor(math.Log10(float64(max(least, time.Microsecond))))
-	high := max(math.Ceil(math.Log10(float64(most))), low+1)
-	a := axis{share: func(v float64) float64 { return max(math.Log10(v)-low, 0) / (high - low) }, label: duration}
+	a := logAxis(float64(max(least, time.Microsecond)), float64(most), 7, duration)
 	if least < time.Microsecond {
 		a.label = func(v float64) string { return strings.Replace(duration(v), "1µs", "≤1µs", 1) }
 	}
-	for power := low; power <= high; power += math.Ceil((high - low) / 7) {
-		a.ticks = append(a.ticks, math.Pow(10, power))
+	return a
+}
+
+// rowAxis puts the value i in the ith labelled row from the top.
+func rowAxis(labels []string) (a axis) {
+	a.share = func(v float64) float64 { return 1 - (v+0.5)/float64(len(labels)) }
+	a.label = func(v float64) string { return labels[int(v)] }
+	for i := range labels {
+		a.ticks = append(a.ticks, float64(i))
 	}
 	return a
 }
@@ -195,5 +212,5 @@ func (p *plot) grid() {
 
 func (p *plot) series(name string, with pen, values []point) {
 	p.line(with, lists.Map(values, func(v point) point { return p.at(v.x, v.y) })...)
-	p.lineKey(name, with)
+	p.key(name, p.stroke(with))
 }

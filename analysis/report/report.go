@@ -1,6 +1,6 @@
 // Package report shows a judged run as one HTML page that works offline.
 //
-// It knows meals, spells, faults and suspicions. Any other kind of event, check or
+// It draws meals, leaders, servers, faults and suspicions. Any other kind of event, check or
 // figure is shown by its name, so a new system needs nothing here.
 package report
 
@@ -15,7 +15,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
-// Run is what a report tells of.
+// Run is the input of a report.
 type Run struct {
 	History *history.History
 	Results *analysis.Results // of that history
@@ -42,22 +42,20 @@ type Chart struct {
 //go:embed assets
 var assets embed.FS
 
-// templates are parsed on first use, because every node is this same executable.
+// templates are parsed on first use, because every node runs this executable too, and should start quickly.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"number": number,
+		"event":  describeEvent,
 		"reason": func(text string) string { return display(text, longestReason) },
-		"style":  func(name string) template.CSS { return template.CSS(asset(name)) },
-		"script": func(name string) template.JS { return template.JS(asset(name)) },
+		"style":  asset[template.CSS],
+		"script": asset[template.JS],
 	}).ParseFS(assets, "assets/*.html"))
 })
 
-func asset(name string) string {
+func asset[T template.CSS | template.JS](name string) (T, error) {
 	data, err := assets.ReadFile("assets/" + name)
-	if err != nil {
-		panic(err)
-	}
-	return string(data)
+	return T(data), err
 }
 
 // New makes the report of a run. The same run gives the same bytes, except

@@ -1,11 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
-
-	"cmp"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -36,12 +35,13 @@ type place struct {
 func (p *place) JSON() string { return string(encode(p)) }
 
 func (s *builder) place(span analysis.Span, nodes ...history.Node) *place {
-	return &place{span.From, span.To, s.lanesOf(nodes...)}
+	lanes := slices.DeleteFunc(lists.Map(nodes, s.lane), func(lane int) bool { return lane < 0 })
+	return &place{span.From, span.To, lanes}
 }
 
 func (t *table) add(at *place, cells ...string) { t.Rows = append(t.Rows, row{cells, at}) }
 
-// cut keeps the first rows of a table that stands for all.
+// cut keeps the first rows of a table, and counts how many of all the items it then leaves out.
 func (t table) cut(all int) table {
 	t.Rows = lists.Head(t.Rows, mostRows)
 	t.Omitted = all - len(t.Rows)
@@ -59,7 +59,7 @@ func withRows(tables ...table) []table {
 func (s *builder) incidents() []table {
 	counts := s.timeline.OverlapCounts
 	return withRows(
-		s.overlapTable("Unexplained overlaps", "Two neighbours ate together with no excuse.", s.unexplained, counts.Unexplained),
+		s.overlapTable("Unexplained overlaps", "Two neighbours ate together, and no suspicion or fault accounts for it.", s.unexplained, counts.Unexplained),
 		s.starvedTable(), s.faultTable(), s.crashTable(), s.mistakeTable(),
 		s.overlapTable("Explained overlaps", "Eventual exclusion allows these: a suspicion or a fault accounts for each.", s.explained, counts.Total-counts.Unexplained),
 		s.stallTable(),
@@ -103,15 +103,10 @@ func faultName(f analysis.Fault) string { return fmt.Sprintf("%s #%d", faultKind
 
 func (s *builder) crashTable() table {
 	t := table{Title: "Crashes", About: "Each time that a node was down.", Head: []string{"at", "down for", "node", "how"}}
-	for n, lane := range s.timeline.Lanes {
-		for _, o := range lists.Head(lane.Down, mostRows) {
-			node := history.Node(n)
-			t.add(s.place(o.Span, node), check.Instant(o.From), lasted(o.Span, o.Open), s.name(node), crashDescription(o))
-		}
-		t.Omitted += max(0, len(lane.Down)-mostRows)
+	for _, o := range lists.Head(s.timeline.Outages, mostRows) {
+		t.add(s.place(o.Span, o.Node), check.Instant(o.From), lasted(o.Span, o.Open), s.name(o.Node), crashDescription(o))
 	}
-	slices.SortStableFunc(t.Rows, func(a, b row) int { return int(a.Place.From - b.Place.From) })
-	return t.cut(len(t.Rows) + t.Omitted)
+	return t.cut(len(s.timeline.Outages))
 }
 
 func crashDescription(o analysis.Outage) string {

@@ -2,10 +2,10 @@ package table
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // Cell is one choice of a value on every axis, and its runs: a row of the table.
@@ -14,26 +14,24 @@ type Cell struct {
 	Missing int      // runs that were planned, and have no results
 
 	runs  []run
+	tally verdicts
 	waits analysis.Histogram
 }
 
-// run is the little that a table needs of one run's results.
+// run holds what a table needs of one run's results.
 type run struct {
-	seed     uint64
-	outcome  analysis.Status
-	expected bool     // it failed, as its plan said that it must
-	checks   []string // those that gave it its verdict, unless that is a pass
-	reason   string
-	repeat   string
-	figures  []analysis.Figure
+	seed    uint64
+	outcome analysis.Status
+	reason  string
+	repeat  string
+	figures []analysis.Figure
 }
 
 // Add counts a run. The command that repeats it may be empty.
 func (c *Cell) Add(seed uint64, r *analysis.Results, repeat string) {
-	added := run{seed: seed, outcome: r.Outcome(), repeat: repeat, figures: figuresOf(r)}
-	added.expected = added.outcome == analysis.Pass && r.Verdict == analysis.Fail
-	added.checks, added.reason = decidingChecks(r)
-	c.runs = append(c.runs, added)
+	checks, reason := decidingChecks(r)
+	c.runs = append(c.runs, run{seed, r.Outcome(), reason, repeat, figuresOf(r)})
+	c.tally.add(r, checks)
 	c.waits = analysis.MergeHistograms(c.waits, r.Histogram)
 }
 
@@ -54,11 +52,11 @@ func decidingChecks(r *analysis.Results) (checks []string, reason string) {
 	return checks, reason
 }
 
-// sample is a column's figure in each run that has it.
-func (c *Cell) sample(col column) (values []float64) {
+// values lists a column's value in each run that has it.
+func (c *Cell) values(col column) (values []seedValue) {
 	for _, r := range c.runs {
 		if x, ok := col.of(r.figures); ok {
-			values = append(values, x)
+			values = append(values, seedValue{r.seed, x, r.outcome})
 		}
 	}
 	return values
@@ -78,27 +76,21 @@ type verdicts struct {
 	Checks   []string `json:"checks,omitempty"`
 }
 
-func (c *Cell) verdicts() verdicts {
-	v := verdicts{Missing: c.Missing}
-	for _, r := range c.runs {
-		switch {
-		case r.expected:
-			v.Expected++
-		case r.outcome == analysis.Pass:
-			v.Pass++
-		case r.outcome == analysis.Fail:
-			v.Fail++
-		default:
-			v.Unknown++
-		}
-		for _, name := range r.checks {
-			if !slices.Contains(v.Checks, name) {
-				v.Checks = append(v.Checks, name)
-			}
-		}
+func (v *verdicts) add(r *analysis.Results, decidingChecks []string) {
+	switch outcome := r.Outcome(); {
+	case outcome == analysis.Pass && r.Verdict == analysis.Fail:
+		v.Expected++
+	case outcome == analysis.Pass:
+		v.Pass++
+	case outcome == analysis.Fail:
+		v.Fail++
+	default:
+		v.Unknown++
 	}
-	return v
+	v.Checks = lists.AppendNew(v.Checks, decidingChecks...)
 }
+
+func (v verdicts) counts() []int { return []int{v.Pass, v.Expected, v.Fail, v.Unknown, v.Missing} }
 
 func (v verdicts) worst() analysis.Status {
 	switch {
@@ -112,15 +104,10 @@ func (v verdicts) worst() analysis.Status {
 
 func (v verdicts) String() string {
 	var parts []string
-	add := func(n int, word string) {
-		if n > 0 {
+	for i, word := range []string{"pass", "fail as expected", "FAIL", "unknown", "missing"} {
+		if n := v.counts()[i]; n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", word))
 		}
 	}
-	add(v.Pass, "pass")
-	add(v.Expected, "fail as expected")
-	add(v.Fail, "FAIL")
-	add(v.Unknown, "unknown")
-	add(v.Missing, "missing")
 	return strings.Join(parts, ", ")
 }

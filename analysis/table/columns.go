@@ -6,6 +6,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -20,7 +21,7 @@ type column struct {
 
 func (c column) Describe() names.Entry { return names.Entry{Name: c.name, About: c.heading} }
 
-func (c column) text(x float64) string { return check.Format(x, c.unit) }
+func (c column) text(x number) string { return check.Format(float64(x), c.unit) }
 
 // suffix is the unit as CSV headers and JSON spell it.
 func (c column) suffix() string {
@@ -60,7 +61,7 @@ func pickColumns(typed []string, cells []*Cell) (picked []column, err error) {
 	columns := columnsOf(cells)
 	if len(typed) == 0 {
 		return slices.DeleteFunc(columns, func(col column) bool {
-			return !col.usual || !slices.ContainsFunc(cells, func(c *Cell) bool { return len(c.sample(col)) > 0 })
+			return !col.usual || !slices.ContainsFunc(cells, func(c *Cell) bool { return len(c.values(col)) > 0 })
 		}), nil
 	}
 	for _, text := range typed {
@@ -73,9 +74,8 @@ func pickColumns(typed []string, cells []*Cell) (picked []column, err error) {
 		}
 		if err != nil {
 			return nil, err
-		} else if !slices.Contains(picked, c) {
-			picked = append(picked, c)
 		}
+		picked = lists.AppendNew(picked, c)
 	}
 	return picked, nil
 }
@@ -99,9 +99,9 @@ func figuresOf(r *analysis.Results) (figures []analysis.Figure) {
 }
 
 // of finds the column's figure among those of a run.
-func (c column) of(figures []analysis.Figure) (value float64, found bool) {
+func (c column) of(figures []analysis.Figure) (value number, found bool) {
 	if i := slices.IndexFunc(figures, func(f analysis.Figure) bool { return f.Name == c.name }); i >= 0 {
-		return figures[i].Value, true
+		return number(figures[i].Value), true
 	}
 	return 0, false
 }

@@ -1,113 +1,123 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"golang.org/x/perf/benchmath"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 const confidence = 0.95
 
-// figure sums up one column of one cell.
+// figure sums up one column of one cell. The JSON format writes it as it is.
 type figure struct {
-	sample   *benchmath.Sample // a value a seed, sorted
-	value    float64
-	interval *interval // of the median; nil for pooled figures, and under six seeds
-	change   *change   // nil in a baseline row
+	Unit   string      `json:"unit,omitempty"`
+	Value  number      `json:"value"`
+	Min    number      `json:"min"`
+	Max    number      `json:"max"`
+	CI     []number    `json:"ci,omitempty"`     // the ends of the median's confidence interval; nil if pooled, or under six seeds
+	Change *change     `json:"change,omitempty"` // nil in a baseline row
+	Seeds  []seedValue `json:"seeds"`
+
+	sample *benchmath.Sample
 }
 
-type interval struct{ low, high float64 }
+// seedValue is a column's value in one run.
+type seedValue struct {
+	Seed    uint64 `json:"seed"`
+	Value   number `json:"value"`
+	outcome analysis.Status
+}
 
-// change is a figure against that of its baseline.
+// change compares a figure with that of its baseline.
 type change struct {
-	from float64
-	p    float64 // of the Mann-Whitney U test over the seeds
+	Percent     *number `json:"percent,omitempty"` // nil if there is no ratio to the baseline
+	P           float64 `json:"p"`                 // of the Mann-Whitney U test over the seeds
+	Significant bool    `json:"significant"`
+	from        number
 }
 
-func (c *change) significant() bool { return c.p < benchmath.DefaultThresholds.CompareAlpha }
+// number is a figure's value. For a delay that never ended, it is [check.Never].
+type number float64
+
+func (n number) never() bool { return check.IsNever(float64(n)) }
 
 // figure is nil if no run of the cell has it.
 func (c *Cell) figure(col column) *figure {
-	values := c.sample(col)
-	if len(values) == 0 {
+	f := &figure{Unit: col.suffix(), Seeds: c.values(col)}
+	if len(f.Seeds) == 0 {
 		return nil
 	}
-	f := &figure{sample: benchmath.NewSample(values, &benchmath.DefaultThresholds)}
+	f.sample = benchmath.NewSample(lists.Map(f.Seeds, func(s seedValue) float64 { return float64(s.Value) }), &benchmath.DefaultThresholds)
+	sorted := f.sample.Values
+	f.Min, f.Max = number(sorted[0]), number(sorted[len(sorted)-1])
 	if col.pooled() {
-		f.value, _ = col.of(figuresOf(&analysis.Results{Wait: c.waits.Summary()}))
+		f.Value, _ = col.of(figuresOf(&analysis.Results{Wait: c.waits.Summary()}))
 		return f
 	}
-	// benchmath interpolates with rounding errors, which would show in a count and next to never.
-	sorted := f.sample.Values
-	f.value = (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	// benchmath's own median has rounding errors, which would show in a count, or next to a delay that never ended.
+	f.Value = number(sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2]) / 2
 	if s := benchmath.AssumeNothing.Summary(f.sample, confidence); !math.IsInf(s.Lo, 0) && !math.IsInf(s.Hi, 0) {
-		f.interval = &interval{s.Lo, s.Hi}
+		f.CI = []number{number(s.Lo), number(s.Hi)}
 	}
 	return f
 }
 
-func (f *figure) extent() interval {
-	return interval{slices.Min(f.sample.Values), slices.Max(f.sample.Values)}
-}
-
 func (f *figure) compareWith(base *figure) {
-	if f != nil && base != nil {
-		f.change = &change{base.value, min(1, benchmath.AssumeNothing.Compare(base.sample, f.sample).P)}
+	if f == nil || base == nil {
+		return
 	}
-}
-
-// percentChange is false if there is no baseline, or no ratio to it.
-func (f *figure) percentChange() (float64, bool) {
+	p := min(1, benchmath.AssumeNothing.Compare(base.sample, f.sample).P)
+	f.Change = &change{P: p, Significant: p < benchmath.DefaultThresholds.CompareAlpha, from: base.Value}
 	switch {
-	case f.change == nil || check.IsNever(f.value) || check.IsNever(f.change.from):
-		return 0, false
-	case f.value == f.change.from:
-		return 0, true
+	case f.Value.never() || base.Value.never():
+	case f.Value == base.Value:
+		f.Change.Percent = new(number)
+	case base.Value != 0:
+		f.Change.Percent = new(100 * (f.Value/base.Value - 1))
 	}
-	return 100 * (f.value/f.change.from - 1), f.change.from != 0
 }
 
-// The texts below are empty where they would say nothing that the value does not.
+// The texts below are empty if they would add nothing to the value.
 
 func (f *figure) rangeText(col column) string {
-	low, high := col.text(f.extent().low), col.text(f.extent().high)
-	if low == high {
+	if col.text(f.Min) == col.text(f.Max) {
 		return ""
 	}
-	return "(" + low + "–" + high + ")"
+	return "(" + col.text(f.Min) + "–" + col.text(f.Max) + ")"
 }
 
 func (f *figure) intervalText(col column) string {
-	if f.interval == nil || f.rangeText(col) == "" {
+	if f.CI == nil || f.rangeText(col) == "" {
 		return ""
 	}
-	return "[" + col.text(f.interval.low) + ", " + col.text(f.interval.high) + "]"
+	return "[" + col.text(f.CI[0]) + ", " + col.text(f.CI[1]) + "]"
 }
 
 const notSignificant = "n.s."
 
 func (f *figure) changeText(col column) (text string) {
-	if f.change == nil || col.text(f.value) == col.text(f.change.from) {
+	if f.Change == nil || col.text(f.Value) == col.text(f.Change.from) {
 		return ""
 	}
-	switch by, ok := f.percentChange(); {
-	case !ok:
-		text = "from " + col.text(f.change.from)
+	switch by := float64(*cmp.Or(f.Change.Percent, new(number))); {
+	case f.Change.Percent == nil:
+		text = "from " + col.text(f.Change.from)
 	case by >= 900:
 		text = fmt.Sprintf("×%.0f", by/100+1)
-	case math.Abs(by) < 0.1 || by < -99.9 && f.value != 0:
+	case math.Abs(by) < 0.1 || by < -99.9 && f.Value != 0:
 		text = fmt.Sprintf("%+.2f%%", by)
-	case math.Abs(by) < 10 || by < -99 && f.value != 0:
+	case math.Abs(by) < 10 || by < -99 && f.Value != 0:
 		text = fmt.Sprintf("%+.1f%%", by)
 	default:
 		text = fmt.Sprintf("%+.0f%%", by)
 	}
-	if !f.change.significant() {
+	if !f.Change.Significant {
 		text += " " + notSignificant
 	}
 	return text

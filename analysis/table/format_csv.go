@@ -8,17 +8,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 func (t *Table) writeCSV(out *bytes.Buffer) error {
 	records := [][]string{t.csvHeader()}
 	for _, r := range t.rows {
-		v, record := r.verdicts(), lists.Map(r.Values, defuseFormula)
-		for _, n := range []int{v.Pass, v.Expected, v.Fail, v.Unknown, v.Missing} {
-			record = append(record, strconv.Itoa(n))
-		}
+		record := append(lists.Map(r.Values, defuseFormula), lists.Map(r.tally.counts(), strconv.Itoa)...)
 		for _, f := range r.figures {
 			record = append(record, f.csvFields()...)
 		}
@@ -29,11 +25,8 @@ func (t *Table) writeCSV(out *bytes.Buffer) error {
 
 var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
 
-func (t *Table) csvHeader() (header []string) {
-	for _, axis := range t.data.Axes {
-		header = append(header, defuseFormula(axis.Name))
-	}
-	header = append(header, "pass", "expected_fail", "fail", "unknown", "missing")
+func (t *Table) csvHeader() []string {
+	header := append(lists.Map(t.axisNames(), defuseFormula), "pass", "expected_fail", "fail", "unknown", "missing")
 	for _, col := range t.columns {
 		name, unit := col.name, col.suffix()
 		if col.pooled() {
@@ -46,21 +39,18 @@ func (t *Table) csvHeader() (header []string) {
 	return header
 }
 
-// csvFields follow the header's parts. What is not known is empty.
+// csvFields gives one column's fields, in the order of csvHeader. A field that has no value is empty.
 func (f *figure) csvFields() []string {
 	fields := make([]string, 7)
 	if f == nil {
 		return fields
 	}
-	fields[0], fields[1], fields[2] = plainNumber(f.value), plainNumber(f.extent().low), plainNumber(f.extent().high)
-	if f.interval != nil {
-		fields[3], fields[4] = plainNumber(f.interval.low), plainNumber(f.interval.high)
-	}
-	if by, ok := f.percentChange(); ok {
-		fields[5] = plainNumber(by)
-	}
-	if f.change != nil {
-		fields[6] = strconv.FormatFloat(f.change.p, 'g', 4, 64)
+	copy(fields, lists.Map(append([]number{f.Value, f.Min, f.Max}, f.CI...), number.plain))
+	if f.Change != nil {
+		fields[6] = strconv.FormatFloat(f.Change.P, 'g', 4, 64)
+		if f.Change.Percent != nil {
+			fields[5] = f.Change.Percent.plain()
+		}
 	}
 	return fields
 }
@@ -71,10 +61,10 @@ var formulaStart = regexp.MustCompile(`(^|;)([\s"]*[-=+@])`)
 // defuseFormula keeps a spreadsheet from taking a user's text for a formula.
 func defuseFormula(text string) string { return formulaStart.ReplaceAllString(visible(text), "$1'$2") }
 
-// plainNumber is for programs: no exponent, and no noise past the sixth decimal.
-func plainNumber(x float64) string {
-	if check.IsNever(x) {
+// plain writes a number for programs: no exponent, and at most six decimals.
+func (n number) plain() string {
+	if n.never() {
 		return "inf"
 	}
-	return strconv.FormatFloat(math.Round(x*1e6)/1e6, 'f', -1, 64)
+	return strconv.FormatFloat(math.Round(float64(n)*1e6)/1e6, 'f', -1, 64)
 }

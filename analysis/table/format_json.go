@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/dining-chaos/chaos/analysis"
-	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // jsonVersion is the format of a table in JSON.
@@ -23,50 +23,24 @@ type jsonTable struct {
 }
 
 type jsonRow struct {
-	Settings map[string]string     `json:"settings"`
-	Verdicts verdicts              `json:"verdicts"`
-	Figures  map[string]jsonFigure `json:"figures"`
+	Settings map[string]string  `json:"settings"`
+	Verdicts verdicts           `json:"verdicts"`
+	Figures  map[string]*figure `json:"figures"`
 }
 
-type jsonFigure struct {
-	Unit   string      `json:"unit,omitempty"`
-	Value  number      `json:"value"`
-	Min    number      `json:"min"`
-	Max    number      `json:"max"`
-	CI     []number    `json:"ci,omitempty"`
-	Change *jsonChange `json:"change,omitempty"`
-	Seeds  []jsonSeed  `json:"seeds"`
-}
-
-type jsonChange struct {
-	Percent     *number `json:"percent,omitempty"`
-	P           float64 `json:"p"`
-	Significant bool    `json:"significant"`
-}
-
-type jsonSeed struct {
-	Seed  uint64 `json:"seed"`
-	Value number `json:"value"`
-}
-
-// number is null for never, as JSON has no infinity.
-type number float64
-
+// MarshalJSON writes null for a delay that never ended, as JSON has no infinity.
 func (n number) MarshalJSON() ([]byte, error) {
-	if check.IsNever(float64(n)) {
+	if n.never() {
 		return []byte("null"), nil
 	}
-	return []byte(plainNumber(float64(n))), nil
+	return []byte(n.plain()), nil
 }
 
 func (t *Table) writeJSON(out *bytes.Buffer) error {
 	doc := jsonTable{
 		Version: jsonVersion, Verdict: t.Verdict(), Command: t.data.Command, Notes: t.data.Notes, Axes: t.data.Axes,
 		Baseline: map[string]string{t.data.Axes[t.baseline.axis].Name: t.baseline.value},
-		Problems: append([]Problem{}, t.Problems()...),
-	}
-	for _, r := range t.rows {
-		doc.Rows = append(doc.Rows, t.jsonRow(r))
+		Rows:     lists.Map(t.rows, t.jsonRow), Problems: append([]Problem{}, t.Problems()...),
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
@@ -74,32 +48,13 @@ func (t *Table) writeJSON(out *bytes.Buffer) error {
 }
 
 func (t *Table) jsonRow(r row) jsonRow {
-	j := jsonRow{map[string]string{}, r.verdicts(), map[string]jsonFigure{}}
+	j := jsonRow{map[string]string{}, r.tally, map[string]*figure{}}
 	for i, axis := range t.data.Axes {
 		j.Settings[axis.Name] = r.Values[i]
 	}
 	for i, col := range t.columns {
 		if f := r.figures[i]; f != nil {
-			j.Figures[col.name] = f.json(r.Cell, col)
-		}
-	}
-	return j
-}
-
-func (f *figure) json(cell *Cell, col column) jsonFigure {
-	j := jsonFigure{Unit: col.suffix(), Value: number(f.value), Min: number(f.extent().low), Max: number(f.extent().high)}
-	if f.interval != nil {
-		j.CI = []number{number(f.interval.low), number(f.interval.high)}
-	}
-	if f.change != nil {
-		j.Change = &jsonChange{P: f.change.p, Significant: f.change.significant()}
-	}
-	if by, ok := f.percentChange(); ok {
-		j.Change.Percent = new(number(by))
-	}
-	for _, r := range cell.runs {
-		if x, ok := col.of(r.figures); ok {
-			j.Seeds = append(j.Seeds, jsonSeed{r.seed, number(x)})
+			j.Figures[col.name] = f
 		}
 	}
 	return j

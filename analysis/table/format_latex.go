@@ -27,10 +27,8 @@ func (t *Table) writeLaTeX(out *bytes.Buffer) error {
 	fmt.Fprintf(out, "\\begin{tabular}{%s%s}\n\\hline\n", strings.Repeat("l", g.Labels), strings.Repeat("r", len(g.Headings)-g.Labels))
 	writeLine(g.Headings)
 	out.WriteString("\\hline\n")
-	for _, row := range g.Rows {
-		for _, line := range lines(row) {
-			writeLine(line)
-		}
+	for _, line := range g.lines() {
+		writeLine(line)
 	}
 	out.WriteString("\\hline\n\\end{tabular}\n")
 	if notes := t.notes(); notes != nil {
@@ -53,7 +51,7 @@ var latexAccents = map[rune]string{
 	'\u0300': "`", '\u0301': `'`, '\u0302': `^`, '\u0303': `~`, '\u0308': `"`, '\u030a': `r`, '\u030c': `v`, '\u0327': `c`,
 }
 
-// escapeLaTeX gives the number of a character that pdflatex would stop at.
+// escapeLaTeX escapes text for pdflatex. A character that it cannot typeset is written as its code point.
 func escapeLaTeX(text string) string {
 	var out strings.Builder
 	for _, r := range norm.NFC.String(text) {

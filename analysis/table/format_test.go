@@ -155,7 +155,7 @@ func TestReportOfTheLargestComparisonStaysSmall(t *testing.T) {
 	one := served(t, "x", 10, 30, 50, 70, 90, 110, 130, 150, 170, 190, 210, 230, 250, 270, 290, 310, 330, 350, 370, 390)
 	var cells []*Cell
 	for i := range 1000 {
-		cells = append(cells, &Cell{Values: []string{"a", plainNumber(float64(i))}, runs: one.runs, waits: one.waits})
+		cells = append(cells, &Cell{Values: []string{"a", number(i).plain()}, runs: one.runs, tally: one.tally, waits: one.waits})
 	}
 	r, err := tableOf(t, View{}, cells...).Report()
 	if err != nil || len(r.HTML) > 5e6 || !bytes.Contains(r.HTML, []byte("are not drawn")) || !bytes.Contains(r.HTML, []byte("<td>999</td>")) {

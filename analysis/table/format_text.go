@@ -22,11 +22,7 @@ func (t *Table) writeText(out *bytes.Buffer) error {
 		if i > 0 {
 			out.WriteString("\n")
 		}
-		var rows [][]string
-		for _, row := range g.Rows {
-			rows = append(rows, lines(row)...)
-		}
-		if err := g.render(out, g.Headings, rows,
+		if err := g.render(out, g.Headings, g.lines(),
 			tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
 				Borders:  tw.BorderNone,
 				Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.Lines{ShowHeaderLine: tw.On}},
@@ -41,26 +37,21 @@ func (t *Table) writeText(out *bytes.Buffer) error {
 	return nil
 }
 
-// cut shares the figures out among grids that fit a width, each with the axes. Only the first has the verdicts.
+// cut splits the figures among grids that fit a width. Each repeats the axes, and only the first has the verdicts.
 func (g grid) cut(width int) (parts []grid) {
-	places := make([]int, len(g.Headings))
-	for i := range places {
-		places[i] = i
-	}
-	taken, labels := slices.Clone(places[:g.Labels]), g.Labels
-	for _, next := range places[g.Labels:] {
-		if width > 0 && len(taken) > labels && g.width(taken...)+g.width(next) > width {
-			parts, labels = append(parts, g.only(taken, labels)), g.Labels-1
-			taken = slices.Clone(places[:labels])
+	labels, from := g.Labels, g.Labels
+	for to := from + 1; to < len(g.Headings); to++ {
+		if width > 0 && g.only(labels, from, to+1).width() > width {
+			parts = append(parts, g.only(labels, from, to))
+			labels, from = g.Labels-1, to
 		}
-		taken = append(taken, next)
 	}
-	return append(parts, g.only(taken, labels))
+	return append(parts, g.only(labels, from, len(g.Headings)))
 }
 
-func (g grid) width(places ...int) (sum int) {
-	for _, i := range places {
-		widest := twwidth.Width(g.Headings[i])
+func (g grid) width() (sum int) {
+	for i, heading := range g.Headings {
+		widest := twwidth.Width(heading)
 		for _, row := range g.Rows {
 			for _, line := range row[i] {
 				widest = max(widest, twwidth.Width(line))
@@ -71,15 +62,10 @@ func (g grid) width(places ...int) (sum int) {
 	return sum
 }
 
-func (g grid) only(places []int, labels int) grid {
-	part := grid{Labels: labels, Rows: make([][]entry, len(g.Rows))}
-	for _, i := range places {
-		part.Headings = append(part.Headings, g.Headings[i])
-		for r, row := range g.Rows {
-			part.Rows[r] = append(part.Rows[r], row[i])
-		}
-	}
-	return part
+// only keeps the first labels columns, and those from from up to to.
+func (g grid) only(labels, from, to int) grid {
+	rows := lists.Map(g.Rows, func(row []entry) []entry { return slices.Concat(row[:labels], row[from:to]) })
+	return grid{slices.Concat(g.Headings[:labels], g.Headings[from:to]), labels, rows}
 }
 
 func (t *Table) writeMarkdown(out *bytes.Buffer) error {

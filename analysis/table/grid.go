@@ -11,7 +11,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
-// detail is what people may be shown besides a figure's value.
+// detail is a line that a table may show under a figure's value.
 type detail struct {
 	names.Entry // About is its sentence in the legend
 	text        func(*figure, column) string
@@ -19,7 +19,7 @@ type detail struct {
 
 const changeDetail = "change"
 
-var details = []detail{
+var details = [...]detail{
 	{names.Entry{Name: "range", About: "(a–b) is the range over seeds, where they differ."}, (*figure).rangeText},
 	{names.Entry{Name: "ci", About: "[a, b] is a 95% confidence interval of the median, which takes 6 seeds."}, (*figure).intervalText},
 	{names.Entry{Name: changeDetail}, (*figure).changeText},
@@ -28,17 +28,17 @@ var details = []detail{
 func pickDetails(typed []string) (picked []detail, notes bool, err error) {
 	shown := map[string]bool{}
 	for _, text := range typed {
-		entry, _, err := names.Pick("part of a table", text, append(names.Entries(details), names.Entry{Name: "notes"}, names.Entry{Name: "none"}))
+		entry, _, err := names.Pick("part of a table", text, append(names.Entries(details[:]), names.Entry{Name: "notes"}, names.Entry{Name: "none"}))
 		if err != nil {
 			return nil, false, err
 		}
 		shown[entry.Name] = true
 	}
 	all := len(typed) == 0
-	return slices.DeleteFunc(slices.Clone(details), func(d detail) bool { return !all && !shown[d.Name] }), all || shown["notes"], nil
+	return lists.Filter(details[:], func(d detail) bool { return all || shown[d.Name] }), all || shown["notes"], nil
 }
 
-// grid is a table in words, as the formats for people share it.
+// grid is a table as text. The formats text, markdown and latex, and the HTML page, all write it.
 type grid struct {
 	Headings []string
 	Labels   int       // how many columns, from the left, hold words and not figures
@@ -46,34 +46,24 @@ type grid struct {
 }
 
 // entry is a value, and then a line for each detail, which may be empty.
-type entry []string
+type entry [1 + len(details)]string
 
 func (t *Table) grid() grid {
-	var g grid
-	for _, axis := range t.data.Axes {
-		g.Headings = append(g.Headings, visible(axis.Name))
-	}
-	g.Headings = append(g.Headings, verdictsHeading)
-	g.Labels = len(g.Headings)
-	for _, col := range t.columns {
-		g.Headings = append(g.Headings, col.heading)
-	}
-	for _, r := range t.rows {
-		g.Rows = append(g.Rows, t.entries(r))
-	}
-	return g
+	labels := append(t.axisNames(), verdictsHeading)
+	headings := slices.Concat(lists.Map(labels, visible), lists.Map(t.columns, func(c column) string { return c.heading }))
+	return grid{headings, len(labels), lists.Map(t.rows, t.entries)}
 }
 
-func (t *Table) entries(r row) (entries []entry) {
-	for _, value := range r.Values {
-		entries = append(entries, entry{visible(value)})
+func (t *Table) axisNames() []string {
+	return lists.Map(t.data.Axes, func(a Axis) string { return a.Name })
+}
+
+func (t *Table) entries(r row) []entry {
+	counts := entry{r.tally.String()}
+	if len(r.tally.Checks) > 0 {
+		counts[1] = "(" + visible(strings.Join(r.tally.Checks, ", ")) + ")"
 	}
-	v := r.verdicts()
-	counts := entry{v.String()}
-	if len(v.Checks) > 0 {
-		counts = append(counts, "("+visible(strings.Join(v.Checks, ", "))+")")
-	}
-	entries = append(entries, counts)
+	entries := append(lists.Map(r.Values, func(value string) entry { return entry{visible(value)} }), counts)
 	for i, f := range r.figures {
 		entries = append(entries, t.entry(f, t.columns[i]))
 	}
@@ -84,29 +74,23 @@ func (t *Table) entry(f *figure, col column) entry {
 	if f == nil {
 		return entry{"-"}
 	}
-	e := entry{col.text(f.value)}
-	for _, d := range t.details {
-		e = append(e, d.text(f, col))
+	e := entry{col.text(f.Value)}
+	for i, d := range t.details {
+		e[1+i] = d.text(f, col)
 	}
 	return e
 }
 
 // parts leaves out the empty lines.
-func (e entry) parts() []string {
-	return slices.DeleteFunc(slices.Clone(e), func(s string) bool { return s == "" })
-}
+func (e entry) parts() []string { return lists.Filter(e[:], func(s string) bool { return s != "" }) }
 
-// lines lays a row out over as many lines as have something to say.
-func lines(row []entry) (lines [][]string) {
-	for n := range len(details) + 1 {
-		line := make([]string, len(row))
-		for i, e := range row {
-			if n < len(e) {
-				line[i] = e[n]
+// lines lays each row out as one line for the values, and one for each detail that any of its entries has.
+func (g grid) lines() (lines [][]string) {
+	for _, row := range g.Rows {
+		for n := range len(details) + 1 {
+			if line := lists.Map(row, func(e entry) string { return e[n] }); cmp.Or(line...) != "" {
+				lines = append(lines, line)
 			}
-		}
-		if cmp.Or(line...) != "" {
-			lines = append(lines, line)
 		}
 	}
 	return lines

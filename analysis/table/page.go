@@ -1,43 +1,31 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
 
-	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/report"
 )
 
 // Report makes the table's page and charts.
 func (t *Table) Report() (*report.Report, error) {
-	g := t.grid()
+	g, runs := t.grid(), 0
 	c := report.Comparison{
-		Title: t.title(), Command: t.data.Command, Verdict: t.Verdict(), Notes: t.notes(),
+		Command: t.data.Command, Verdict: t.Verdict(), Notes: t.notes(),
 		Headings: g.Headings, Labels: g.Labels, Problems: t.Problems(), Curves: t.curves(),
 	}
 	for i, r := range t.rows {
-		shown := report.ComparedRow{Verdict: r.verdicts().worst(), Baseline: r.base}
-		for _, e := range g.Rows[i] {
-			shown.Cells = append(shown.Cells, e.parts())
-		}
-		c.Rows = append(c.Rows, shown)
+		c.Rows = append(c.Rows, report.ComparedRow{Verdict: r.tally.worst(), Baseline: r.base, Cells: lists.Map(g.Rows[i], entry.parts)})
+		runs += len(r.runs)
 	}
 	for i := range t.columns {
 		c.Spreads = append(c.Spreads, t.spread(i))
 	}
+	c.Title = fmt.Sprintf("%d runs by %s", runs, strings.Join(t.axisNames(), " × "))
 	return c.Report()
-}
-
-func (t *Table) title() string {
-	axes, runs := make([]string, len(t.data.Axes)), 0
-	for i, axis := range t.data.Axes {
-		axes[i] = axis.Name
-	}
-	for _, r := range t.rows {
-		runs += len(r.runs)
-	}
-	return fmt.Sprintf("%d runs by %s", runs, strings.Join(axes, " × "))
 }
 
 // curves puts together the rows that the table compares with each other.
@@ -50,7 +38,7 @@ func (t *Table) curves() (groups []report.Curves) {
 		key := t.baseline.group(r.Cell)
 		if _, ok := places[key]; !ok {
 			places[key] = len(groups)
-			groups = append(groups, report.Curves{Title: visible(t.shared(r.Cell))})
+			groups = append(groups, report.Curves{Title: visible(t.curvesTitle(r.Cell))})
 		}
 		g := &groups[places[key]]
 		g.Names, g.Waits = append(g.Names, visible(r.Values[t.baseline.axis])), append(g.Waits, r.waits)
@@ -58,7 +46,7 @@ func (t *Table) curves() (groups []report.Curves) {
 	return groups
 }
 
-func (t *Table) shared(c *Cell) string {
+func (t *Table) curvesTitle(c Cell) string {
 	settings := []string{"Waits"}
 	for i, axis := range t.data.Axes {
 		if i != t.baseline.axis {
@@ -68,28 +56,23 @@ func (t *Table) shared(c *Cell) string {
 	return strings.Join(settings, " · ")
 }
 
-// spread is of the table's nth column.
+// spread gives every run's value in the table's nth column.
 func (t *Table) spread(n int) report.Spread {
 	col := t.columns[n]
-	s := report.Spread{Name: col.name, Title: col.heading, Text: col.text}
+	s := report.Spread{Name: col.name, Title: col.heading, Text: func(x float64) string { return col.text(number(x)) }}
 	for _, r := range t.rows {
-		row := report.SpreadRow{Name: visible(r.label())}
-		if f := r.figures[n]; f != nil {
-			row.Value = unbounded(f.value)
-		}
-		for _, run := range r.runs {
-			if x, ok := col.of(run.figures); ok {
-				row.Dots = append(row.Dots, report.Dot{Seed: run.seed, Value: unbounded(x), Outcome: run.outcome})
-			}
-		}
-		s.Rows = append(s.Rows, row)
+		f := cmp.Or(r.figures[n], &figure{})
+		dots := lists.Map(f.Seeds, func(v seedValue) report.Dot {
+			return report.Dot{Seed: v.Seed, Value: v.Value.orInf(), Outcome: v.outcome}
+		})
+		s.Rows = append(s.Rows, report.SpreadRow{Name: visible(r.label()), Value: f.Value.orInf(), Dots: dots})
 	}
 	return s
 }
 
-func unbounded(x float64) float64 {
-	if check.IsNever(x) {
+func (n number) orInf() float64 {
+	if n.never() {
 		return math.Inf(1)
 	}
-	return x
+	return float64(n)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/analysis/report"
 )
@@ -49,7 +50,7 @@ type Table struct {
 }
 
 type row struct {
-	*Cell
+	Cell
 	figures []*figure // one for each of the table's columns
 	base    bool
 }
@@ -73,10 +74,8 @@ func New(data Data, view View) (t *Table, err error) {
 		return nil, fmt.Errorf("--show: %w", err)
 	}
 	for _, cell := range data.Cells {
-		r := row{Cell: cell, base: t.baseline.holds(cell)}
-		for _, col := range t.columns {
-			r.figures = append(r.figures, cell.figure(col))
-		}
+		r := row{*cell, lists.Map(t.columns, cell.figure), cell.Values[t.baseline.axis] == t.baseline.value}
+		r.tally.Missing = cell.Missing
 		t.rows = append(t.rows, r)
 	}
 	t.compareRows()
@@ -106,7 +105,7 @@ func (t *Table) Verdict() analysis.Status {
 	}
 	worst := analysis.Pass
 	for _, r := range t.rows {
-		worst = analysis.Worst(worst, r.verdicts().worst())
+		worst = analysis.Worst(worst, r.tally.worst())
 	}
 	return worst
 }
@@ -114,22 +113,17 @@ func (t *Table) Verdict() analysis.Status {
 // Problem is a run that did not pass.
 type Problem = report.Problem
 
-// Problems lists the failures, then the unknown runs. Among either, every
-// row's first comes before any row's second.
+// Problems lists the failures, then the unknown runs. Within each of the two, every row's first
+// run comes before any row's second, so that a list that is cut short still shows every row.
 func (t *Table) Problems() (list []Problem) {
 	for _, outcome := range []analysis.Status{analysis.Fail, analysis.Unknown} {
 		var byRank [][]Problem
 		for _, row := range t.rows {
-			rank := 0
-			for _, r := range row.runs {
-				if r.outcome != outcome {
-					continue
-				}
+			for rank, r := range lists.Filter(row.runs, func(r run) bool { return r.outcome == outcome }) {
 				if rank == len(byRank) {
 					byRank = append(byRank, nil)
 				}
 				byRank[rank] = append(byRank[rank], Problem{Row: row.label(), Seed: r.seed, Outcome: outcome, Reason: r.reason, Repeat: r.repeat})
-				rank++
 			}
 		}
 		list = append(list, slices.Concat(byRank...)...)
@@ -143,10 +137,8 @@ type baseline struct {
 	value string
 }
 
-func (b baseline) holds(c *Cell) bool { return c.Values[b.axis] == b.value }
-
 // group is the same for the cells that differ on the baseline's axis alone.
-func (b baseline) group(c *Cell) string {
+func (b baseline) group(c Cell) string {
 	return fmt.Sprintf("%q", slices.Delete(slices.Clone(c.Values), b.axis, b.axis+1))
 }
 

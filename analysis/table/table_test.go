@@ -115,7 +115,7 @@ func TestChangeIsAgainstTheLikeRowAndMarkedIfChance(t *testing.T) {
 	table := tableOf(t, view, cells...)
 	wantWords(t, table, "100", "200 +100%", "400", "500 +25% n.s.")
 	// Of the 70 ways to split eight values in four and four, two are as far apart.
-	if p := table.rows[1].figures[0].change.p; math.Abs(p-2.0/70) > 1e-9 {
+	if p := table.rows[1].figures[0].Change.P; math.Abs(p-2.0/70) > 1e-9 {
 		t.Errorf("p = %v", p)
 	}
 	view.Baseline = "heavy"

@@ -35,7 +35,7 @@ func Divide(a, b float64) float64 {
 }
 
 // Longest is the longest delay as a figure's value. If the thing was due and never
-// happened, it is Never: leaving that run out would flatter the worst system.
+// happened, it is Never: leaving that run out would make the worst system look better.
 func Longest(d Delays) float64 {
 	switch {
 	case d.Count > 0:

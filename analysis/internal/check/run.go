@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -26,16 +27,13 @@ func (t *Run) Place(c Check, span timeline.Span, events ...history.Event) Check 
 		cited := Event{T: e.T, Ev: e.Kind.String()}
 		if e.Kind.HasNode() {
 			cited.Node = t.History.Nodes[e.Node]
+			c.Nodes = lists.AppendNew(c.Nodes, cited.Node)
 		}
 		if e.Kind.HasPeer() {
 			cited.Peer = t.History.Nodes[e.Peer]
+			c.Nodes = lists.AppendNew(c.Nodes, cited.Peer)
 		}
 		c.Events = append(c.Events, cited)
-		for _, name := range []string{cited.Node, cited.Peer} {
-			if name != "" && !slices.Contains(c.Nodes, name) {
-				c.Nodes = append(c.Nodes, name)
-			}
-		}
 	}
 	return c
 }
@@ -74,3 +72,17 @@ func (t *Run) Unfinished() Check {
 
 // Name is a node's name, safe to put in a reason.
 func (t *Run) Name(n history.Node) string { return Quote(t.History.Nodes[n]) }
+
+// Trace is embedded by a check that follows a history to its end, and reports the first violation.
+type Trace struct {
+	*Run
+	Failure Check
+}
+
+// Violate records a failure with the events that show it, unless there is an earlier one.
+func (t *Trace) Violate(c Check, events ...history.Event) {
+	t.Failure = First(t.Failure, t.Cite(c, events...))
+}
+
+// Failed reports whether there has been a violation.
+func (t *Trace) Failed() bool { return t.Failure.Status != "" }

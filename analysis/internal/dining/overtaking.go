@@ -15,12 +15,12 @@ import (
 // "i eats at most d times" would be false: i eats freely while j's request travels.
 func Overtaking(t *check.Run) check.Check {
 	o := overtaking{
-		Run: t, ends: make([]bound, len(t.Graph.Peer)),
+		Trace: check.Trace{Run: t}, ends: make([]bound, len(t.Graph.Peer)),
 		heights: make(timeline.Heights, len(t.Lanes)), hungry: make([]*history.Event, len(t.Lanes)),
 	}
 	for i := range t.History.Events {
-		if o.step(&t.History.Events[i]); o.failure.Status != "" {
-			return o.failure
+		if o.step(&t.History.Events[i]); o.Failed() {
+			return o.Failure
 		}
 	}
 	switch e := o.notLowered; {
@@ -34,14 +34,13 @@ func Overtaking(t *check.Run) check.Check {
 }
 
 type overtaking struct {
-	*check.Run
+	check.Trace
 	ends    []bound
 	heights timeline.Heights
 	hungry  []*history.Event // by node; nil unless it is waiting
 
 	contested  int            // requests received while their sender's bounds were armed
-	notLowered *history.Event // the first exit that broke the premise of both bounds
-	failure    check.Check
+	notLowered *history.Event // the first exit that did not lower its height, as both bounds assume
 }
 
 // bound is j's end of its edge to i.
@@ -89,7 +88,7 @@ func (o *overtaking) joined(n history.Node) bool {
 	return slices.ContainsFunc(o.ends[from:to], func(b bound) bool { return b.joined })
 }
 
-// arm starts an end's bounds afresh, or voids them.
+// arm resets an end's counts. Its bounds apply only if its node is waiting and both ends are in one session.
 func (o *overtaking) arm(end int) {
 	b, theirs := &o.ends[end], o.opposite(end)
 	i, j := o.Graph.Peer[end], o.Graph.Peer[o.Graph.Other[end]]
@@ -110,8 +109,8 @@ func (o *overtaking) stepEnd(end int, e *history.Event) {
 	case history.SendFork:
 		b.deferred = false
 		if b.yields++; b.armed && b.yields > b.d+1 {
-			o.fail(e.Node, e, check.Fail("%s yielded its fork to %s %s in one wait, by %s, but their heights allow %d",
-				o.Name(e.Node), o.Name(e.Peer), check.Count(b.yields, "time"), check.Instant(e.T), b.d+1))
+			o.Violate(check.Fail("%s yielded its fork to %s %s in one wait, by %s, but their heights allow %d",
+				o.Name(e.Node), o.Name(e.Peer), check.Count(b.yields, "time"), check.Instant(e.T), b.d+1), *o.hungry[e.Node], *e)
 		}
 	}
 }
@@ -123,11 +122,7 @@ func (o *overtaking) beginMeal(end int, eat *history.Event) {
 		return
 	}
 	if waiter.meals++; waiter.meals > waiter.d {
-		o.fail(j, eat, check.Fail("%s began %s in one wait of %s while it held that request, by %s, but their heights allow %d",
-			o.Name(eat.Node), check.Count(waiter.meals, "meal"), o.Name(j), check.Instant(eat.T), waiter.d))
+		o.Violate(check.Fail("%s began %s in one wait of %s while it held that request, by %s, but their heights allow %d",
+			o.Name(eat.Node), check.Count(waiter.meals, "meal"), o.Name(j), check.Instant(eat.T), waiter.d), *o.hungry[j], *eat)
 	}
-}
-
-func (o *overtaking) fail(waiter history.Node, e *history.Event, c check.Check) {
-	o.failure = o.Cite(c, *o.hungry[waiter], *e)
 }

@@ -2,10 +2,10 @@ package health
 
 import (
 	"slices"
-	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -20,21 +20,13 @@ func Accuracy(t *check.Run) check.Check {
 	if !t.LongEnough() {
 		return t.TooShort()
 	}
-	var open []timeline.Mistake
-	lasting, longest := 0, time.Duration(0)
-	for _, m := range t.Mistakes {
-		if longest = max(longest, m.Length()); m.Open {
-			open = append(open, m)
-		}
-		if m.Open && m.Length() >= t.History.Patience {
-			lasting++
-		}
-	}
+	open := lists.Filter(t.Mistakes, func(m timeline.Mistake) bool { return m.Open })
+	lasting := len(lists.Filter(open, func(m timeline.Mistake) bool { return m.Length() >= t.History.Patience }))
 	switch {
 	case len(t.Mistakes) == 0:
 		return check.Pass("no live node was suspected")
 	case len(open) == 0:
-		return check.Pass("%s, none lasting; the longest took %s", check.Count(len(t.Mistakes), "mistake"), names.Short(longest))
+		return check.Pass("%s, none lasting; the longest took %s", check.Count(len(t.Mistakes), "mistake"), names.Short(timeline.Longest(t.Mistakes).Length()))
 	}
 	m := open[0]
 	c := check.Unknown("%s still suspected the live %s at the end, but only for %s%s", t.Name(m.Node), t.Name(m.Peer), names.Short(m.Length()), check.Others(len(open)))

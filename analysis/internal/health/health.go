@@ -8,6 +8,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -20,7 +21,7 @@ func Health(t *check.Run) check.Check {
 
 // missedFault is unknown if the nemesis did nothing, or never hit the node that it was aimed at.
 func missedFault(t *check.Run) check.Check {
-	asked := slices.DeleteFunc(slices.Clone(t.History.Nemesis), func(name string) bool { return name == "none" })
+	asked := lists.Filter(t.History.Nemesis, func(name string) bool { return name != "none" })
 	if len(asked) > 0 && len(t.Disturbances()) == 0 {
 		return check.Unknown("the nemesis %s was asked for, but no fault took hold", check.Quote(strings.Join(asked, "+")))
 	}
@@ -34,21 +35,16 @@ func missedFault(t *check.Run) check.Check {
 }
 
 func unplannedCrash(t *check.Run) check.Check {
-	var crashes []history.Event
-	for i := range t.History.Events {
-		if e := &t.History.Events[i]; e.Kind == history.Crash && e.Has(history.Unplanned) {
-			crashes = append(crashes, *e)
-		}
-	}
+	crashes := lists.Filter(t.Outages, func(o timeline.Outage) bool { return o.Unplanned })
 	if len(crashes) == 0 {
 		return check.Check{}
 	}
 	first := crashes[0]
-	c := check.Fail("%s died at %s, though no nemesis touched it%s", t.Name(first.Node), check.Instant(first.T), check.Others(len(crashes)))
-	if cause := t.History.NoteOf(first).Cause; cause != "" {
-		c.Reason += ": " + check.Excerpt(cause)
+	c := check.Fail("%s died at %s, though no nemesis touched it%s", t.Name(first.Node), check.Instant(first.From), check.Others(len(crashes)))
+	if first.Cause != "" {
+		c.Reason += ": " + check.Excerpt(first.Cause)
 	}
-	return t.Cite(c, first)
+	return t.Cite(c, check.Happened(first.From, first.Node, history.Crash))
 }
 
 // unansweredRelease fails if a live node did not answer a release within the patience, counted from the last fault.

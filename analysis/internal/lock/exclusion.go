@@ -44,7 +44,7 @@ func whyUnexplained(t *check.Run) string {
 	switch h := t.History; {
 	case h.Exclusion != history.Eventual:
 		return "which strict exclusion never allows"
-	case t.GlobalExcuses():
+	case t.AnyMistakeExplains():
 		return fmt.Sprintf("with no mistaken suspicion anywhere then or in the %s before", names.Short(h.Patience))
 	case h.Suspicions:
 		return "and neither suspected the other as its own meal began"
@@ -59,11 +59,8 @@ func PlaceOverlap(t *check.Run, c check.Check, o timeline.Overlap) check.Check {
 	for i, n := range o.Nodes {
 		meal := o.Meals[i]
 		events = append(events, check.Happened(meal.From, n, history.Eat))
-		for _, e := range t.EventsAt(meal.To) {
-			if e.Node == n && (e.Kind == history.Exit || e.Kind == history.Crash) {
-				events = append(events, e)
-				break
-			}
+		if e, ended := t.MealEnd(n, meal.To); ended {
+			events = append(events, e)
 		}
 	}
 	return t.Place(c, o.Span, events...)

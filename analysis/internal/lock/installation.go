@@ -37,7 +37,7 @@ func InstallationRows(i *Installation) []check.Row {
 	return rows
 }
 
-// installation follows the resources' own view of a run.
+// installation follows the events that the resources recorded.
 type installation struct {
 	*check.Run
 	Installation
@@ -94,7 +94,7 @@ func firstOf(failures []check.Check) check.Check {
 
 func (in *installation) resource(e history.Event) *resource {
 	if in.resources[e.Value] == nil {
-		// One that was never announced is held to the stricter promise.
+		// A resource that was never announced counts as exclusive, the stricter case.
 		in.resources[e.Value] = &resource{exclusive: true}
 	}
 	return in.resources[e.Value]
@@ -167,7 +167,8 @@ func (in *installation) useInForce(e history.Event, r *resource) {
 	}
 }
 
-// explained holds for eventual exclusion after a mistake, and for a call that outlived its sidecar.
+// explained reports whether eventual exclusion allows two uses to overlap: soon after
+// a mistake, or when the sidecar of either consumer crashed during its call.
 func (in *installation) explained(earlier, later history.Event) bool {
 	orphaned := func(use history.Event) bool {
 		return in.isNode(use) && slices.ContainsFunc(in.Lanes[use.Aux].Down, func(o timeline.Outage) bool {
@@ -189,7 +190,7 @@ func (in *installation) consumer(use history.Event) string {
 	return in.Name(history.Node(use.Aux))
 }
 
-// lose blames the install for a failed call, unless a fault or the resource's leaving explains it.
+// lose counts a failed call. It fails the check, unless a fault or the resource's leaving explains it.
 func (in *installation) lose(e history.Event) {
 	in.FailedCalls++
 	span := timeline.Between(e.T-time.Duration(max(e.Aux, 0)), e.T)

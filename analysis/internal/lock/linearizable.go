@@ -171,7 +171,7 @@ func (s *search) check(batch []piece, deadline time.Time) {
 	}
 }
 
-// firstOverlap puts an illegal piece into words.
+// firstOverlap finds two turns that overlap in a piece that Porcupine rejected.
 func firstOverlap(p piece) timeline.Overlap {
 	for i, later := range p {
 		for _, earlier := range p[:i] {

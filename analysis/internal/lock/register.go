@@ -10,6 +10,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -35,31 +36,27 @@ type update struct{ read, write history.Event }
 // each update was a compare-and-set from what it read to what it wrote.
 func Register(t *check.Run) (check.Check, *CounterSummary) {
 	counters, sum := updates(t)
-	return judgeCounters(t, counters, sum), &sum
-}
-
-func judgeCounters(t *check.Run, counters map[int64][]update, sum CounterSummary) check.Check {
 	deadline := time.Now().Add(t.Timeout)
 	for _, id := range slices.Sorted(maps.Keys(counters)) {
 		// The store takes writes one by one, so the value is known after each, and a piece can begin there.
 		var before history.Event
 		for piece := range slices.Chunk(counters[id], PieceLength) {
-			switch porcupine.CheckOperationsTimeout(registerModel(before.Value), updateOperations(piece), max(time.Until(deadline), 1)) {
+			switch checkUpdates(before.Value, piece, max(time.Until(deadline), 1)) {
 			case porcupine.Illegal:
-				return lostUpdate(t, before, piece, sum)
+				return lostUpdate(t, before, piece, sum), &sum
 			case porcupine.Unknown:
-				return check.Unknown("Porcupine did not finish in %s", names.Short(t.Timeout))
+				return check.Unknown("Porcupine did not finish in %s", names.Short(t.Timeout)), &sum
 			}
 			before = piece[len(piece)-1].write
 		}
 	}
 	switch {
 	case sum.Lost != 0:
-		return t.Place(check.Fail("%s left the counters at %d", check.Count(sum.Updates, "update"), sum.Final), timeline.Between(0, t.End))
+		return t.Place(check.Fail("%s left the counters at %d", check.Count(sum.Updates, "update"), sum.Final), timeline.Between(0, t.End)), &sum
 	case !slices.ContainsFunc(slices.Collect(maps.Values(counters)), shared):
-		return check.Unknown("no two nodes updated the same counter")
+		return check.Unknown("no two nodes updated the same counter"), &sum
 	}
-	return check.Pass("Porcupine finds an order for %s, and none was lost", check.Count(sum.Updates, "update"))
+	return check.Pass("Porcupine finds an order for %s, and none was lost", check.Count(sum.Updates, "update")), &sum
 }
 
 func shared(updates []update) bool {
@@ -96,22 +93,19 @@ func updates(t *check.Run) (map[int64][]update, CounterSummary) {
 	return counters, sum
 }
 
-func registerModel(initial int64) porcupine.Model {
-	return porcupine.Model{
+// checkUpdates asks Porcupine whether the updates have an order in which each read what the one before it wrote.
+func checkUpdates(initial int64, updates []update, timeout time.Duration) porcupine.CheckResult {
+	register := porcupine.Model{
 		Init: func() any { return initial },
 		Step: func(value, read, written any) (bool, any) { return value == read, written },
 	}
+	return porcupine.CheckOperationsTimeout(register, lists.Map(updates, func(u update) porcupine.Operation {
+		return porcupine.Operation{Input: u.read.Value, Output: u.write.Value, Call: int64(u.read.T), Return: int64(u.write.T)}
+	}), timeout)
 }
 
-func updateOperations(piece []update) (ops []porcupine.Operation) {
-	for _, u := range piece {
-		ops = append(ops, porcupine.Operation{Input: u.read.Value, Output: u.write.Value, Call: int64(u.read.T), Return: int64(u.write.T)})
-	}
-	return ops
-}
-
-// lostUpdate tells of the first write that replaced a value other than the one
-// that it had read. An illegal piece has one, or the order of writing would do.
+// lostUpdate describes the first write that replaced a value other than the one that it had
+// read. A piece that Porcupine rejects has one, or else the order of its writes would be legal.
 func lostUpdate(t *check.Run, before history.Event, piece []update, sum CounterSummary) check.Check {
 	u := piece[0]
 	for _, u = range piece {

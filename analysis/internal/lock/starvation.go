@@ -1,9 +1,7 @@
 package lock
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"sort"
 	"time"
 
@@ -115,8 +113,8 @@ func findLongWaits(t *check.Run) (h longWaits) {
 	return h
 }
 
-// lowerings holds the recent exits that lowered a height, less those that a
-// later one from a higher priority outdoes. So priorities fall as time rises.
+// lowerings holds the recent exits that lowered a height, oldest first. An exit is dropped once a
+// later one starts from a priority at least as high, so the priorities in the list only fall.
 type lowerings []lowering
 
 type lowering struct {
@@ -135,8 +133,7 @@ func (l *lowerings) add(hungry, exit *history.Event, forgetBefore time.Duration)
 	for len(list) > 0 && !list[len(list)-1].from.Above(from) {
 		list = list[:len(list)-1]
 	}
-	list = append(list, lowering{exit.T, from})
-	*l = list
+	*l = append(list, lowering{exit.T, from})
 }
 
 // above reports whether a diner came down from above the hungry one, at or after since.
@@ -146,12 +143,8 @@ func (l lowerings) above(hungry *history.Event, since time.Duration) bool {
 	return i < len(l) && hungry.Has(history.HasValue) && l[i].from.Above(timeline.Priority{Height: hungry.Value, ID: hungry.Node})
 }
 
-func longestOf(waits []longWait) longWait {
-	return slices.MaxFunc(waits, func(a, b longWait) int { return cmp.Compare(a.Length(), b.Length()) })
-}
-
 func describeLongWait(t *check.Run, waits []longWait, format string) check.Check {
-	w := longestOf(waits)
+	w := timeline.Longest(waits)
 	c := check.Unknown(format+"%s", t.Name(w.node), names.Short(w.Length()), check.Instant(w.From), check.Others(len(waits)))
 	if w.Hungry-w.From > w.To-w.Hungry {
 		c.Reason += "; most of that was a backlog of the open-loop load"
@@ -161,7 +154,7 @@ func describeLongWait(t *check.Run, waits []longWait, format string) check.Check
 
 func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures Starved) {
 	const mostNamed, mostCited = 1000, 20
-	near, first := nearestCrashes(t), longestOf(starved)
+	near, first := nearestCrashes(t), timeline.Longest(starved)
 	var nodes []string
 	var events []history.Event
 	for i, w := range starved {
@@ -185,7 +178,7 @@ func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures S
 	return t.Place(c, timeline.Between(first.Hungry, t.End), events...), figures
 }
 
-// nearestCrashes measures from the nodes that stayed down, or failing those from any that crashed.
+// nearestCrashes finds for each node the nearest that stayed down, or if none did, the nearest that crashed.
 func nearestCrashes(t *check.Run) []timeline.Reach {
 	var down, restarted []history.Node
 	for n, lane := range t.Lanes {

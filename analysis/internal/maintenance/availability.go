@@ -18,7 +18,7 @@ type AvailabilityFigures struct {
 	Started int   `json:"servers_started"`
 	// NoServer is the time with no server running, once the first was up.
 	NoServer time.Duration `json:"no_server_ns"`
-	// Raises counts RP2's, and Min and Max are the thresholds after the last.
+	// Raises counts the times that the rule RP2 raised the thresholds. Min and Max are the last thresholds.
 	Raises int   `json:"raises"`
 	Min    int64 `json:"min"`
 	Max    int64 `json:"max"`
@@ -41,8 +41,8 @@ type Capacity struct {
 	cause history.Event
 }
 
-// Capacities goes by what the servers' own nodes recorded, not by what the
-// replicator believed. It covers the run from the first thresholds on.
+// Capacities lists how many servers ran, from the first thresholds on. It counts what
+// the servers' own nodes recorded, not what the replicator believed.
 func Capacities(t *timeline.Timeline) (list []Capacity) {
 	var now Capacity
 	running := map[history.Node][]int64{}
@@ -69,12 +69,11 @@ func Capacities(t *timeline.Timeline) (list []Capacity) {
 	return list
 }
 
-// fleetTrace is what the check availability goes by.
+// fleetTrace follows a replicator's servers and the calls to them.
 type fleetTrace struct {
-	*check.Run
+	check.Trace
 	capacities []Capacity
 	tallies    []tally
-	pastCap    check.Check
 	// quiet is the last fault, mistake or killing of a server.
 	quiet time.Duration
 }
@@ -105,12 +104,12 @@ func AvailabilityRows(f *AvailabilityFigures) []check.Row {
 // Availability checks that the servers kept within the maximum and the cap, and
 // that after the last fault there were enough of them and no call failed.
 func Availability(t *check.Run) (check.Check, *AvailabilityFigures) {
-	f := &fleetTrace{Run: t, capacities: Capacities(t.Timeline), quiet: max(t.Calm, t.LastMistake())}
+	f := &fleetTrace{Trace: check.Trace{Run: t}, capacities: Capacities(t.Timeline), quiet: max(t.Calm, t.LastMistake())}
 	if len(f.capacities) == 0 {
 		return check.Unknown("no replicator was started"), nil
 	}
 	figures, ending := f.follow(), t.End-t.History.Patience/2
-	return check.First(f.pastCap, f.surplus(), t.TooShort(),
+	return check.First(f.Failure, f.surplus(), t.TooShort(),
 		f.shortfall(check.Fail, f.quiet+t.History.Patience), f.shortfall(check.Unknown, ending), f.settled(ending)), figures
 }
 
@@ -136,9 +135,8 @@ func (f *fleetTrace) follow() *AvailabilityFigures {
 		case e.Kind == history.ServerCap:
 			limit = e
 		case e.Kind == history.Thresholds:
-			if figures.Raises++; limit != nil && e.Aux > limit.Value && f.pastCap.Status == "" {
-				c := check.Fail("%s raised its maximum to %d at %s, past the cap of %d", f.Name(e.Node), e.Aux, check.Instant(e.T), limit.Value)
-				f.pastCap = f.Cite(c, *e)
+			if figures.Raises++; limit != nil && e.Aux > limit.Value {
+				f.Violate(check.Fail("%s raised its maximum to %d at %s, past the cap of %d", f.Name(e.Node), e.Aux, check.Instant(e.T), limit.Value), *e)
 			}
 		case e.Kind == history.Spawn:
 			figures.Started++

@@ -12,13 +12,12 @@ import (
 
 // electionTrace follows an election event by event. Indexes are of events.
 type electionTrace struct {
-	*check.Run
+	check.Trace
 	voters []voter
 	terms  map[int64]*term
 	// suspectedUntil holds, by node and peer, the index up to which the one suspected the other.
 	suspectedUntil map[history.Edge]int
 
-	failure       check.Check  // the first
 	disputes      []dispute    // the last may be open
 	agreed        history.Node // the last leader on whom all agreed
 	changes       int
@@ -27,7 +26,7 @@ type electionTrace struct {
 	failovers     []time.Duration
 }
 
-// voter is what one incarnation of a node has said.
+// voter is what a node has recorded since it last started.
 type voter struct {
 	down          bool
 	startedAt     int
@@ -47,27 +46,16 @@ type dispute struct {
 	obstacle obstacle // the last
 }
 
-// obstacle is one thing that keeps the live nodes from agreement.
+// obstacle is one thing that keeps the live nodes from agreement. The zero value is none.
 type obstacle struct {
-	kind      obstacleKind
-	node      history.Node
-	named, by *history.Event // a choice of leader, and what contradicts it
+	why    string
+	events []history.Event // that show it
+	silent history.Node    // the node that named no leader, if there are no events
 }
-
-type obstacleKind uint8
-
-const (
-	noObstacle obstacleKind = iota
-	namesNobody
-	namesAnother
-	namesCrashed
-	leftOut
-	outranked
-)
 
 func traceElection(t *check.Run) *electionTrace {
 	s := &electionTrace{
-		Run: t, voters: make([]voter, len(t.Lanes)), terms: map[int64]*term{}, suspectedUntil: map[history.Edge]int{},
+		Trace: check.Trace{Run: t}, voters: make([]voter, len(t.Lanes)), terms: map[int64]*term{}, suspectedUntil: map[history.Edge]int{},
 		agreed: history.Nobody,
 	}
 	s.updateDisputes(0)
@@ -102,21 +90,16 @@ func leaderIn(named *history.Event) history.Node {
 
 func beats(a, b *history.Event) bool { return a.Aux > b.Aux || a.Aux == b.Aux && a.Node > b.Node }
 
-// violate records a failure, unless there is an earlier one.
-func (s *electionTrace) violate(c check.Check, first, last *history.Event) {
-	s.failure = check.First(s.failure, s.Cite(c, *first, *last))
-}
-
 func (s *electionTrace) addBallot(e *history.Event, index int) {
 	v, opens := &s.voters[e.Node], s.terms[e.Value] == nil
 	switch last := v.ballot; {
 	case last == nil:
 	case e.Value <= last.Value:
-		s.violate(check.Fail("%s cast a ballot for term %d at %s, having cast one for term %d at %s",
-			s.Name(e.Node), e.Value, check.Instant(e.T), last.Value, check.Instant(last.T)), last, e)
+		s.Violate(check.Fail("%s cast a ballot for term %d at %s, having cast one for term %d at %s",
+			s.Name(e.Node), e.Value, check.Instant(e.T), last.Value, check.Instant(last.T)), *last, *e)
 	case opens && e.T-last.T < v.termLength:
-		s.violate(check.Fail("%s opened term %d at %s, only %s into a term of %s",
-			s.Name(e.Node), e.Value, check.Instant(e.T), names.Short(e.T-last.T), names.Short(v.termLength)), last, e)
+		s.Violate(check.Fail("%s opened term %d at %s, only %s into a term of %s",
+			s.Name(e.Node), e.Value, check.Instant(e.T), names.Short(e.T-last.T), names.Short(v.termLength)), *last, *e)
 	}
 	if opens {
 		s.terms[e.Value] = &term{opened: index, ballots: map[history.Node]int{}}
@@ -131,7 +114,7 @@ func (s *electionTrace) checkChoice(e *history.Event) {
 	leader, held := leaderIn(e), s.terms[e.Value]
 	winner := s.ballotOf(leader, held)
 	if winner == nil {
-		s.violate(check.Fail("%s at %s, though %s had cast no ballot in it", s.describeChoice(e), check.Instant(e.T), s.Name(leader)), e, e)
+		s.Violate(check.Fail("%s at %s, though %s had cast no ballot in it", s.describeChoice(e), check.Instant(e.T), s.Name(leader)), *e, *e)
 		return
 	}
 	if s.voters[leader].startedAt > held.opened { // it may have two ballots in this term
@@ -142,9 +125,9 @@ func (s *electionTrace) checkChoice(e *history.Event) {
 			continue
 		}
 		if rival := s.ballotOf(j, held); rival == nil {
-			s.violate(check.Fail("%s at %s, without the ballot of %s, which it trusted", s.describeChoice(e), check.Instant(e.T), s.Name(j)), winner, e)
+			s.Violate(check.Fail("%s at %s, without the ballot of %s, which it trusted", s.describeChoice(e), check.Instant(e.T), s.Name(j)), *winner, *e)
 		} else if beats(rival, winner) {
-			s.violate(check.Fail("%s at %s, though %s", s.describeChoice(e), check.Instant(e.T), s.describeRanks(rival, winner)), rival, e)
+			s.Violate(check.Fail("%s at %s, though %s", s.describeChoice(e), check.Instant(e.T), s.describeRanks(rival, winner)), *rival, *e)
 		}
 	}
 }
@@ -174,9 +157,9 @@ func (s *electionTrace) updateDisputes(now time.Duration) {
 	leader, f := s.agreement()
 	last := len(s.disputes) - 1
 	switch open := last >= 0 && s.disputes[last].open; {
-	case f.kind != noObstacle && open:
+	case f.why != "" && open:
 		s.disputes[last].obstacle = f
-	case f.kind != noObstacle:
+	case f.why != "":
 		s.disputes = append(s.disputes, dispute{timeline.Between(now, s.End), true, f})
 	case leader != history.Nobody:
 		if open {
@@ -204,19 +187,19 @@ func (s *electionTrace) agreement() (history.Node, obstacle) {
 		switch {
 		case v.down:
 		case v.named == nil:
-			return history.Nobody, obstacle{kind: namesNobody, node: history.Node(n)}
+			return history.Nobody, s.namedNone(history.Node(n))
 		case first == nil:
 			first = v.named
 		case leaderIn(v.named) != leaderIn(first) || v.named.Value != first.Value:
-			return history.Nobody, obstacle{kind: namesAnother, named: first, by: v.named}
+			return history.Nobody, s.contradicted(first, "and "+s.describeChoice(v.named), *v.named)
 		}
 	}
 	if first == nil {
-		return history.Nobody, obstacle{kind: namesNobody}
+		return history.Nobody, s.namedNone(0)
 	}
 	leader := leaderIn(first)
 	if v := s.voters[leader]; v.down {
-		return history.Nobody, obstacle{kind: namesCrashed, named: first, by: &s.History.Events[v.startedAt]}
+		return history.Nobody, s.contradicted(first, "and kept to that after its crash", s.History.Events[v.startedAt])
 	}
 	return leader, s.checkBallots(first)
 }
@@ -228,9 +211,9 @@ func (s *electionTrace) checkBallots(named *history.Event) obstacle {
 		switch rival := s.ballotOf(j, held); {
 		case s.voters[j].down:
 		case rival == nil || held.ballots[j] < s.voters[j].startedAt:
-			return obstacle{kind: leftOut, node: j, named: named}
+			return s.contradicted(named, "in which the live "+s.Name(j)+" has no ballot")
 		case winner != nil && beats(rival, winner):
-			return obstacle{kind: outranked, named: named, by: rival}
+			return s.contradicted(named, "though "+s.describeRanks(rival, winner), *rival)
 		}
 	}
 	return obstacle{}

@@ -3,10 +3,9 @@
 package maintenance
 
 import (
+	"cmp"
 	"fmt"
 	"time"
-
-	"cmp"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
@@ -49,8 +48,8 @@ func Leadership(t *check.Run) (check.Check, *ElectionFigures) {
 
 func judgeElection(t *check.Run, s *electionTrace) check.Check {
 	switch {
-	case s.failure.Status != "":
-		return s.failure
+	case s.Failed():
+		return s.Failure
 	case len(s.terms) == 0:
 		return check.Unknown("no node cast a ballot")
 	case !t.LongEnough():
@@ -86,30 +85,20 @@ func (s *electionTrace) figures() *ElectionFigures {
 }
 
 func (s *electionTrace) describeDispute(verdict func(string, ...any) check.Check, d dispute) check.Check {
-	why, events := s.describeObstacle(d.obstacle)
-	c := s.Place(verdict("there was no agreed, rightful leader for %s from %s: %s", names.Short(d.Length()), check.Instant(d.From), why), d.Span, events...)
-	if len(events) == 0 { // the silent node's own lane shows it
-		c.Nodes, c.Events = []string{s.History.Nodes[d.obstacle.node]}, []check.Event{{T: s.End, Ev: history.End.String()}}
+	c := s.Place(verdict("there was no agreed, rightful leader for %s from %s: %s", names.Short(d.Length()), check.Instant(d.From), d.obstacle.why), d.Span, d.obstacle.events...)
+	if len(c.Events) == 0 { // point the report at the silent node's lane
+		c.Nodes, c.Events = []string{s.History.Nodes[d.obstacle.silent]}, []check.Event{{T: s.End, Ev: history.End.String()}}
 	}
 	return c
 }
 
-func (s *electionTrace) describeObstacle(f obstacle) (string, []history.Event) {
-	if f.kind == namesNobody {
-		return s.Name(f.node) + " named none", nil
-	}
-	choice := s.describeChoice(f.named)
-	switch f.kind {
-	case leftOut:
-		return fmt.Sprintf("%s, in which the live %s has no ballot", choice, s.Name(f.node)), []history.Event{*f.named}
-	case namesAnother:
-		choice += ", and " + s.describeChoice(f.by)
-	case namesCrashed:
-		choice += ", and kept to that after its crash"
-	default:
-		choice += ", though " + s.describeRanks(f.by, s.ballotOf(leaderIn(f.named), s.terms[f.named.Value]))
-	}
-	return choice, []history.Event{*f.named, *f.by}
+func (s *electionTrace) namedNone(n history.Node) obstacle {
+	return obstacle{why: s.Name(n) + " named none", silent: n}
+}
+
+// contradicted describes a node's choice of leader, and what speaks against it.
+func (s *electionTrace) contradicted(named *history.Event, how string, by ...history.Event) obstacle {
+	return obstacle{why: s.describeChoice(named) + ", " + how, events: append([]history.Event{*named}, by...)}
 }
 
 func (s *electionTrace) describeChoice(named *history.Event) string {

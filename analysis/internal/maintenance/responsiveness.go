@@ -8,6 +8,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -120,11 +121,7 @@ func tracePolls(t *check.Run) (figures *PollingFigures, late []gap) {
 }
 
 func pausedTimes(t *check.Run, n history.Node) timeline.Union {
-	var spans []timeline.Span
-	for _, f := range t.Faults {
-		if strings.EqualFold(f.Kind, "pause") && slices.Contains(f.Nodes, t.History.Nodes[n]) {
-			spans = append(spans, f.Span)
-		}
-	}
-	return timeline.Cover(spans, 0)
+	return timeline.Cover(lists.Filter(t.Faults, func(f timeline.Fault) bool {
+		return strings.EqualFold(f.Kind, "pause") && slices.Contains(f.Nodes, t.History.Nodes[n])
+	}), 0)
 }

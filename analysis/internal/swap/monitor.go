@@ -28,7 +28,11 @@ type Monitored struct {
 // Monitor checks that each monitor raised its witness when the history shows too
 // many mistakes, and only with grounds. Any swaps in the run must be sound too.
 func Monitor(t *check.Run) (check.Check, Monitored) {
-	m := &monitorTrace{swapTrace: traceSwaps(t), monitors: make([]monitorState, len(t.Lanes))}
+	m := &monitorTrace{swapTrace: traceSwaps(t), monitors: make([]monitorState, len(t.Lanes)), overlapsByNode: make([]int64, len(t.Lanes))}
+	for _, o := range t.Overlaps {
+		m.overlapsByNode[o.Nodes[0]]++
+		m.overlapsByNode[o.Nodes[1]]++
+	}
 	for i := range t.History.Events {
 		e := &t.History.Events[i]
 		if m.checkRaised(e.T); e.Kind.HasNode() {
@@ -36,7 +40,7 @@ func Monitor(t *check.Run) (check.Check, Monitored) {
 		}
 	}
 	figures := Monitored{&m.seen, &m.figures}
-	if m.failure.Status == "" && !m.started {
+	if !m.Failed() && !m.started {
 		return check.Unknown("no monitor was started"), figures
 	}
 	passed := check.Pass("%s, each with grounds, and none missed; %s seen to overlap", check.Count(m.seen.Alarms, "alarm"), check.Count(m.seen.OverlapsSeen, "meal"))
@@ -53,7 +57,7 @@ type monitorTrace struct {
 	overlapsByNode []int64
 }
 
-// monitorState is what one incarnation's monitor knows. It cannot tell a mistake
+// monitorState is what a node's monitor knows. It cannot tell a mistake
 // from the late beat of a peer that has crashed since, so it may count every
 // retraction, and must count those of peers that stayed up.
 type monitorState struct {
@@ -88,7 +92,7 @@ func (m *monitorTrace) follow(e *history.Event, s *monitorState) {
 		if s.raised = e.Has(history.Failed); s.raised {
 			m.raise(e, s)
 		} else if s.tooMany(s.mistakes, e.T) {
-			m.violate(check.Fail("%s's monitor cleared its witness at %s, with its mistakes still too many", m.Name(e.Node), check.Instant(e.T)), *e)
+			m.Violate(check.Fail("%s's monitor cleared its witness at %s, with its mistakes still too many", m.Name(e.Node), check.Instant(e.T)), *e)
 		}
 	}
 }
@@ -112,7 +116,7 @@ func (m *monitorTrace) checkRaised(now time.Duration) {
 	}
 	for _, e := range m.pending {
 		if s := &m.monitors[e.Node]; s.start != nil && !s.raised {
-			m.violate(check.Fail("%s's monitor stayed quiet at %s, after %s within %s",
+			m.Violate(check.Fail("%s's monitor stayed quiet at %s, after %s within %s",
 				m.Name(e.Node), check.Instant(e.T), check.Count(s.start.Value, "mistake"), names.Short(time.Duration(s.start.Aux))), *e)
 		}
 	}
@@ -122,26 +126,15 @@ func (m *monitorTrace) checkRaised(now time.Duration) {
 func (m *monitorTrace) raise(e *history.Event, s *monitorState) {
 	m.seen.Alarms++
 	if !s.tooMany(s.retractions, e.T) && (s.lastSeen == nil || s.lastSeen.T != e.T) {
-		m.violate(check.Fail("%s's monitor raised its witness at %s with no grounds", m.Name(e.Node), check.Instant(e.T)), *e)
+		m.Violate(check.Fail("%s's monitor raised its witness at %s with no grounds", m.Name(e.Node), check.Instant(e.T)), *e)
 	}
 }
 
 func (m *monitorTrace) seeOverlaps(e *history.Event, s *monitorState) {
 	s.lastSeen, s.overlaps = e, s.overlaps+e.Value
 	m.seen.OverlapsSeen += int(e.Value)
-	if len(m.Overlaps) == m.OverlapCounts.Total && s.overlaps > m.overlapsOf(e.Node) {
-		m.violate(check.Fail("%s's monitor had seen %s overlap by %s, but only %d ever did",
-			m.Name(e.Node), check.Count(s.overlaps, "meal"), check.Instant(e.T), m.overlapsOf(e.Node)), *e)
+	if len(m.Overlaps) == m.OverlapCounts.Total && s.overlaps > m.overlapsByNode[e.Node] {
+		m.Violate(check.Fail("%s's monitor had seen %s overlap by %s, but only %d ever did",
+			m.Name(e.Node), check.Count(s.overlaps, "meal"), check.Instant(e.T), m.overlapsByNode[e.Node]), *e)
 	}
-}
-
-func (m *monitorTrace) overlapsOf(n history.Node) int64 {
-	if m.overlapsByNode == nil {
-		m.overlapsByNode = make([]int64, len(m.Lanes))
-		for _, o := range m.Overlaps {
-			m.overlapsByNode[o.Nodes[0]]++
-			m.overlapsByNode[o.Nodes[1]]++
-		}
-	}
-	return m.overlapsByNode[n]
 }

@@ -28,13 +28,13 @@ func Preference(t *check.Run) (check.Check, *SwapFigures) {
 
 func judgeChoices(t *check.Run, s *swapTrace) check.Check {
 	dwell := s.checkDwell()
-	if s.failure.Status == "" && dwell <= 0 {
+	if !s.Failed() && dwell <= 0 {
 		return check.Unknown("auto-swap was never started")
 	}
 	if c := s.problem(); c.Status != "" {
 		return c
 	}
-	// Time enough to sit out one dwell, notice the load, and swap.
+	// Two dwell times are enough for auto-swap to wait out one, measure the load, and swap.
 	last := timeline.Between(t.End-2*min(dwell, t.End), t.End)
 	if max(t.Calm, t.LastMistake()) > last.From {
 		return check.Unknown("the last %s held a fault or a mistake, so auto-swap had no time to settle", names.Short(last.Length()))
@@ -63,19 +63,17 @@ func (s *swapTrace) checkDwell() (dwell time.Duration) {
 		case e.Kind == history.Crash:
 			swapped[e.Node] = nil
 		case e.Kind == history.SwapPropose && e.Aux == lockSlot && swapped[e.Node] != nil && e.T-swapped[e.Node].T < dwell:
-			s.violate(check.Fail("%s began another swap at %s, only %s after the last; a lock is to stay for %s",
+			s.Violate(check.Fail("%s began another swap at %s, only %s after the last; a lock is to stay for %s",
 				s.Name(e.Node), check.Instant(e.T), names.Short(e.T-swapped[e.Node].T), names.Short(dwell)), *swapped[e.Node], *e)
 		}
 	}
 	return dwell
 }
 
-// suitedLock gives no reason if either lock will do.
+// suitedLock says which lock suits the load during a span, and why. why is empty if either will do.
 func suitedLock(t *check.Run, span timeline.Span) (lock int64, why string) {
-	for n := range history.Node(len(t.Lanes)) {
-		if len(t.Graph.Neighbours(n)) < len(t.Lanes)-1 {
-			return diningLock, "dining suits a graph on which some may eat together"
-		}
+	if !t.Graph.Complete() {
+		return diningLock, "dining suits a graph on which some may eat together"
 	}
 	var demands []float64
 	step := span.Length() / demandSlices

@@ -34,49 +34,46 @@ func Rows(f *SwapFigures) []check.Row {
 // Swap checks that each swap finished or rolled back, caused no overlap, and lost no waiting call.
 func Swap(t *check.Run) (check.Check, *SwapFigures) {
 	s := traceSwaps(t)
-	return judgeSwaps(t, s), &s.figures
-}
-
-func judgeSwaps(t *check.Run, s *swapTrace) check.Check {
-	if c := s.problem(); c.Status != "" {
-		return c
+	switch c, f := s.problem(), &s.figures; {
+	case c.Status != "":
+		return c, f
+	case f.Count == 0:
+		return check.Unknown("no swap took place"), f
+	case len(t.Overlaps) > 0 && len(t.Disturbances()) == 0:
+		c = check.Unknown("%s with no fault; a mistaken suspicion explains it, but a swap without faults should show no overlap", lock.DescribeOverlap(t, t.Overlaps[0]))
+		return lock.PlaceOverlap(t, c, t.Overlaps[0]), f
+	default:
+		return check.Pass("%s in force on every live node; %s carried over; the longest stall was %s",
+			check.Count(f.Count, "swap"), check.Count(f.Carried, "waiting call"), names.Short(f.LongestStall)), f
 	}
-	if s.figures.Count == 0 {
-		return check.Unknown("no swap took place")
-	}
-	if len(t.Overlaps) > 0 && len(t.Disturbances()) == 0 {
-		return lock.PlaceOverlap(t, check.Unknown("%s with no fault; a mistaken suspicion explains it, but a swap without faults should show no overlap", lock.DescribeOverlap(t, t.Overlaps[0])), t.Overlaps[0])
-	}
-	return check.Pass("%s in force on every live node; %s carried over; the longest stall was %s",
-		check.Count(s.figures.Count, "swap"), check.Count(s.figures.Carried, "waiting call"), names.Short(s.figures.LongestStall))
 }
 
 // problem is what keeps the swaps of a run from passing, if anything does.
 func (s *swapTrace) problem() check.Check {
-	if s.failure.Status == "" && s.OverlapCounts.Unexplained > 0 {
+	switch {
+	case s.Failed():
+		return s.Failure
+	case s.OverlapCounts.Unexplained > 0:
 		return lock.Exclusion(s.Run)
-	}
-	if s.failure.Status == "" && !s.LongEnough() {
+	case !s.LongEnough():
 		return s.TooShort()
 	}
 	var late *history.Event
 	for n := range history.Node(len(s.nodes)) {
-		if c, since := s.leftOpen(n); since != nil && s.End-since.T >= s.History.Patience {
-			s.violate(c, *since)
-		} else {
-			late = cmp.Or(late, since)
+		c, since := s.leftOpen(n)
+		if since != nil && s.End-since.T >= s.History.Patience {
+			return s.Cite(c, *since)
 		}
+		late = cmp.Or(late, since)
 	}
-	switch {
-	case s.failure.Status != "":
-		return s.failure
-	case late != nil && 2*(s.End-late.T) >= s.History.Patience:
+	if late != nil && 2*(s.End-late.T) >= s.History.Patience {
 		return s.Place(check.Unknown("a swap that reached %s by %s was not over at the end; a longer run would tell", s.Name(late.Node), check.Instant(late.T)), timeline.Between(late.T, s.End), *late)
 	}
 	return check.Check{}
 }
 
-// leftOpen finds what a swap still owes a live node at the end, and since which event.
+// leftOpen finds a swap that is unfinished at a live node when the run ends. It returns
+// the failure that this would be, and the event since which the node has waited.
 func (s *swapTrace) leftOpen(id history.Node) (check.Check, *history.Event) {
 	n, name := &s.nodes[id], s.Name(id)
 	switch {

@@ -3,7 +3,6 @@ package swap
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -28,7 +27,7 @@ func (v version) after(o version) bool {
 	return cmp.Or(cmp.Compare(v.epoch, o.epoch), cmp.Compare(v.lock, o.lock)) > 0
 }
 
-// switchState is what one incarnation has shown of its switch.
+// switchState is what a node has recorded about its lock since it last started.
 type switchState struct {
 	activated *history.Event // the latest
 	running   bool
@@ -39,7 +38,7 @@ type switchState struct {
 	suspects map[history.Node]bool
 	skipped  map[history.Node]bool // suspected at activation, and not restarted since
 	hungry   *history.Event
-	carried  bool // the open wait has met a swap
+	carried  bool // a swap stopped the lock while the node was waiting
 	meal     *history.Event
 	mealLock version
 	ignored  map[history.Node]bool // suspected as the meal began
@@ -47,15 +46,14 @@ type switchState struct {
 
 // swapTrace follows every node's switch through a history.
 type swapTrace struct {
-	*check.Run
+	check.Trace
 	nodes   []switchState
 	figures SwapFigures
 	latest  [len(slotNames)]int64 // epochs in force anywhere
-	failure check.Check           // the first violation of safety
 }
 
 func traceSwaps(t *check.Run) *swapTrace {
-	s := &swapTrace{Run: t, nodes: make([]switchState, len(t.Lanes))}
+	s := &swapTrace{Trace: check.Trace{Run: t}, nodes: make([]switchState, len(t.Lanes))}
 	for i := range t.History.Events {
 		if e := &t.History.Events[i]; e.Kind.HasNode() {
 			s.followClient(e, &s.nodes[e.Node])
@@ -108,7 +106,7 @@ func (s *swapTrace) followSwitch(e *history.Event, n *switchState) {
 		n.stopped, n.carried = cmp.Or(n.stopped, e), n.hungry != nil
 	case e.Kind == history.SwapDrained:
 		if n.running = false; n.meal != nil {
-			s.violate(check.Fail("%s removed its lock at %s, in the middle of a meal", s.Name(e.Node), check.Instant(e.T)), *n.meal, *e)
+			s.Violate(check.Fail("%s removed its lock at %s, in the middle of a meal", s.Name(e.Node), check.Instant(e.T)), *n.meal, *e)
 		}
 	case e.Kind == history.SwapActivate:
 		s.activate(e, n)
@@ -122,14 +120,14 @@ func (s *swapTrace) reach(n *switchState, slot, epoch int64) {
 func (s *swapTrace) activate(e *history.Event, n *switchState) {
 	switch {
 	case n.running:
-		s.violate(check.Fail("%s activated a lock at %s with the last one still running", s.Name(e.Node), check.Instant(e.T)), *n.activated, *e)
+		s.Violate(check.Fail("%s activated a lock at %s with the last one still running", s.Name(e.Node), check.Instant(e.T)), *n.activated, *e)
 	case n.activated != nil && !versionOf(e).after(versionOf(n.activated)):
-		s.violate(check.Fail("%s activated epoch %d at %s, having been in epoch %d", s.Name(e.Node), e.Value, check.Instant(e.T), n.activated.Value), *n.activated, *e)
+		s.Violate(check.Fail("%s activated epoch %d at %s, having been in epoch %d", s.Name(e.Node), e.Value, check.Instant(e.T), n.activated.Value), *n.activated, *e)
 	}
 	for _, j := range s.Graph.Neighbours(e.Node) {
-		// One that restarted while cut off had no way to hear of the swap.
+		// A node that restarted while it was cut off could not have heard of the swap.
 		if old := &s.nodes[j]; old.running && versionOf(e).after(versionOf(old.activated)) && !n.suspects[j] && !old.skipped[e.Node] {
-			s.violate(check.Fail("%s activated epoch %d at %s while %s, whom it trusted, still ran the old lock", s.Name(e.Node), e.Value, check.Instant(e.T), s.Name(j)), *old.activated, *e)
+			s.Violate(check.Fail("%s activated epoch %d at %s while %s, whom it trusted, still ran the old lock", s.Name(e.Node), e.Value, check.Instant(e.T), s.Name(j)), *old.activated, *e)
 		}
 	}
 	s.reach(n, lockSlot, e.Value)
@@ -143,14 +141,14 @@ func (s *swapTrace) endStall(n *switchState, at time.Duration) {
 	}
 }
 
-// beginMeal holds a swap to more than exclusion does, which lets any recent
-// mistake anywhere explain an overlap.
+// beginMeal is stricter than the check exclusion, which lets any recent mistake
+// anywhere explain an overlap in a run with swaps.
 func (s *swapTrace) beginMeal(e *history.Event, n *switchState) {
 	if n.carried {
 		s.figures.Carried++
 	}
 	if n.hungry, n.carried = nil, false; !n.running {
-		s.violate(check.Fail("%s ate at %s with no lock active", s.Name(e.Node), check.Instant(e.T)), *e)
+		s.Violate(check.Fail("%s ate at %s with no lock active", s.Name(e.Node), check.Instant(e.T)), *e)
 		return
 	}
 	n.meal, n.mealLock, n.ignored = e, versionOf(n.activated), nil
@@ -159,8 +157,9 @@ func (s *swapTrace) beginMeal(e *history.Event, n *switchState) {
 	}
 	for _, j := range s.Graph.Neighbours(e.Node) {
 		if other := &s.nodes[j]; other.meal != nil {
-			if why := whyForbidden(n, other); why != "" && !s.exitsAt(j, e.T) {
-				s.violate(check.Fail("%s and %s ate together from %s %s", s.Name(j), s.Name(e.Node), check.Instant(e.T), why), *other.meal, *e)
+			// A meal that ends at this instant is no overlap, whichever line comes first.
+			if _, ends := s.MealEnd(j, e.T); !ends && whyForbidden(n, other) != "" {
+				s.Violate(check.Fail("%s and %s ate together from %s %s", s.Name(j), s.Name(e.Node), check.Instant(e.T), whyForbidden(n, other)), *other.meal, *e)
 			}
 		}
 	}
@@ -177,16 +176,4 @@ func whyForbidden(a, b *switchState) string {
 		return "under dining, and neither suspected the other as its own meal began"
 	}
 	return ""
-}
-
-// exitsAt keeps the order of lines within one instant from making an overlap.
-func (s *swapTrace) exitsAt(n history.Node, at time.Duration) bool {
-	return slices.ContainsFunc(s.EventsAt(at), func(e history.Event) bool {
-		return e.Node == n && (e.Kind == history.Exit || e.Kind == history.Crash)
-	})
-}
-
-// violate records a failure, unless there is an earlier one.
-func (s *swapTrace) violate(c check.Check, events ...history.Event) {
-	s.failure = check.First(s.failure, s.Cite(c, events...))
 }

@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"sort"
 	"time"
+
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
-// blameMistakes names the likeliest cause of each mistake. No verdict depends on it.
-func (t *Timeline) blameMistakes() {
-	if len(t.Mistakes) == 0 {
-		return
-	}
-	targets := make([]faultTargets, len(t.Faults))
-	for i, f := range t.Faults {
-		targets[i] = targetsOf(f)
-	}
+// findCauses names the likeliest cause of each mistake. No verdict depends on it.
+func (t *Timeline) findCauses() {
+	targets := lists.Map(t.Faults, targetsOf)
 	var stalls []Span
 	for _, s := range t.Stalls {
 		// A detector wakes from a stall and suspects at once, or a timeout later.
@@ -53,7 +49,7 @@ func (t *Timeline) faultBehind(m *Mistake, targets []faultTargets) *Fault {
 	return best
 }
 
-// faultTargets holds a fault's links, or failing those its nodes as links to "".
+// faultTargets holds a fault's links. If it has none, it holds each of its nodes as a link to "".
 type faultTargets map[[2]string]bool
 
 func targetsOf(f Fault) faultTargets {
@@ -69,7 +65,7 @@ func targetsOf(f Fault) faultTargets {
 	return targets
 }
 
-// hit takes a fault that names no target to hit everyone.
+// hit reports whether the fault hit a, b or their link. A fault that names no target hits everyone.
 func (targets faultTargets) hit(a, b string) bool {
 	return len(targets) == 0 || targets[[2]string{a, b}] || targets[[2]string{b, a}] || targets[[2]string{a}] || targets[[2]string{b}]
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
-// bornBefore is the time of the node's last restart before the event at index, or 0.
-func (l *Lane) bornBefore(index int) time.Duration {
+// lastRestart is the time of the node's last restart before the event at index, or 0.
+func (l *Lane) lastRestart(index int) time.Duration {
 	if over := len(l.Down) - len(l.outagesFrom(index)); over > 0 {
 		return l.Down[over-1].To
 	}
@@ -27,7 +27,7 @@ func (l *Lane) liveDuring(s Span) time.Duration {
 }
 
 // watchers lists the nodes whose failure detectors watch n. They are its
-// Neighbours, or every other node if the header has no edges.
+// neighbours, or every other node if the header has no edges.
 func (t *Timeline) watchers(n history.Node) (nodes []history.Node) {
 	if t.graph.Edges() > 0 {
 		return t.graph.Neighbours(n)
@@ -54,15 +54,13 @@ func (t *Timeline) Detections() (took []time.Duration, due int) {
 			if !t.watched(s) || !s.order.holds(o.order.last) {
 				break
 			}
-			took = append(took, max(0, s.From-max(o.From, t.Lanes[s.Node].bornBefore(s.order.first))))
+			took = append(took, max(0, s.From-max(o.From, t.Lanes[s.Node].lastRestart(s.order.first))))
 		}
 	}
-	for n, lane := range t.Lanes {
-		for _, o := range lane.Down {
-			for _, peer := range t.watchers(history.Node(n)) {
-				if next := t.Lanes[peer].outagesFrom(o.order.last); len(next) == 0 || !next[0].order.holds(o.order.last) {
-					due++
-				}
+	for _, o := range t.Outages {
+		for _, peer := range t.watchers(o.Node) {
+			if next := t.Lanes[peer].outagesFrom(o.order.last); len(next) == 0 || !next[0].order.holds(o.order.last) {
+				due++
 			}
 		}
 	}

@@ -17,27 +17,28 @@ type OverlapCounts struct {
 	AfterConvergence int `json:"after_convergence"`
 }
 
-// MostOverlaps bounds each sort: a broken lock on a clique makes quadratically many.
+// MostOverlaps bounds the explained overlaps that a timeline holds, and the unexplained:
+// a broken lock on a clique makes quadratically many.
 const MostOverlaps = 100_000
 
 // findOverlaps compares each meal, as it begins, with the latest meal of each
 // neighbour. The neighbour's earlier meals were over by then.
 func (t *Timeline) findOverlaps() {
-	events, g, excuse := t.History.Events, &t.graph, t.newExcuses()
+	events, g, explainer := t.History.Events, &t.graph, t.newExplainer()
 	begun, latest := make([]int, len(t.Lanes)), make([]Span, len(t.Lanes))
 	for i := range events {
 		e := &events[i]
 		if e.Kind != history.Eat {
-			excuse.follow(e)
+			explainer.follow(e)
 			continue
 		}
 		meal := t.Lanes[e.Node].Meals[begun[e.Node]].Span
 		latest[e.Node] = meal
 		begun[e.Node]++
-		excuse.beginMeal(e.Node)
+		explainer.beginMeal(e.Node)
 		for end, to := g.Ends(e.Node); end < to; end++ {
 			if peer := g.Peer[end]; latest[peer].Overlaps(meal) {
-				t.addOverlap(Overlap{meal.Shared(latest[peer]), [2]history.Node{peer, e.Node}, [2]Span{latest[peer], meal}, excuse.explains(end, meal)})
+				t.addOverlap(Overlap{meal.Shared(latest[peer]), [2]history.Node{peer, e.Node}, [2]Span{latest[peer], meal}, explainer.explains(end, meal)})
 			}
 		}
 	}
@@ -59,30 +60,30 @@ func (t *Timeline) addOverlap(o Overlap) {
 	}
 }
 
-// excuses says which overlaps are explained: by the time at which they start,
+// explainer says which overlaps are explained: by the time at which they start,
 // or by what the two diners suspected. A strict system has neither.
-type excuses struct {
+type explainer struct {
 	windows Union
 
 	graph             *Graph // nil unless suspicions count
 	suspects, atStart []bool // by end: now, and as its node's latest meal began
 }
 
-func (t *Timeline) newExcuses() *excuses {
+func (t *Timeline) newExplainer() *explainer {
 	switch h := t.History; {
 	case h.Exclusion != history.Eventual:
-		return &excuses{}
-	case t.GlobalExcuses():
-		return &excuses{windows: Cover(t.Mistakes, h.Patience)}
+		return &explainer{}
+	case t.AnyMistakeExplains():
+		return &explainer{windows: Cover(t.Mistakes, h.Patience)}
 	case h.Suspicions:
 		ends := len(t.graph.Peer)
-		return &excuses{graph: &t.graph, suspects: make([]bool, ends), atStart: make([]bool, ends)}
+		return &explainer{graph: &t.graph, suspects: make([]bool, ends), atStart: make([]bool, ends)}
 	default:
-		return &excuses{windows: Cover(t.Disturbances(), h.Patience)}
+		return &explainer{windows: Cover(t.Disturbances(), h.Patience)}
 	}
 }
 
-func (x *excuses) follow(e *history.Event) {
+func (x *explainer) follow(e *history.Event) {
 	if x.graph == nil {
 		return
 	}
@@ -97,7 +98,7 @@ func (x *excuses) follow(e *history.Event) {
 	}
 }
 
-func (x *excuses) beginMeal(n history.Node) {
+func (x *explainer) beginMeal(n history.Node) {
 	if x.graph != nil {
 		from, to := x.graph.Ends(n)
 		copy(x.atStart[from:to], x.suspects[from:to])
@@ -105,7 +106,7 @@ func (x *excuses) beginMeal(n history.Node) {
 }
 
 // explains judges the overlap that the later meal starts on the edge of end.
-func (x *excuses) explains(end int, later Span) bool {
+func (x *explainer) explains(end int, later Span) bool {
 	if x.graph != nil {
 		return x.atStart[end] || x.atStart[x.graph.Other[end]]
 	}

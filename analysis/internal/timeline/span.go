@@ -16,7 +16,9 @@ type Span struct {
 // Between returns the span from one time to another.
 func Between(from, to time.Duration) Span { return Span{from, to} }
 
-// span lets [Cover] take any type that embeds a Span.
+// spanned is any type that embeds a Span.
+type spanned interface{ span() Span }
+
 func (s Span) span() Span { return s }
 
 // Length is To minus From.
@@ -28,11 +30,16 @@ func (s Span) Overlaps(o Span) bool { return s.From < o.To && o.From < s.To }
 // Shared is the part that two overlapping spans have in common.
 func (s Span) Shared(o Span) Span { return Span{max(s.From, o.From), min(s.To, o.To)} }
 
+// Longest returns the first of the longest items. There must be at least one.
+func Longest[T spanned](items []T) T {
+	return slices.MaxFunc(items, func(a, b T) int { return cmp.Compare(a.span().Length(), b.span().Length()) })
+}
+
 // Union is a set of instants: sorted, disjoint spans that include From but not To.
 type Union []Span
 
 // Cover returns the instants of all the items, with each item made longer by grace.
-func Cover[T interface{ span() Span }](items []T, grace time.Duration) (u Union) {
+func Cover[T spanned](items []T, grace time.Duration) (u Union) {
 	for _, item := range slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(a.span().From, b.span().From) }) {
 		s := Span{item.span().From, item.span().To + grace}
 		if last := len(u) - 1; last >= 0 && s.From <= u[last].To {

@@ -62,6 +62,9 @@ func (t *Timeline) findMistakes() {
 		t.addMistakes(s)
 	}
 	slices.SortStableFunc(t.Mistakes, func(a, b Mistake) int { return cmp.Compare(a.order.first, b.order.first) })
+	if len(t.Mistakes) > 0 {
+		t.findCauses()
+	}
 }
 
 // addMistakes adds what is left of a suspicion when the peer's outages are cut out.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // Timeline is a history as spans. The checks judge it, and a report draws it.
@@ -15,6 +16,7 @@ type Timeline struct {
 	History *history.History
 	Lanes   []Lane // by node
 
+	Outages    []Outage // of all nodes
 	Faults     []Fault
 	Stalls     []Stall
 	Suspicions []Suspicion
@@ -59,6 +61,7 @@ func (m Meal) Wait() Wait { return Wait{Span{m.Due, m.From}, m.Hungry} }
 // Outage runs from a crash to the restart.
 type Outage struct {
 	Span
+	Node      history.Node
 	Open      bool // never restarted
 	Unplanned bool
 	MidMeal   bool
@@ -96,20 +99,20 @@ func New(h *history.History) *Timeline {
 	if h.Suspicions {
 		t.traceSuspicions()
 		t.findMistakes()
-		t.blameMistakes()
 	}
 	t.Converged = t.converged()
 	t.findOverlaps()
 	return t
 }
 
-// LongEnough reports whether "eventually" had its time.
+// LongEnough reports whether the run ended as planned, and at least the patience after its last fault.
 func (t *Timeline) LongEnough() bool { return t.Ended && t.End-t.Calm >= t.History.Patience }
 
-// GlobalExcuses reports whether any node's mistake can explain an overlap.
-func (t *Timeline) GlobalExcuses() bool { return t.History.Global && t.History.Suspicions }
+// AnyMistakeExplains reports whether any node's mistake can explain an overlap.
+func (t *Timeline) AnyMistakeExplains() bool { return t.History.Global && t.History.Suspicions }
 
-// converged must not look at the overlaps, or none could come after it.
+// converged is the time from which no overlap is allowed. It must not depend on
+// the overlaps, or "none after convergence" could never fail.
 func (t *Timeline) converged() time.Duration {
 	h := t.History
 	if !h.Suspicions && h.Exclusion == history.Eventual && len(t.Disturbances()) > 0 {
@@ -119,10 +122,10 @@ func (t *Timeline) converged() time.Duration {
 		return 0
 	}
 	last := t.LastMistake()
-	if t.GlobalExcuses() {
+	if t.AnyMistakeExplains() {
 		return last + h.Patience
 	}
-	// A meal begun on a mistake outlives it, and the fork's holder may join it.
+	// A meal that began during a mistake lasts beyond it, and the fork's holder may still eat beside it.
 	converged := last
 	for _, lane := range t.Lanes {
 		if begun := len(lane.Meals) - len(lane.MealsFrom(last+1)); begun > 0 {
@@ -132,7 +135,7 @@ func (t *Timeline) converged() time.Duration {
 	return converged
 }
 
-// LastMistake is when the last one ended, or 0.
+// LastMistake is when the last mistake ended, or 0.
 func (t *Timeline) LastMistake() (last time.Duration) {
 	for _, m := range t.Mistakes {
 		last = max(last, m.To)
@@ -142,15 +145,10 @@ func (t *Timeline) LastMistake() (last time.Duration) {
 
 // Disturbances lists the faults, and each crash and restart as an instant.
 func (t *Timeline) Disturbances() []Span {
-	var spans []Span
-	for _, f := range t.Faults {
-		spans = append(spans, f.Span)
-	}
-	for _, lane := range t.Lanes {
-		for _, o := range lane.Down {
-			if spans = append(spans, Span{o.From, o.From}); !o.Open {
-				spans = append(spans, Span{o.To, o.To})
-			}
+	spans := lists.Map(t.Faults, Fault.span)
+	for _, o := range t.Outages {
+		if spans = append(spans, Span{o.From, o.From}); !o.Open {
+			spans = append(spans, Span{o.To, o.To})
 		}
 	}
 	return spans
@@ -181,13 +179,15 @@ func (l *Lane) Waits(yield func(Wait) bool) {
 	}
 }
 
-// EventsAt returns the events that have exactly this time.
-func (t *Timeline) EventsAt(at time.Duration) []history.Event {
+// MealEnd finds the exit or the crash of node n at exactly this time.
+func (t *Timeline) MealEnd(n history.Node, at time.Duration) (_ history.Event, found bool) {
 	events := t.History.Events
-	from := func(at time.Duration) int {
-		return sort.Search(len(events), func(i int) bool { return events[i].T >= at })
+	for i := sort.Search(len(events), func(i int) bool { return events[i].T >= at }); i < len(events) && events[i].T == at; i++ {
+		if e := events[i]; e.Node == n && (e.Kind == history.Exit || e.Kind == history.Crash) {
+			return e, true
+		}
 	}
-	return events[from(at):from(at+1)]
+	return history.Event{}, false
 }
 
 // MealsBegunFrom counts the meals of all nodes that began at or after from.

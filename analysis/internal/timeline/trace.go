@@ -8,7 +8,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
-// diner is where a node stands in its cycle.
+// diner says whether a node is thinking, hungry or eating.
 type diner struct {
 	wait           Wait
 	hungry, eating bool
@@ -30,7 +30,7 @@ func (t *Timeline) traceLanes() {
 		case history.Crash:
 			d, lane := &diners[e.Node], &t.Lanes[e.Node]
 			lane.Down = append(lane.Down, Outage{
-				Span: Span{e.T, t.End}, Open: true, Unplanned: e.Has(history.Unplanned), MidMeal: d.eating,
+				Span: Span{e.T, t.End}, Node: e.Node, Open: true, Unplanned: e.Has(history.Unplanned), MidMeal: d.eating,
 				Cause: t.History.NoteOf(*e).Cause, Cut: d.waitUntil(e.T), order: order{i, len(events)},
 			})
 			d.leave(lane, e.T)
@@ -43,7 +43,9 @@ func (t *Timeline) traceLanes() {
 	}
 	for n := range diners {
 		t.Lanes[n].Waiting = diners[n].waitUntil(t.End)
+		t.Outages = append(t.Outages, t.Lanes[n].Down...)
 	}
+	slices.SortFunc(t.Outages, func(a, b Outage) int { return cmp.Compare(a.order.first, b.order.first) })
 }
 
 // reserveMeals sizes each lane exactly, as meals are most of a timeline's memory.
@@ -59,7 +61,7 @@ func (t *Timeline) reserveMeals() {
 	}
 }
 
-// WaitFrom starts a wait. A request that came before it was due gains nothing by that.
+// WaitFrom returns the wait that a hungry event starts. It runs from the event, or from its due time if that is earlier.
 func WaitFrom(hungry *history.Event) Wait {
 	w := Wait{Span{From: hungry.T}, hungry.T}
 	if hungry.Has(history.HasAux) {
