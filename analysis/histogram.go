@@ -37,11 +37,6 @@ func (h *Histogram) record(wait time.Duration) {
 	h.longest = max(h.longest, wait)
 }
 
-func (h *Histogram) reset() {
-	h.hdr.Reset()
-	h.longest = 0
-}
-
 // MergeHistograms pools the waits of many runs. Percentiles cannot be averaged.
 func MergeHistograms(parts ...Histogram) Histogram {
 	var longest time.Duration

@@ -20,12 +20,8 @@ type NodeWaits struct {
 }
 
 func measureWaits(t *timeline.Timeline, r *Results) {
-	longest := make([]time.Duration, len(t.Lanes))
-	var limit time.Duration
-	for n := range t.Lanes {
-		longest[n] = t.LongestWait(history.Node(n))
-		limit = max(limit, longest[n])
-	}
+	longest := lists.Map(t.Nodes(), t.LongestWait)
+	limit := slices.Max(append(longest, 0))
 	r.Histogram = newHistogram(limit)
 	during, calm, faulty := newHistogram(limit), newHistogram(limit), faultyTimes(t)
 	for _, lane := range t.Lanes {
@@ -38,13 +34,12 @@ func measureWaits(t *timeline.Timeline, r *Results) {
 		}
 	}
 	r.Wait, r.WaitDuringFaults, r.WaitCalm = r.Histogram.Summary(), during.Summary(), calm.Summary()
-	scratch := calm // a histogram is too large to allocate for each node
-	r.PerNode = listOf(slowestFirst(longest), func(n history.Node) NodeWaits {
-		scratch.reset()
+	r.PerNode = listOf(slowestFirst(t.Nodes(), longest), func(n history.Node) NodeWaits {
+		own := newHistogram(longest[n])
 		for w := range t.Lanes[n].Waits {
-			scratch.record(w.Length())
+			own.record(w.Length())
 		}
-		return NodeWaits{t.History.Nodes[n], len(t.Lanes[n].Meals), scratch.Summary()}
+		return NodeWaits{t.History.Nodes[n], len(t.Lanes[n].Meals), own.Summary()}
 	})
 }
 
@@ -59,12 +54,8 @@ func faultyTimes(t *timeline.Timeline) timeline.Union {
 }
 
 // slowestFirst starts with the hundred nodes that waited longest, in the header's order.
-func slowestFirst(longest []time.Duration) []history.Node {
-	nodes := make([]history.Node, len(longest))
-	for n := range nodes {
-		nodes[n] = history.Node(n)
-	}
+func slowestFirst(nodes []history.Node, longest []time.Duration) []history.Node {
 	slices.SortStableFunc(nodes, func(a, b history.Node) int { return cmp.Compare(longest[b], longest[a]) })
-	slices.Sort(nodes[:min(len(nodes), check.LongestList)])
+	slices.Sort(lists.Head(nodes, check.LongestList))
 	return nodes
 }

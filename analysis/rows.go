@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/maintenance"
 	"github.com/dining-chaos/chaos/analysis/internal/swap"
@@ -37,29 +37,27 @@ func (r *Results) Rows() []Row {
 	return rows
 }
 
+// Figures returns the figures in the run's [Results.Rows].
+func (r *Results) Figures() []Figure { return figuresOf(r.Rows()) }
+
 // Figures lists the built-in figures that a run may have, in display order. Their values mean nothing.
-func Figures() (figures []Figure) {
+func Figures() []Figure {
 	all := Results{Counter: &CounterSummary{}, Election: &ElectionFigures{}, Availability: &AvailabilityFigures{}, Polling: &PollingFigures{}}
-	for _, row := range all.builtInRows() {
-		figures = append(figures, row.Figures...)
-	}
-	return figures
+	return figuresOf(all.builtInRows())
 }
 
-// notInAName is what cannot stand in a column's name, which is also typed in flags and used in file names.
-var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
+func figuresOf(rows []Row) []Figure {
+	return slices.Concat(lists.Map(rows, func(r Row) []Figure { return r.Figures })...)
+}
 
 // completeRow fills in what a check left empty, and puts the check's name before those of its figures.
 func completeRow(checkName string, row Row) Row {
-	slug := func(name string) string {
-		return strings.Trim(notInAName.ReplaceAllString(strings.ToLower(check.Clip(name, check.LongestName)), "-"), "-")
-	}
 	var values []string
 	row.Figures = slices.Clone(row.Figures)
 	for i, f := range row.Figures {
 		values = append(values, strings.TrimSpace(f.Name+" "+check.Format(f.Value, f.Unit)))
 		name := cmp.Or(f.Name, row.Label)
-		row.Figures[i].Name, row.Figures[i].Heading = slug(checkName)+"."+slug(name), cmp.Or(f.Heading, name)
+		row.Figures[i].Name, row.Figures[i].Heading = check.ColumnName(checkName, name), cmp.Or(f.Heading, name)
 	}
 	row.Text = cmp.Or(row.Text, strings.Join(values, ", "))
 	return row

@@ -44,8 +44,8 @@ var restates = map[CheckName]CheckName{CheckLinearizable: CheckExclusion, CheckE
 // Then it is Pass if each expected check failed and no other did, Fail if one
 // of them passed or another failed, and otherwise Unknown. Expecting exclusion
 // or linearizable to fail lets the other fail too. A failure often leaves other
-// checks unknown, which is accepted, except of health: that run was cut short,
-// or met no fault, so an expected failure may have been yet to come.
+// checks unknown, which is accepted. If health is unknown, though, the run was cut
+// short or met no fault, so an expected failure may have been yet to come.
 func (r *Results) Outcome() Status {
 	if len(r.ExpectFail) == 0 {
 		return r.Verdict

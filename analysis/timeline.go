@@ -42,18 +42,14 @@ type Spell struct {
 // Spells lists the spells of a run in order of start. A crash ends those of its node.
 func (t *Timeline) Spells() (spells []Spell) {
 	open := map[history.Node][]int{}
-	begin := func(e *history.Event) {
-		open[e.Node] = append(open[e.Node], len(spells))
-		spells = append(spells, Spell{Span: timeline.Between(e.T, t.End), Node: e.Node, Began: e.Kind, server: e.Value})
-	}
+	leads := func(at int) bool { return spells[at].Began == history.Lead }
 	for i := range t.History.Events {
 		switch e := &t.History.Events[i]; e.Kind {
-		case history.Lead:
-			if !slices.ContainsFunc(open[e.Node], func(at int) bool { return spells[at].Began == history.Lead }) {
-				begin(e)
+		case history.Lead, history.ServerUp, history.Arise:
+			if e.Kind != history.Lead || !slices.ContainsFunc(open[e.Node], leads) {
+				open[e.Node] = append(open[e.Node], len(spells))
+				spells = append(spells, Spell{Span: timeline.Between(e.T, t.End), Node: e.Node, Began: e.Kind, server: e.Value})
 			}
-		case history.ServerUp, history.Arise:
-			begin(e)
 		case history.Follow, history.ServerDown, history.Poll, history.Crash:
 			open[e.Node] = slices.DeleteFunc(open[e.Node], func(at int) bool { return spells[at].end(e) })
 		}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // Entry is one thing that a user can pick, as `chaos list` shows it.
@@ -26,13 +28,7 @@ func (e Entry) Describe() Entry { return e }
 type Described interface{ Describe() Entry }
 
 // Entries returns the descriptions of a list.
-func Entries[T Described](list []T) []Entry {
-	entries := make([]Entry, len(list))
-	for i, item := range list {
-		entries[i] = item.Describe()
-	}
-	return entries
-}
+func Entries[T Described](list []T) []Entry { return lists.Map(list, T.Describe) }
 
 // Pick finds "name" or "name:param" in list, whatever its case. The noun, such
 // as "topology", goes into errors.
@@ -67,7 +63,7 @@ func Unknown(noun, name string, valid []string) error {
 	nearest := slices.MinFunc(valid, func(a, b string) int {
 		return distance(typed, a) - distance(typed, b)
 	})
-	list := strings.Join(valid[:min(len(valid), mostListed)], ", ")
+	list := strings.Join(lists.Head(valid, mostListed), ", ")
 	if len(valid) > mostListed {
 		list += ", ..."
 	}

@@ -42,7 +42,7 @@ type drawing struct {
 	Activities packed `json:"activities"`
 	Activity   string `json:"activity"`
 
-	// Beyond gives, for a sort of overlap with more than a timeline holds, when the last that it holds began.
+	// Beyond has the key "explained" or "unexplained" if there are too many such overlaps to draw. It says where the drawn ones stop.
 	Beyond map[string]time.Duration `json:"beyond"`
 
 	Meals *meals `json:"meals"` // nil if nobody was ever hungry
@@ -82,10 +82,7 @@ func encode[T string | []mark | *place | *drawing](v T) []byte {
 
 func (s *builder) drawing() *drawing {
 	t := s.timeline
-	d := &drawing{End: t.End, Converged: t.Converged}
-	for _, n := range s.shown {
-		d.Names = append(d.Names, s.name(n))
-	}
+	d := &drawing{End: t.End, Converged: t.Converged, Names: lists.Map(s.shown, s.name)}
 	s.drawOverlaps(d)
 	s.drawWindows(d)
 	s.drawLanes(d)
@@ -157,10 +154,10 @@ func (s *builder) targetNodes(f analysis.Fault) []history.Node {
 			nodes = append(nodes, s.find(link[:])...)
 		}
 	}
-	if slices.Sort(nodes); len(slices.Compact(slices.Clone(nodes))) > most {
+	if nodes = slices.Compact(slices.Sorted(slices.Values(nodes))); len(nodes) > most {
 		return nil
 	}
-	return slices.Compact(nodes)
+	return nodes
 }
 
 func faultKind(f analysis.Fault) string { return display(cmp.Or(f.Kind, "fault"), longestName) }

@@ -18,8 +18,13 @@ func layout(vertices int, links [][2]int) []point {
 		sin, cos := math.Sincos(2 * math.Pi * float64(i) / float64(vertices))
 		at[i] = point{sin, -cos}
 	}
+	degrees := make([]int, vertices)
+	for _, link := range links {
+		degrees[link[0]]++
+		degrees[link[1]]++
+	}
 	// A path would end as one straight line, with no room for its labels.
-	if len(links) >= 2*vertices || largestDegree(vertices, links) <= 2 {
+	if len(links) >= 2*vertices || slices.Max(degrees) <= 2 {
 		return at
 	}
 	hops := distances(vertices, links)
@@ -29,15 +34,6 @@ func layout(vertices int, links [][2]int) []point {
 		}
 	}
 	return at
-}
-
-func largestDegree(vertices int, links [][2]int) int {
-	degrees := make([]int, vertices)
-	for _, link := range links {
-		degrees[link[0]]++
-		degrees[link[1]]++
-	}
-	return slices.Max(degrees)
 }
 
 // relaxed is the weighted mean of where each other vertex would have vertex i.

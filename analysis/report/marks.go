@@ -30,22 +30,14 @@ type mark struct {
 
 // spanned reports whether the timeline's spans already show events of a kind.
 func spanned(k history.Kind) bool {
-	switch k {
-	case history.Hungry, history.Eat, history.Exit, history.Suspect, history.Trust, history.Crash,
-		history.Restart, history.Fault, history.Heal, history.Stall, history.End:
-		return true
-	}
-	return false
+	return slices.Contains([]history.Kind{history.Hungry, history.Eat, history.Exit, history.Suspect, history.Trust, history.Crash,
+		history.Restart, history.Fault, history.Heal, history.Stall, history.End}, k)
 }
 
-// routine events come with every meal or turn of a protocol, and would bury it. They are drawn only around a finding.
+// routine events come with every meal or step of a protocol, and would hide the rest. They are drawn only around a finding.
 func routine(k history.Kind) bool {
-	switch k {
-	case history.Released, history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork,
-		history.TermLength, history.Ballot, history.ServerCap, history.Calls, history.PollBound, history.Arise:
-		return true
-	}
-	return false
+	return slices.Contains([]history.Kind{history.Released, history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork,
+		history.TermLength, history.Ballot, history.ServerCap, history.Calls, history.PollBound, history.Arise}, k)
 }
 
 func (s *builder) marks() []mark {

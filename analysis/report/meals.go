@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sort"
 	"time"
 
-	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
@@ -28,7 +26,7 @@ type meals struct {
 // stretch is the meals of a lane from first up to, not including, last.
 type stretch struct{ first, last int }
 
-// meals takes about room bytes at most.
+// meals packs the meals into at most about room bytes.
 func (s *builder) meals(room int) *meals {
 	const leastMealSize = 3
 	all := 0
@@ -59,7 +57,7 @@ func (s *builder) someMeals(room, all int) *meals {
 	everywhere, own := s.anchors()
 	for reach := room / mealSize / len(s.shown) / len(everywhere) / 2; ; reach = reach * 2 / 3 {
 		exact, count := s.packMeals(m.Tick, func(n history.Node) []stretch {
-			return around(s.timeline.Lanes[n].Meals, append(lists.Map(everywhere, func(at time.Duration) anchor { return anchor{at, reach} }), own[n]...))
+			return join(append(lists.Map(everywhere, func(at time.Duration) stretch { return s.around(n, at, reach) }), own[n]...))
 		})
 		if m.Exact = exact; len(exact) <= room || reach == 0 {
 			s.omit(count, all, "meals are drawn one by one: those around each failure, or else around the first fault or the start. The pale parts of a lane are averages")
@@ -68,25 +66,19 @@ func (s *builder) someMeals(room, all int) *meals {
 	}
 }
 
-// anchor asks for reach meals on each side of a time.
-type anchor struct {
-	at    time.Duration
-	reach int
-}
-
-// anchors lists the times around which every lane is exact, and each node's own further ones.
-func (s *builder) anchors() (everywhere []time.Duration, own map[history.Node][]anchor) {
+// anchors lists the times around which every lane's meals are drawn, and further meals of the nodes in a failure or an overlap.
+func (s *builder) anchors() (everywhere []time.Duration, own map[history.Node][]stretch) {
 	const findingReach, rowReach = 100, 8
-	own = map[history.Node][]anchor{}
+	own = map[history.Node][]stretch{}
 	for _, f := range s.findings {
 		everywhere = append(everywhere, f.Span.From)
 		for _, n := range f.nodes {
-			own[n] = append(own[n], anchor{f.Span.From, findingReach}, anchor{f.Span.To, findingReach})
+			own[n] = append(own[n], s.around(n, f.Span.From, findingReach), s.around(n, f.Span.To, findingReach))
 		}
 	}
 	for _, o := range slices.Concat(lists.Head(s.unexplained, mostRows), lists.Head(s.explained, mostRows)) {
 		for _, n := range o.Nodes {
-			own[n] = append(own[n], anchor{o.From, rowReach})
+			own[n] = append(own[n], s.around(n, o.From, rowReach))
 		}
 	}
 	if len(everywhere) == 0 {
@@ -98,11 +90,14 @@ func (s *builder) anchors() (everywhere []time.Duration, own map[history.Node][]
 	return slices.Compact(everywhere), own
 }
 
-func around(meals []analysis.Meal, anchors []anchor) (joined []stretch) {
-	stretches := lists.Map(anchors, func(a anchor) stretch {
-		next := sort.Search(len(meals), func(i int) bool { return meals[i].From > a.at })
-		return stretch{max(next-a.reach, 0), min(next+a.reach, len(meals))}
-	})
+// around picks reach of a node's meals on each side of a time.
+func (s *builder) around(n history.Node, at time.Duration, reach int) stretch {
+	lane := &s.timeline.Lanes[n]
+	next := len(lane.Meals) - len(lane.MealsFrom(at+1))
+	return stretch{max(next-reach, 0), min(next+reach, len(lane.Meals))}
+}
+
+func join(stretches []stretch) (joined []stretch) {
 	slices.SortFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
 	for _, next := range stretches {
 		if last := len(joined) - 1; last >= 0 && next.first <= joined[last].last {

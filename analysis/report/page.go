@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis"
-	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -19,7 +18,7 @@ type page struct {
 
 	Verdict analysis.Status
 	Summary string
-	Tiles   []tile
+	Tiles   []analysis.Figure // those with a note
 	Checks  []checkRow
 
 	Drawing   template.JS
@@ -31,14 +30,12 @@ type page struct {
 	Charts             []figure
 }
 
-// tile is a headline figure.
-type tile struct{ Name, Value, Note string }
-
 func (s *builder) page() *page {
 	p := &page{
 		Title: display(cmp.Or(s.Title, "A recorded history"), longestDetail), Setup: display(s.Setup, longestReason),
 		Plan: display(s.Plan, longestPlan), Repeat: s.Repeat,
-		Verdict: s.Results.Verdict, Summary: s.summary(), Tiles: s.tiles(), Checks: s.checkRows(),
+		Verdict: s.Results.Verdict, Summary: s.summary(), Checks: s.checkRows(),
+		Tiles:   lists.Filter(s.Results.Figures(), func(f analysis.Figure) bool { return f.Note != "" }),
 		Drawing: template.JS(encode(s.drawing())), Porcupine: s.porcupine(),
 		Incidents: s.incidents(), Figures: withRows(s.runTable(), s.waitTable(), s.callTable()), Charts: s.charts(),
 	}
@@ -73,18 +70,6 @@ func (s *builder) summary() string {
 	return display(strings.Join(sentences, " "), longestReason)
 }
 
-// tiles shows the figures that have a note.
-func (s *builder) tiles() (tiles []tile) {
-	for _, row := range s.Results.Rows() {
-		for _, f := range row.Figures {
-			if f.Note != "" {
-				tiles = append(tiles, tile{display(f.Heading, longestName), check.Format(f.Value, f.Unit), display(f.Note, longestDetail)})
-			}
-		}
-	}
-	return tiles
-}
-
 func (s *builder) checkRows() []checkRow {
 	rows := slices.Clone(s.checks)
 	for i, c := range rows {
@@ -102,7 +87,7 @@ func describeEvent(e analysis.Event) string {
 	return display(strings.Join(strings.Fields(e.T.String()+" "+e.Node+" "+e.Ev+" "+e.Peer), " "), longestDetail)
 }
 
-// porcupine is empty unless Porcupine found an edge that was no mutex.
+// porcupine returns Porcupine's own page if the check linearizable failed, and otherwise nothing.
 func (s *builder) porcupine() string {
 	var view strings.Builder
 	if c := s.Results.Checks[string(analysis.CheckLinearizable)]; c.Status != analysis.Fail || s.timeline.WritePorcupineView(&view, c) != nil {

@@ -55,7 +55,7 @@ func (s *svg) text(x, y float64, anchor, colour, text string) {
 	s.printf(`<text x="%.1f" y="%.1f" text-anchor="%s" fill="%s">%s</text>`, x, y, anchor, colour, html.EscapeString(text))
 }
 
-// tip gives what draw adds a text to show under the pointer.
+// tip calls draw, and shows text when the pointer is over what it drew.
 func (s *svg) tip(text string, draw func()) {
 	s.printf(`<g><title>%s</title>`, html.EscapeString(text))
 	draw()

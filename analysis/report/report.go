@@ -12,6 +12,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
@@ -46,6 +47,9 @@ var assets embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"number": number,
+		"format": check.Format,
+		"json":   func(p *place) string { return string(encode(p)) },
+		"detail": func(text string) string { return display(text, longestDetail) },
 		"event":  describeEvent,
 		"reason": func(text string) string { return display(text, longestReason) },
 		"style":  asset[template.CSS],

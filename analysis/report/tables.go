@@ -32,8 +32,6 @@ type place struct {
 	Lanes []int         `json:"lanes"`
 }
 
-func (p *place) JSON() string { return string(encode(p)) }
-
 func (s *builder) place(span analysis.Span, nodes ...history.Node) *place {
 	lanes := slices.DeleteFunc(lists.Map(nodes, s.lane), func(lane int) bool { return lane < 0 })
 	return &place{span.From, span.To, lanes}
@@ -47,9 +45,6 @@ func (t table) cut(all int) table {
 	t.Omitted = all - len(t.Rows)
 	return t
 }
-
-// Wide reports whether the table needs the width of the page.
-func (t table) Wide() bool { return len(t.Head) > 7 }
 
 func withRows(tables ...table) []table {
 	return slices.DeleteFunc(tables, func(t table) bool { return len(t.Rows) == 0 })

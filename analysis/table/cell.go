@@ -30,7 +30,7 @@ type run struct {
 // Add counts a run. The command that repeats it may be empty.
 func (c *Cell) Add(seed uint64, r *analysis.Results, repeat string) {
 	checks, reason := decidingChecks(r)
-	c.runs = append(c.runs, run{seed, r.Outcome(), reason, repeat, figuresOf(r)})
+	c.runs = append(c.runs, run{seed, r.Outcome(), reason, repeat, r.Figures()})
 	c.tally.add(r, checks)
 	c.waits = analysis.MergeHistograms(c.waits, r.Histogram)
 }
@@ -42,14 +42,11 @@ func decidingChecks(r *analysis.Results) (checks []string, reason string) {
 			return []string{name + " did not fail"}, name + " was expected to fail, but: " + c.Reason
 		}
 	}
-	for _, name := range r.CheckNames() {
-		if c := r.Checks[name]; c.Status == r.Verdict && c.Status != analysis.Pass {
-			if checks = append(checks, name); reason == "" {
-				reason = name + ": " + c.Reason
-			}
-		}
+	checks = lists.Filter(r.CheckNames(), func(name string) bool { return r.Checks[name].Status == r.Verdict })
+	if r.Verdict == analysis.Pass || len(checks) == 0 {
+		return nil, ""
 	}
-	return checks, reason
+	return checks, checks[0] + ": " + r.Checks[checks[0]].Reason
 }
 
 // values lists a column's value in each run that has it.

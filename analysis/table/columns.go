@@ -84,18 +84,10 @@ func pickColumns(typed []string, cells []*Cell) (picked []column, err error) {
 func otherColumn(text string, columns []column) (column, error) {
 	owner, figure, _ := strings.Cut(text, ".")
 	if _, _, err := names.Pick("check", owner, analysis.Checks()); err == nil && figure != "" {
-		return column{name: notInAName.ReplaceAllString(text, "-"), heading: visible(text)}, nil
+		return column{name: check.ColumnName(owner, figure), heading: visible(text)}, nil
 	}
 	c, _, err := names.Pick("column", strings.TrimPrefix(text, "wait-"), columns)
 	return c, err
-}
-
-// figuresOf lists the figures in the rows of a run.
-func figuresOf(r *analysis.Results) (figures []analysis.Figure) {
-	for _, row := range r.Rows() {
-		figures = append(figures, row.Figures...)
-	}
-	return figures
 }
 
 // of finds the column's figure among those of a run.

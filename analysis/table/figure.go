@@ -57,7 +57,7 @@ func (c *Cell) figure(col column) *figure {
 	sorted := f.sample.Values
 	f.Min, f.Max = number(sorted[0]), number(sorted[len(sorted)-1])
 	if col.pooled() {
-		f.Value, _ = col.of(figuresOf(&analysis.Results{Wait: c.waits.Summary()}))
+		f.Value, _ = col.of((&analysis.Results{Wait: c.waits.Summary()}).Figures())
 		return f
 	}
 	// benchmath's own median has rounding errors, which would show in a count, or next to a delay that never ended.

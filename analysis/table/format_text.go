@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -50,12 +51,11 @@ func (g grid) cut(width int) (parts []grid) {
 }
 
 func (g grid) width() (sum int) {
+	lines := g.lines()
 	for i, heading := range g.Headings {
 		widest := twwidth.Width(heading)
-		for _, row := range g.Rows {
-			for _, line := range row[i] {
-				widest = max(widest, twwidth.Width(line))
-			}
+		for _, line := range lines {
+			widest = max(widest, twwidth.Width(line[i]))
 		}
 		sum += widest + len(gutter)
 	}
@@ -70,16 +70,10 @@ func (g grid) only(labels, from, to int) grid {
 
 func (t *Table) writeMarkdown(out *bytes.Buffer) error {
 	g := t.grid()
-	rows := make([][]string, len(g.Rows))
-	for i, row := range g.Rows {
-		for j, e := range row {
-			text := strings.Join(e.parts(), " ")
-			if j < g.Labels {
-				text = escapeMarkdown(text)
-			}
-			rows[i] = append(rows[i], text)
-		}
-	}
+	rows := lists.Map(g.Rows, func(row []entry) []string {
+		texts := lists.Map(row, func(e entry) string { return strings.Join(e.parts(), " ") })
+		return append(lists.Map(texts[:g.Labels], escapeMarkdown), texts[g.Labels:]...)
+	})
 	err := g.render(out, lists.Map(g.Headings, escapeMarkdown), rows, tablewriter.WithRenderer(renderer.NewMarkdown()))
 	if notes := t.notes(); notes != nil {
 		fmt.Fprintf(out, "\n%s\n", strings.Join(lists.Map(notes, escapeMarkdown), "\n"))
@@ -92,19 +86,14 @@ func (t *Table) writeMarkdown(out *bytes.Buffer) error {
 
 // render puts words to the left and figures to the right, and leaves every text as it is.
 func (g grid) render(out *bytes.Buffer, headings []string, rows [][]string, options ...tablewriter.Option) error {
-	align := tw.CellAlignment{PerColumn: slices.Repeat([]tw.Align{tw.AlignRight}, len(headings))}
-	for i := range g.Labels {
-		align.PerColumn[i] = tw.AlignLeft
-	}
+	left, right := slices.Repeat([]tw.Align{tw.AlignLeft}, g.Labels), slices.Repeat([]tw.Align{tw.AlignRight}, len(headings)-g.Labels)
+	align := tw.CellAlignment{PerColumn: slices.Concat(left, right)}
 	var text strings.Builder
 	w := tablewriter.NewTable(&text, append(options,
 		tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithHeaderAutoWrap(tw.WrapNone), tablewriter.WithRowAutoWrap(tw.WrapNone),
 		tablewriter.WithHeaderAlignmentConfig(align), tablewriter.WithRowAlignmentConfig(align))...)
 	w.Header(headings)
-	if err := w.Bulk(rows); err != nil {
-		return err
-	}
-	err := w.Render()
+	err := errors.Join(w.Bulk(rows), w.Render())
 	for line := range strings.Lines(text.String()) {
 		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
 	}

@@ -30,7 +30,7 @@ func (t *Table) Report() (*report.Report, error) {
 
 // curves puts together the rows that the table compares with each other.
 func (t *Table) curves() (groups []report.Curves) {
-	places := map[string]int{}
+	places := map[string]int{} // by the baseline's group
 	for _, r := range t.rows {
 		if r.waits.Count() == 0 {
 			continue

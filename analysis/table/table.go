@@ -73,22 +73,20 @@ func New(data Data, view View) (t *Table, err error) {
 	if t.details, t.noted, err = pickDetails(view.Show); err != nil {
 		return nil, fmt.Errorf("--show: %w", err)
 	}
+	bases := map[string]row{} // by group
 	for _, cell := range data.Cells {
 		r := row{*cell, lists.Map(t.columns, cell.figure), cell.Values[t.baseline.axis] == t.baseline.value}
 		r.tally.Missing = cell.Missing
 		t.rows = append(t.rows, r)
-	}
-	t.compareRows()
-	return t, nil
-}
-
-func (t *Table) compareRows() {
-	bases := map[string]row{}
-	for _, r := range t.rows {
 		if r.base {
 			bases[t.baseline.group(r.Cell)] = r
 		}
 	}
+	t.compareWith(bases)
+	return t, nil
+}
+
+func (t *Table) compareWith(bases map[string]row) {
 	for _, r := range t.rows {
 		if base, ok := bases[t.baseline.group(r.Cell)]; ok && !r.base {
 			for i, f := range r.figures {

@@ -17,11 +17,7 @@ import (
 // junitFile is --junit: a suite for each run and a case for each check, in the
 // XML that CI servers read. With no flag given, its methods do nothing.
 type junitFile struct {
-	path string
-	root junitRoot
-}
-
-type junitRoot struct {
+	path    string
 	XMLName xml.Name `xml:"testsuites"`
 	junitCounts
 	Suites []junitSuite `xml:"testsuite"`
@@ -54,18 +50,18 @@ type junitProblem struct {
 }
 
 func addJUnitFlag(cmd *cobra.Command) *junitFile {
-	j := &junitFile{root: junitRoot{junitCounts: junitCounts{Name: "chaos"}}}
+	j := &junitFile{junitCounts: junitCounts{Name: "chaos"}}
 	cmd.Flags().StringVar(&j.path, "junit", "", "also write the checks to `FILE` as JUnit XML")
 	return j
 }
 
-// begin comes before all else. It leaves a file that cannot be taken for a pass,
-// should the runs never start or never end.
+// begin writes a file that holds one error. If the runs never start or never end,
+// CI then cannot take an older file for a pass.
 func (j *junitFile) begin() error {
 	if j.path == "" {
 		return nil
 	}
-	stub := junitFile{path: j.path, root: j.root}
+	stub := *j
 	stub.add("chaos", nil, "")
 	if err := errors.Join(os.MkdirAll(filepath.Dir(j.path), 0o777), stub.write()); err != nil {
 		return badInput("%w", err)
@@ -112,7 +108,7 @@ func countsAs(r *analysis.Results, check string) analysis.Status {
 
 func (j *junitFile) addSuite(name string, seconds float64, cases []junitCase) {
 	suite := junitSuite{junitCounts{Name: name}, cases}
-	for _, counts := range []*junitCounts{&suite.junitCounts, &j.root.junitCounts} {
+	for _, counts := range []*junitCounts{&suite.junitCounts, &j.junitCounts} {
 		counts.Time = float64(int64((counts.Time+seconds)*1000)) / 1000
 		for i, c := range cases {
 			cases[i].Class = name
@@ -123,14 +119,14 @@ func (j *junitFile) addSuite(name string, seconds float64, cases []junitCase) {
 			}
 		}
 	}
-	j.root.Suites = append(j.root.Suites, suite)
+	j.Suites = append(j.Suites, suite)
 }
 
 func (j *junitFile) write() error {
 	if j.path == "" {
 		return nil
 	}
-	text, err := xml.MarshalIndent(j.root, "", "  ")
+	text, err := xml.MarshalIndent(j, "", "  ")
 	if err == nil {
 		err = os.WriteFile(j.path, fmt.Appendf(nil, "%s%s\n", xml.Header, text), 0o666)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"github.com/olekukonko/tablewriter"
@@ -54,10 +55,7 @@ func (a *app) plainTable(rows [][]string) error {
 		tablewriter.WithRowAutoWrap(tw.WrapNormal),
 		tablewriter.WithRowMaxWidth(width),
 	)
-	if err := table.Bulk(rows); err != nil {
-		return err
-	}
-	err := table.Render()
+	err := errors.Join(table.Bulk(rows), table.Render())
 	for line := range strings.Lines(text.String()) {
 		a.printf("%s\n", strings.TrimRight(line, " \n"))
 	}

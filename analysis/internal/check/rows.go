@@ -3,6 +3,8 @@ package check
 import (
 	"fmt"
 	"math"
+	"regexp"
+	"strings"
 )
 
 // Row is one labelled line of a run's figures.
@@ -58,3 +60,13 @@ func If(show bool, row Row) Row {
 // Absent is the value of a built-in figure that a run does not have. The
 // figure is still listed, so that its column is known before any run.
 var Absent = math.NaN()
+
+var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// ColumnName is CHECK.FIGURE, made safe to type in a flag and to use in a file's name.
+func ColumnName(check, figure string) string {
+	slug := func(name string) string {
+		return strings.Trim(notInAName.ReplaceAllString(strings.ToLower(Clip(name, LongestName)), "-"), "-")
+	}
+	return slug(check) + "." + slug(figure)
+}

@@ -28,8 +28,8 @@ func Quote(name string) string {
 	return name
 }
 
-// Excerpt keeps the lines of a program's output, set off so that none can pass
-// for the harness's own words, and escapes other control characters.
+// Excerpt makes a program's output safe to put in a reason. It marks each further line with
+// a bar, so that none looks like the harness's own output, and escapes other control characters.
 func Excerpt(text string) string {
 	var out strings.Builder
 	for _, r := range Clip(strings.TrimSpace(text), LongestCause) {

@@ -4,6 +4,7 @@ package dining
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
@@ -160,10 +161,8 @@ func (s *side) send(e *history.Event) string {
 		return "put a third message into a channel that holds two at most"
 	case s.holds&item.flag == 0:
 		return fmt.Sprintf("sent a %s that it did not hold (%s)", item.name, item.lemma)
-	case s.outbox[0] == nil:
-		s.outbox[0], s.holds = e, s.holds&^item.flag
 	default:
-		s.outbox[1], s.holds = e, s.holds&^item.flag
+		s.outbox[slices.Index(s.outbox[:], nil)], s.holds = e, s.holds&^item.flag
 	}
 	return ""
 }

@@ -10,15 +10,17 @@ import (
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
-const noSuspicions = "the nodes do not report their suspicions"
+func tooLittleEvidence(t *check.Run) check.Check {
+	if !t.History.Suspicions {
+		return check.Unknown("the nodes do not report their suspicions")
+	}
+	return t.TooShort()
+}
 
 // Accuracy checks that no live node stayed suspected.
 func Accuracy(t *check.Run) check.Check {
-	if !t.History.Suspicions {
-		return check.Unknown(noSuspicions)
-	}
-	if !t.LongEnough() {
-		return t.TooShort()
+	if c := tooLittleEvidence(t); c.Status != "" {
+		return c
 	}
 	open := lists.Filter(t.Mistakes, func(m timeline.Mistake) bool { return m.Open })
 	lasting := len(lists.Filter(open, func(m timeline.Mistake) bool { return m.Length() >= t.History.Patience }))
@@ -40,11 +42,8 @@ func Accuracy(t *check.Run) check.Check {
 
 // Completeness checks that every node that is down at the end is suspected by its live neighbours.
 func Completeness(t *check.Run) check.Check {
-	if !t.History.Suspicions {
-		return check.Unknown(noSuspicions)
-	}
-	if !t.LongEnough() {
-		return t.TooShort()
+	if c := tooLittleEvidence(t); c.Status != "" {
+		return c
 	}
 	down, trusting := undetectedCrashes(t)
 	if len(trusting) > 0 {
@@ -71,16 +70,13 @@ func undetectedCrashes(t *check.Run) (down int, trusting []history.Edge) {
 			suspects[history.Edge{s.Node, s.Peer}] = true
 		}
 	}
-	for peer := range history.Node(len(t.Lanes)) {
-		if !t.Lanes[peer].DownAtEnd() {
-			continue
-		}
-		down++
+	crashed := lists.Filter(t.Nodes(), func(n history.Node) bool { return t.Lanes[n].DownAtEnd() })
+	for _, peer := range crashed {
 		for _, n := range t.Graph.Neighbours(peer) {
 			if pair := (history.Edge{n, peer}); !t.Lanes[n].DownAtEnd() && !suspects[pair] {
 				trusting = append(trusting, pair)
 			}
 		}
 	}
-	return down, trusting
+	return len(crashed), trusting
 }

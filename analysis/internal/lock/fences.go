@@ -5,6 +5,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // Fences checks that each meal's fence is above those of the meals that its node and its
@@ -14,14 +15,11 @@ import (
 // and its meal comes late with an old fence, which is what fences are for.
 func Fences(t *check.Run) check.Check {
 	meals := make([][]history.Event, len(t.Lanes))
-	begun := make([][]int, len(t.Lanes)) // by a hungry node's rivals when it asked
+	begun := make([][]int, len(t.Lanes)) // by node: how many meals each of its rivals had begun when it asked
 	for _, e := range t.History.Events {
 		switch e.Kind {
 		case history.Hungry:
-			begun[e.Node] = begun[e.Node][:0]
-			for _, rival := range rivals(t, e.Node) {
-				begun[e.Node] = append(begun[e.Node], len(meals[rival]))
-			}
+			begun[e.Node] = lists.Map(rivals(t, e.Node), func(rival history.Node) int { return len(meals[rival]) })
 		case history.Eat:
 			if c := badFence(t, e, meals, begun[e.Node]); c.Status != "" {
 				return c

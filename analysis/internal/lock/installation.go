@@ -130,18 +130,13 @@ func (in *installation) follow(e history.Event) {
 }
 
 func (in *installation) use(e history.Event, r *resource) {
-	overlaps := len(r.uses) > 0
-	switch {
-	case in.InForce == nil:
-		if overlaps && r.exclusive {
-			in.OverlapsBefore++
-		}
-	case !r.exclusive:
-		if overlaps {
-			in.ParallelUses++
-		}
-	default:
+	switch inForce, overlaps := in.InForce != nil, len(r.uses) > 0; {
+	case inForce && r.exclusive:
 		in.useInForce(e, r)
+	case overlaps && r.exclusive:
+		in.OverlapsBefore++
+	case overlaps && inForce:
+		in.ParallelUses++
 	}
 	r.uses = append(r.uses, e)
 }

@@ -24,7 +24,7 @@ func Latency(t *check.Run) check.Check {
 		for w := range t.Lanes[n].Waits {
 			add(w, n)
 		}
-		// A wait that was already too long is no shorter for ending in a crash.
+		// A wait that was over the limit counts even if a crash then ended it.
 		for _, o := range t.Lanes[n].Down {
 			if o.Cut != nil && o.Cut.Length() > limit {
 				add(*o.Cut, n)

@@ -13,8 +13,8 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 )
 
-// An operation's input is a move and its output the turn's place in its piece.
-// The state is that place, or free. All are bytes, which an interface holds without allocating.
+// An operation's input is acquire or release, and its output is the turn's index in its piece. The
+// state is the holder's index, or free. All are bytes, which an interface holds without allocating.
 const (
 	acquire byte = iota
 	release
@@ -91,10 +91,9 @@ func turnsAround(t *check.Run, c check.Check) (p piece) {
 			p = append(p, turn{&lane.Meals[i], history.Node(n)})
 		}
 	}
-	// An earlier, excused overlap would stop Porcupine before it came to this one.
-	all := slices.Clone(p)
-	return slices.DeleteFunc(p, func(a turn) bool {
+	// An earlier, explained overlap would stop Porcupine before it came to this one.
+	return slices.DeleteFunc(slices.Clone(p), func(a turn) bool {
 		return a.To <= c.Span.From && a.From < c.Span.From &&
-			slices.ContainsFunc(all, func(b turn) bool { return a.node != b.node && a.Overlaps(b.Span) })
+			slices.ContainsFunc(p, func(b turn) bool { return a.node != b.node && a.Overlaps(b.Span) })
 	})
 }

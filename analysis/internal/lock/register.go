@@ -118,8 +118,8 @@ func lostUpdate(t *check.Run, before history.Event, piece []update, sum CounterS
 		t.Name(u.write.Node), u.read.Value, check.Instant(u.read.T), check.Instant(u.write.T), u.write.Value)
 	if before.Kind != history.CounterWrite {
 		c.Reason += "the first 0"
-		return t.Place(c, timeline.Between(u.read.T, u.write.T), u.read, u.write)
+		return t.Cite(c, u.read, u.write)
 	}
 	c.Reason += t.Name(before.Node) + "'s " + strconv.FormatInt(before.Value, 10)
-	return t.Place(c, timeline.Between(u.read.T, u.write.T), u.read, before, u.write)
+	return t.Cite(c, u.read, before, u.write)
 }

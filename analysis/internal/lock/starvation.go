@@ -2,11 +2,13 @@ package lock
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -50,10 +52,7 @@ func Starvation(t *check.Run) (check.Check, Starved) {
 	if c := untriedCrash(t); c.Status != "" && t.History.Asking {
 		return c, Starved{}
 	}
-	var longest time.Duration
-	for n := range history.Node(len(t.Lanes)) {
-		longest = max(longest, t.LongestWait(n))
-	}
+	longest := slices.Max(append(lists.Map(t.Nodes(), t.LongestWait), 0))
 	return check.Pass("nobody was left hungry; the longest wait was %s", names.Short(longest)), Starved{}
 }
 
@@ -155,20 +154,16 @@ func describeLongWait(t *check.Run, waits []longWait, format string) check.Check
 func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures Starved) {
 	const mostNamed, mostCited = 1000, 20
 	near, first := nearestCrashes(t), timeline.Longest(starved)
-	var nodes []string
+	nodes := lists.Map(starved, func(w longWait) string { return t.History.Nodes[w.node] })
+	figures.Nodes, figures.Omitted = lists.Head(nodes, mostNamed), max(len(nodes)-mostNamed, 0)
 	var events []history.Event
 	for i, w := range starved {
-		nodes = append(nodes, t.Name(w.node))
 		figures.Hops = max(figures.Hops, near[w.node].Hops)
-		if i < mostNamed {
-			figures.Nodes = append(figures.Nodes, t.History.Nodes[w.node])
-		}
 		if i < mostCited || w == first {
 			events = append(events, check.Happened(w.Hungry, w.node, history.Hungry))
 		}
 	}
-	figures.Omitted = len(starved) - len(figures.Nodes)
-	c := check.Fail("%s starved: %s was hungry from %s to the end, %s later", check.InWords(nodes, 5), t.Name(first.node), check.Instant(first.Hungry), names.Short(t.End-first.Hungry))
+	c := check.Fail("%s starved: %s was hungry from %s to the end, %s later", check.InWords(lists.Map(nodes, check.Quote), 5), t.Name(first.node), check.Instant(first.Hungry), names.Short(t.End-first.Hungry))
 	if crash := near[first.node]; crash.Source != history.Nobody {
 		down := t.Lanes[crash.Source].Down
 		at := down[len(down)-1].From
@@ -180,16 +175,9 @@ func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures S
 
 // nearestCrashes finds for each node the nearest that stayed down, or if none did, the nearest that crashed.
 func nearestCrashes(t *check.Run) []timeline.Reach {
-	var down, restarted []history.Node
-	for n, lane := range t.Lanes {
-		if lane.DownAtEnd() {
-			down = append(down, history.Node(n))
-		} else if len(lane.Down) > 0 {
-			restarted = append(restarted, history.Node(n))
-		}
+	crashed := lists.Filter(t.Nodes(), func(n history.Node) bool { return t.Lanes[n].DownAtEnd() })
+	if len(crashed) == 0 {
+		crashed = lists.Filter(t.Nodes(), func(n history.Node) bool { return len(t.Lanes[n].Down) > 0 })
 	}
-	if len(down) == 0 {
-		return t.Graph.Nearest(restarted)
-	}
-	return t.Graph.Nearest(down)
+	return t.Graph.Nearest(crashed)
 }

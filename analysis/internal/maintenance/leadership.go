@@ -43,34 +43,30 @@ func ElectionRows(f *ElectionFigures) []check.Row {
 // all live nodes agreed on one live leader, with the best ballot of its term.
 func Leadership(t *check.Run) (check.Check, *ElectionFigures) {
 	s := traceElection(t)
-	return judgeElection(t, s), s.figures()
-}
-
-func judgeElection(t *check.Run, s *electionTrace) check.Check {
 	switch {
 	case s.Failed():
-		return s.Failure
+		return s.Failure, s.figures()
 	case len(s.terms) == 0:
-		return check.Unknown("no node cast a ballot")
+		return check.Unknown("no node cast a ballot"), s.figures()
 	case !t.LongEnough():
-		return t.TooShort()
+		return t.TooShort(), s.figures()
 	}
 	// Each new term is disputed for a message delay, and the run may end in one.
 	ending, disputed := timeline.Between(t.End-t.History.Patience/2, t.End), time.Duration(0)
 	for _, d := range s.disputes {
 		if d.To-max(d.From, t.Calm) >= t.History.Patience {
-			return s.describeDispute(check.Fail, d)
+			return s.describeDispute(check.Fail, d), s.figures()
 		}
 		disputed += max(0, d.Shared(ending).Length())
 	}
 	if 2*disputed >= ending.Length() {
-		return s.describeDispute(check.Unknown, s.disputes[len(s.disputes)-1])
+		return s.describeDispute(check.Unknown, s.disputes[len(s.disputes)-1]), s.figures()
 	}
 	if t.LastMistake() > ending.From {
-		return check.Unknown("a live node was suspected as late as %s, so the election had no time to settle", check.Instant(t.LastMistake()))
+		return check.Unknown("a live node was suspected as late as %s, so the election had no time to settle", check.Instant(t.LastMistake())), s.figures()
 	}
 	return check.Pass("all live nodes agree on %s, the best of its term; %s of leader in %s",
-		t.Name(s.agreed), check.Count(s.changes, "change"), check.Count(len(s.terms), "term"))
+		t.Name(s.agreed), check.Count(s.changes, "change"), check.Count(len(s.terms), "term")), s.figures()
 }
 
 func (s *electionTrace) figures() *ElectionFigures {

@@ -48,11 +48,7 @@ func Responsiveness(t *check.Run) (check.Check, *PollingFigures) {
 	if figures == nil {
 		return check.Unknown("no poller was started"), nil
 	}
-	return judgeGaps(t, late, figures), figures
-}
-
-// judgeGaps takes the time that a node was paused off each gap. A gap that only a host stall can explain is unknown.
-func judgeGaps(t *check.Run, late []gap, figures *PollingFigures) check.Check {
+	// The time that a node was paused comes off each gap. A gap that only a host stall can explain is unknown.
 	var doubt *gap
 	stalls := timeline.Cover(t.Stalls, 0)
 	for _, g := range late {
@@ -60,20 +56,20 @@ func judgeGaps(t *check.Run, late []gap, figures *PollingFigures) check.Check {
 		switch {
 		case g.Length()-paused.Within(g.Span) <= g.bound:
 		case g.Length()-timeline.Cover(slices.Concat(paused, stalls), 0).Within(g.Span) > g.bound:
-			return describeGap(t, check.Fail, g)
+			return describeGap(t, check.Fail, g), figures
 		case doubt == nil:
 			doubt = &g
 		}
 	}
 	switch {
 	case doubt != nil:
-		return describeGap(t, check.Unknown, *doubt)
+		return describeGap(t, check.Unknown, *doubt), figures
 	case !slices.ContainsFunc(t.History.Events, func(e history.Event) bool { return e.Kind == history.PollBound && e.T+time.Duration(e.Value) < t.End }):
-		return check.Unknown("the run was no longer than the bound, so no gap could have passed it")
+		return check.Unknown("the run was no longer than the bound, so no gap could have passed it"), figures
 	case figures.Hits == 0:
-		return check.Unknown("no poll found any work")
+		return check.Unknown("no poll found any work"), figures
 	}
-	return check.Pass("%s, each within the bound of the one before, pauses aside", check.Count(figures.Polls, "poll"))
+	return check.Pass("%s, each within the bound of the one before, pauses aside", check.Count(figures.Polls, "poll")), figures
 }
 
 func describeGap(t *check.Run, verdict func(string, ...any) check.Check, g gap) check.Check {

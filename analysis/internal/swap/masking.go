@@ -5,6 +5,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
@@ -29,19 +30,12 @@ func Masking(t *check.Run) (check.Check, *MaskingFigures) {
 			masked[e.Node], last = e, e
 		}
 	}
-	figures := &MaskingFigures{}
-	var first *timeline.Overlap
-	for i, o := range t.Overlaps {
-		under := func(side int) bool { e := masked[o.Nodes[side]]; return e != nil && o.Meals[side].From > e.T }
-		if !under(0) || !under(1) {
-			figures.OverlapsBefore++
-		} else if figures.OverlapsAfter++; first == nil {
-			first = &t.Overlaps[i]
-		}
-	}
+	safe := func(n history.Node, meal timeline.Span) bool { return masked[n] != nil && meal.From > masked[n].T }
+	after := lists.Filter(t.Overlaps, func(o timeline.Overlap) bool { return safe(o.Nodes[0], o.Meals[0]) && safe(o.Nodes[1], o.Meals[1]) })
+	figures := &MaskingFigures{OverlapsBefore: len(t.Overlaps) - len(after), OverlapsAfter: len(after)}
 	switch {
-	case first != nil:
-		return lock.PlaceOverlap(t, check.Fail("%s, though both had the safety condition%s", lock.DescribeOverlap(t, *first), check.Others(figures.OverlapsAfter)), *first), figures
+	case len(after) > 0:
+		return lock.PlaceOverlap(t, check.Fail("%s, though both had the safety condition%s", lock.DescribeOverlap(t, after[0]), check.Others(figures.OverlapsAfter)), after[0]), figures
 	case last == nil:
 		return check.Unknown("the safety condition was never added"), figures
 	case len(t.Overlaps) < t.OverlapCounts.Total:

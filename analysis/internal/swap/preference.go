@@ -23,32 +23,28 @@ const (
 // ended with the one that suits the load. Its swaps must be sound too.
 func Preference(t *check.Run) (check.Check, *SwapFigures) {
 	s := traceSwaps(t)
-	return judgeChoices(t, s), &s.figures
-}
-
-func judgeChoices(t *check.Run, s *swapTrace) check.Check {
 	dwell := s.checkDwell()
 	if !s.Failed() && dwell <= 0 {
-		return check.Unknown("auto-swap was never started")
+		return check.Unknown("auto-swap was never started"), &s.figures
 	}
 	if c := s.problem(); c.Status != "" {
-		return c
+		return c, &s.figures
 	}
 	// Two dwell times are enough for auto-swap to wait out one, measure the load, and swap.
 	last := timeline.Between(t.End-2*min(dwell, t.End), t.End)
 	if max(t.Calm, t.LastMistake()) > last.From {
-		return check.Unknown("the last %s held a fault or a mistake, so auto-swap had no time to settle", names.Short(last.Length()))
+		return check.Unknown("the last %s held a fault or a mistake, so auto-swap had no time to settle", names.Short(last.Length())), &s.figures
 	}
 	lock, why := suitedLock(t, last)
 	for n := range s.nodes {
 		if e := s.nodes[n].activated; why != "" && e != nil && e.Aux != lock && s.nodes[n].stopped == nil {
-			return t.Place(check.Fail("%s ended with the wrong lock: %s", t.Name(e.Node), why), timeline.Between(e.T, t.End), *e)
+			return t.Place(check.Fail("%s ended with the wrong lock: %s", t.Name(e.Node), why), timeline.Between(e.T, t.End), *e), &s.figures
 		}
 	}
 	if why == "" {
 		why = "the last load suits either lock"
 	}
-	return check.Pass("%s, each lock in force for %s or more; %s", check.Count(s.figures.Count, "swap"), names.Short(dwell), why)
+	return check.Pass("%s, each lock in force for %s or more; %s", check.Count(s.figures.Count, "swap"), names.Short(dwell), why), &s.figures
 }
 
 // checkDwell returns the least time for which auto-swap promised to leave a lock in force.

@@ -151,10 +151,7 @@ func (s *swapTrace) beginMeal(e *history.Event, n *switchState) {
 		s.Violate(check.Fail("%s ate at %s with no lock active", s.Name(e.Node), check.Instant(e.T)), *e)
 		return
 	}
-	n.meal, n.mealLock, n.ignored = e, versionOf(n.activated), nil
-	if len(n.suspects) > 0 {
-		n.ignored = maps.Clone(n.suspects)
-	}
+	n.meal, n.mealLock, n.ignored = e, versionOf(n.activated), maps.Clone(n.suspects)
 	for _, j := range s.Graph.Neighbours(e.Node) {
 		if other := &s.nodes[j]; other.meal != nil {
 			// A meal that ends at this instant is no overlap, whichever line comes first.

@@ -11,12 +11,8 @@ import (
 // findCauses names the likeliest cause of each mistake. No verdict depends on it.
 func (t *Timeline) findCauses() {
 	targets := lists.Map(t.Faults, targetsOf)
-	var stalls []Span
-	for _, s := range t.Stalls {
-		// A detector wakes from a stall and suspects at once, or a timeout later.
-		stalls = append(stalls, Span{s.From, s.To + min(s.Length(), t.History.Patience) + 1})
-	}
-	stalled := Cover(stalls, 0)
+	// A detector wakes from a stall and suspects at once, or a timeout later.
+	stalled := Cover(lists.Map(t.Stalls, func(s Stall) Span { return Span{s.From, s.To + min(s.Length(), t.History.Patience) + 1} }), 0)
 	for i := range t.Mistakes {
 		m := &t.Mistakes[i]
 		f := t.faultBehind(m, targets)

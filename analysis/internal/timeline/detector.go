@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -28,16 +29,11 @@ func (l *Lane) liveDuring(s Span) time.Duration {
 
 // watchers lists the nodes whose failure detectors watch n. They are its
 // neighbours, or every other node if the header has no edges.
-func (t *Timeline) watchers(n history.Node) (nodes []history.Node) {
+func (t *Timeline) watchers(n history.Node) []history.Node {
 	if t.graph.Edges() > 0 {
 		return t.graph.Neighbours(n)
 	}
-	for other := range history.Node(len(t.Lanes)) {
-		if other != n {
-			nodes = append(nodes, other)
-		}
-	}
-	return nodes
+	return slices.Delete(t.Nodes(), int(n), int(n)+1)
 }
 
 // watched reports whether a suspicion is about a peer that its node watches.

@@ -62,9 +62,7 @@ func (t *Timeline) findMistakes() {
 		t.addMistakes(s)
 	}
 	slices.SortStableFunc(t.Mistakes, func(a, b Mistake) int { return cmp.Compare(a.order.first, b.order.first) })
-	if len(t.Mistakes) > 0 {
-		t.findCauses()
-	}
+	t.findCauses()
 }
 
 // addMistakes adds what is left of a suspicion when the peer's outages are cut out.

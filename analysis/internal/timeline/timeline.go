@@ -208,3 +208,12 @@ func (t *Timeline) LongestWait(n history.Node) (longest time.Duration) {
 
 // Graph returns the conflict graph of the history's header.
 func (t *Timeline) Graph() *Graph { return &t.graph }
+
+// Nodes returns a new list of all nodes, in the header's order.
+func (t *Timeline) Nodes() []history.Node {
+	nodes := make([]history.Node, len(t.Lanes))
+	for n := range nodes {
+		nodes[n] = history.Node(n)
+	}
+	return nodes
+}
