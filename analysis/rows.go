@@ -2,16 +2,19 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/maintenance"
 	"github.com/dining-chaos/chaos/analysis/internal/swap"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // CheckNames lists the checks that judged the run, in the order of [Checks]. Any that this program does not know come last.
@@ -83,4 +86,100 @@ func rowsOf[F any](figures *F, write func(*F) []Row) []Row {
 		return nil
 	}
 	return write(figures)
+}
+
+// onlyIf empties the rows of a run that does not have them, and marks their figures as absent.
+func onlyIf(present bool, rows ...Row) []Row {
+	for i := 0; i < len(rows) && !present; i++ {
+		rows[i].Text = ""
+		for j := range rows[i].Figures {
+			rows[i].Figures[j].Value = check.Absent
+		}
+	}
+	return rows
+}
+
+func (r *Results) mealRows() []Row {
+	meals := check.NewRow("meals", "%d, %.1f a second; fairness %.3f; at most %s", r.Meals, r.MealsPerSecond, r.Fairness, check.Count(r.MaxOvertakes, "overtake"))
+	messages := check.Absent
+	if r.MessagesPerMeal != nil {
+		messages = *r.MessagesPerMeal
+		meals.Text += fmt.Sprintf("; %.1f messages a meal", messages)
+	}
+	overlaps := check.NewRow("overlaps", "%d; %d unexplained", r.Overlaps.Total, r.Overlaps.Unexplained)
+	if r.Converged > 0 { // a strict lock has nothing to converge from
+		overlaps.Text += fmt.Sprintf(", %d after convergence at %s", r.Overlaps.AfterConvergence, names.Short(r.Converged))
+	}
+	wait := func(name string, d time.Duration, optional bool, note string) Figure {
+		return Figure{Name: name, Heading: "wait " + name, Value: check.Millis(d), Unit: Milliseconds, Optional: optional, Note: note}
+	}
+	w := r.Wait
+	return onlyIf(w.Count > 0,
+		check.With(meals, Figure{Name: "meals", Heading: "meals/s", Value: r.MealsPerSecond, Unit: PerSecond, Note: check.Count(r.Meals, "meal")}),
+		check.With(check.NewRow("wait", "%s", percentiles(w)),
+			wait("p50", w.P50, false, ""), wait("p90", w.P90, true, ""),
+			wait("p99", w.P99, false, fmt.Sprintf("p50 %s, max %s", names.Short(w.P50), names.Short(w.Max))),
+			wait("p99.9", w.P999, true, ""), wait("max", w.Max, false, "")),
+		check.If(r.WaitDuringFaults.Count > 0, check.NewRow("wait, faults", "%s (calm: p99 %s)", percentiles(r.WaitDuringFaults), names.Short(r.WaitCalm.P99))),
+		check.With(overlaps,
+			Figure{Name: "overtakes", Value: float64(r.MaxOvertakes)},
+			Figure{Name: "fairness", Value: r.Fairness, Unit: Ratio, Note: fmt.Sprint(len(r.Starved)+r.StarvedOmitted, " starved")},
+			Figure{Name: "messages", Heading: "messages/meal", Value: messages, Unit: check.PerMeal},
+			Figure{Name: "overlaps", Value: float64(r.Overlaps.Total), Note: fmt.Sprint(r.Overlaps.Unexplained, " unexplained")},
+			Figure{Name: "unexplained", Value: float64(r.Overlaps.Unexplained), Optional: true}))
+}
+
+func percentiles(w Waits) string {
+	return fmt.Sprintf("p50 %s, p90 %s, p99 %s, p99.9 %s, max %s",
+		names.Short(w.P50), names.Short(w.P90), names.Short(w.P99), names.Short(w.P999), names.Short(w.Max))
+}
+
+func (r *Results) detectorRows() []Row {
+	d, text, note := cmp.Or(r.Detector, &DetectorQuality{}), "no mistakes", "by the detector"
+	if r.Mistakes.Count > 0 {
+		note = "the longest " + names.Short(r.Mistakes.Max)
+		text = check.Count(r.Mistakes.Count, "mistake") + ", " + note
+	}
+	if d.Detection.Count > 0 {
+		text += "; crashes detected in " + names.Short(d.Detection.Max)
+	}
+	return onlyIf(r.Detector != nil,
+		check.With(check.NewRow("detector", "%s; right %s of the time", text, check.Format(100*d.Accuracy, Percent)),
+			Figure{Name: "mistakes", Value: float64(r.Mistakes.Count), Note: note},
+			Figure{Name: "accuracy", Value: 100 * d.Accuracy, Unit: Percent, Optional: true},
+			Figure{Name: "detection", Value: check.Longest(d.Detection), Unit: Milliseconds}),
+		check.DelayRow("detection of a crash", d.Detection))
+}
+
+// recoveryRows say how the run got over its faults.
+func (r *Results) recoveryRows() []Row {
+	converged := check.If(r.Converged > 0, check.Detail("converged", "at %s, %s into the calm", check.Instant(r.Converged), names.Short(r.TimeToConverge)))
+	if r.Converged > r.End {
+		converged.Text = "not before the run ended"
+	}
+	return slices.Concat([]Row{
+		check.With(check.If(r.Recovery.Count > 0, check.NewRow("recovery", "a neighbour ate again at most %s after a holder's crash", names.Short(r.Recovery.Max))),
+			Figure{Name: "recovery", Value: check.Longest(r.Recovery), Unit: Milliseconds, Optional: true}),
+		check.DelayRow("next meal after a holder's crash", r.Recovery),
+		check.If(r.Calm > 0, check.Detail("calm", "from %s", check.Instant(r.Calm))),
+	},
+		onlyIf(r.Polling == nil, check.With(converged, Figure{Name: "converge", Heading: "to converge", Value: check.Millis(r.TimeToConverge), Unit: Milliseconds})),
+		onlyIf(r.Wait.Count > 0, check.With(check.If(r.StarvationHops > 0, check.Detail("starvation", "reached %s from a crash", check.Count(r.StarvationHops, "hop"))),
+			Figure{Name: "starved", Value: float64(len(r.Starved) + r.StarvedOmitted), Optional: true},
+			Figure{Name: "hops", Heading: "starvation hops", Value: float64(r.StarvationHops), Optional: true})))
+}
+
+// hostRows describe the machine and the servers that the run used.
+func (r *Results) hostRows() []Row {
+	var host Row
+	if len(r.Stalls.Items) > 0 {
+		worst := r.Stalls.Items[0]
+		host = check.NewRow("host", "this machine held the run up for %s in all; the longest was %s from %s: %s",
+			names.Short(r.Stalls.Total), names.Short(worst.Length()), names.Short(worst.From), worst.Cause)
+	}
+	rows := []Row{check.With(host, Figure{Name: "host-stalls", Value: check.Millis(r.Stalls.Total), Unit: Milliseconds, Optional: true})}
+	for _, p := range r.Programs {
+		rows = append(rows, check.NewRow("server", "%s: %s", p.Name, p.Version))
+	}
+	return rows
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
-// The parts of a [Timeline].
-type (
+// Span and the types below it are the parts of a [Timeline].
+type ( //nolint:revive // each alias is documented where its type is defined
 	Span          = timeline.Span
 	Lane          = timeline.Lane
 	Wait          = timeline.Wait
@@ -24,8 +24,8 @@ type (
 	Capacity      = maintenance.Capacity
 )
 
-// The result of a check, and its parts.
-type (
+// Check is the result of a check, and the types below it are its parts.
+type ( //nolint:revive // each alias is documented where its type is defined
 	Check  = check.Check
 	Status = check.Status
 	Event  = check.Event
@@ -34,8 +34,8 @@ type (
 	Unit   = check.Unit
 )
 
-// The figures that [Results] hold for some checks.
-type (
+// Delays and the types below it are figures that [Results] hold.
+type ( //nolint:revive // each alias is documented where its type is defined
 	Delays              = check.Delays
 	CounterSummary      = lock.CounterSummary
 	Installation        = lock.Installation

@@ -1,5 +1,5 @@
 // Package names reads what users type to pick one of several things: a name
-// with an optional parameter, such as "decrement:10".
+// with an optional parameter, such as "decrement:10". It also reads numbers and durations.
 package names
 
 import (
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 
@@ -35,11 +36,8 @@ func Entries[T Described](list []T) []Entry { return lists.Map(list, T.Describe)
 func Pick[T Described](noun, text string, list []T) (item T, param string, err error) {
 	name, param, hasParam := strings.Cut(text, ":")
 	name, param = strings.TrimSpace(name), strings.TrimSpace(param)
-	valid := make([]string, len(list))
-	for i, candidate := range list {
-		entry := candidate.Describe()
-		valid[i] = entry.Name
-		switch {
+	for _, candidate := range list {
+		switch entry := candidate.Describe(); {
 		case !strings.EqualFold(entry.Name, name):
 		case hasParam && entry.Param == "":
 			return item, "", fmt.Errorf("%s %s takes no parameter, but got %q", noun, entry.Name, text)
@@ -49,7 +47,7 @@ func Pick[T Described](noun, text string, list []T) (item T, param string, err e
 			return candidate, param, nil
 		}
 	}
-	return item, "", Unknown(noun, name, valid)
+	return item, "", Unknown(noun, name, lists.Map(list, func(x T) string { return x.Describe().Name }))
 }
 
 // Unknown is the error for a name that is not among valid. It gives the valid
@@ -94,4 +92,25 @@ func Float(text string, least, most float64) (float64, error) {
 		return 0, fmt.Errorf("%q is not a number from %g to %g", text, least, most)
 	}
 	return x, nil
+}
+
+// Duration reads a span such as "250ms", from least to most.
+func Duration(text string, least, most time.Duration) (time.Duration, error) {
+	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(strings.TrimSpace(text), " ", "")))
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a duration: give a number and a unit, such as 250ms or 1.5s", text)
+	}
+	if d < least || d > most {
+		return 0, fmt.Errorf("%q is not from %v to %v", text, least, most)
+	}
+	return d, nil
+}
+
+// Short writes a span for people, to three significant digits or so.
+func Short(d time.Duration) string {
+	unit := time.Nanosecond
+	for d.Abs() >= 1000*unit && unit < time.Second {
+		unit *= 10
+	}
+	return d.Round(unit).String()
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -96,10 +97,7 @@ func (s *builder) byInterest() (first []history.Node) {
 	for _, o := range s.timeline.Outages {
 		first = append(first, o.Node)
 	}
-	for n := range s.timeline.Lanes {
-		first = append(first, history.Node(n))
-	}
-	return first
+	return append(first, (*timeline.Timeline)(s.timeline).Nodes()...)
 }
 
 func (s *builder) chooseLanes() {

@@ -68,10 +68,7 @@ func pickColumns(typed []string, cells []*Cell) (picked []column, err error) {
 		if text = strings.ToLower(strings.TrimSpace(text)); text == verdictsHeading {
 			continue
 		}
-		c, _, err := names.Pick("column", text, columns)
-		if err != nil {
-			c, err = otherColumn(text, columns)
-		}
+		c, err := pickColumn(text, columns)
 		if err != nil {
 			return nil, err
 		}
@@ -80,13 +77,15 @@ func pickColumns(typed []string, cells []*Cell) (picked []column, err error) {
 	return picked, nil
 }
 
-// otherColumn takes "wait-p99" for "p99". It also takes any figure of a known check, since only the runs show which it has.
-func otherColumn(text string, columns []column) (column, error) {
-	owner, figure, _ := strings.Cut(text, ".")
-	if _, _, err := names.Pick("check", owner, analysis.Checks()); err == nil && figure != "" {
-		return column{name: check.ColumnName(owner, figure), heading: visible(text)}, nil
+// pickColumn also takes "wait-p99" for "p99", and any figure of a known check, since only the runs show which it has.
+func pickColumn(text string, columns []column) (column, error) {
+	if owner, figure, _ := strings.Cut(text, "."); figure != "" && slices.ContainsFunc(analysis.Checks(), func(e names.Entry) bool { return e.Name == owner }) {
+		text = check.ColumnName(owner, figure)
+		columns = append(columns, column{name: text, heading: text})
+	} else {
+		text = strings.TrimPrefix(text, "wait-")
 	}
-	c, _, err := names.Pick("column", strings.TrimPrefix(text, "wait-"), columns)
+	c, _, err := names.Pick("column", text, columns)
 	return c, err
 }
 

@@ -185,3 +185,18 @@ func TestBadViewsAreRefused(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAFigureOfACheckIsAColumn(t *testing.T) {
+	r, cell := waited(t, ms), &Cell{Values: []string{"a"}}
+	r.Checks["health"] = analysis.Check{Status: analysis.Pass, Rows: []analysis.Row{{Label: "Slow start", Figures: []analysis.Figure{{Value: 1.5, Unit: analysis.Milliseconds}}}}}
+	cell.Add(1, r, "")
+	for _, view := range []View{{}, only("health.slow-start"), only("Health.Slow start")} {
+		if got := written(t, tableOf(t, view, cell), "text"); !strings.Contains(got, "Slow start") || !strings.Contains(got, "1.5ms") {
+			t.Errorf("%v:\n%s", view.Columns, got)
+		}
+	}
+	axes := []Axis{{"lower", []string{"a"}}}
+	if only("health.later").Check(axes) != nil || only("wait-p99.9").Check(axes) != nil || only("unheard.of").Check(axes) == nil {
+		t.Error("before any run, a column is valid if it is built in or its check is known")
+	}
+}

@@ -15,7 +15,7 @@ import (
 // summarize prints results on one screen: the checks, the figures, then what
 // did not pass, in full.
 func (a *app) summarize(r *analysis.Results) error {
-	var rows [][]string
+	var rows, figures [][]string
 	var reasons []string
 	for _, key := range r.CheckNames() {
 		check, name := r.Checks[key], oneLine(key)
@@ -29,7 +29,12 @@ func (a *app) summarize(r *analysis.Results) error {
 	for _, name := range r.Skipped {
 		rows = append(rows, []string{name, "skipped", ""})
 	}
-	for _, table := range [][][]string{rows, figures(r)} {
+	for _, row := range r.Rows() {
+		if row.Text != "" && !row.Detail {
+			figures = append(figures, []string{oneLine(row.Label), oneLine(row.Text)})
+		}
+	}
+	for _, table := range [][][]string{rows, figures} {
 		if err := a.plainTable(table); err != nil {
 			return err
 		}
@@ -74,13 +79,4 @@ func expectation(r *analysis.Results) string {
 		return ", and the run shows too little to say that " + expected + " would fail, and no other check"
 	}
 	return ", but what was expected is a failure of " + expected + ", and of no other check"
-}
-
-func figures(r *analysis.Results) (rows [][]string) {
-	for _, row := range r.Rows() {
-		if row.Text != "" && !row.Detail {
-			rows = append(rows, []string{oneLine(row.Label), oneLine(row.Text)})
-		}
-	}
-	return rows
 }

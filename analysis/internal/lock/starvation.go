@@ -132,7 +132,8 @@ func (l *lowerings) add(hungry, exit *history.Event, forgetBefore time.Duration)
 	for len(list) > 0 && !list[len(list)-1].from.Above(from) {
 		list = list[:len(list)-1]
 	}
-	*l = append(list, lowering{exit.T, from})
+	list = append(list, lowering{exit.T, from})
+	*l = list
 }
 
 // above reports whether a diner came down from above the hungry one, at or after since.

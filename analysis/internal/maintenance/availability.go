@@ -178,8 +178,8 @@ func (f *fleetTrace) periods() []CallPeriod {
 // until the order to stop those that were given up gets through.
 func (f *fleetTrace) surplus() check.Check {
 	for _, c := range f.capacities {
-		excused := len(f.Mistakes) > 0 && f.Mistakes[0].From <= c.From && c.To <= f.quiet+f.History.Patience
-		if c.Servers > c.Max && !excused {
+		explained := len(f.Mistakes) > 0 && f.Mistakes[0].From <= c.From && c.To <= f.quiet+f.History.Patience
+		if c.Servers > c.Max && !explained {
 			return f.Place(check.Fail("%s ran from %s, past the maximum of %d", check.Count(c.Servers, "server"), check.Instant(c.From), c.Max), c.Span, c.cause)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 type electionTrace struct {
 	check.Trace
 	voters []voter
-	terms  map[int64]*term
+	terms  map[int64]term
 	// suspectedUntil holds, by node and peer, the index up to which the one suspected the other.
 	suspectedUntil map[history.Edge]int
 
@@ -55,7 +55,7 @@ type obstacle struct {
 
 func traceElection(t *check.Run) *electionTrace {
 	s := &electionTrace{
-		Trace: check.Trace{Run: t}, voters: make([]voter, len(t.Lanes)), terms: map[int64]*term{}, suspectedUntil: map[history.Edge]int{},
+		Trace: check.Trace{Run: t}, voters: make([]voter, len(t.Lanes)), terms: map[int64]term{}, suspectedUntil: map[history.Edge]int{},
 		agreed: history.Nobody,
 	}
 	s.updateDisputes(0)
@@ -91,7 +91,7 @@ func leaderIn(named *history.Event) history.Node {
 func beats(a, b *history.Event) bool { return a.Aux > b.Aux || a.Aux == b.Aux && a.Node > b.Node }
 
 func (s *electionTrace) addBallot(e *history.Event, index int) {
-	v, opens := &s.voters[e.Node], s.terms[e.Value] == nil
+	v, opens := &s.voters[e.Node], s.terms[e.Value].ballots == nil
 	switch last := v.ballot; {
 	case last == nil:
 	case e.Value <= last.Value:
@@ -102,7 +102,7 @@ func (s *electionTrace) addBallot(e *history.Event, index int) {
 			s.Name(e.Node), e.Value, check.Instant(e.T), names.Short(e.T-last.T), names.Short(v.termLength)), *last, *e)
 	}
 	if opens {
-		s.terms[e.Value] = &term{opened: index, ballots: map[history.Node]int{}}
+		s.terms[e.Value] = term{opened: index, ballots: map[history.Node]int{}}
 	}
 	v.ballot, s.terms[e.Value].ballots[e.Node] = e, index
 }
@@ -132,11 +132,9 @@ func (s *electionTrace) checkChoice(e *history.Event) {
 	}
 }
 
-func (s *electionTrace) ballotOf(n history.Node, held *term) *history.Event {
-	if held != nil {
-		if i, cast := held.ballots[n]; cast {
-			return &s.History.Events[i]
-		}
+func (s *electionTrace) ballotOf(n history.Node, held term) *history.Event {
+	if i, cast := held.ballots[n]; cast {
+		return &s.History.Events[i]
 	}
 	return nil
 }

@@ -15,8 +15,7 @@ func (t *Timeline) findCauses() {
 	stalled := Cover(lists.Map(t.Stalls, func(s Stall) Span { return Span{s.From, s.To + min(s.Length(), t.History.Patience) + 1} }), 0)
 	for i := range t.Mistakes {
 		m := &t.Mistakes[i]
-		f := t.faultBehind(m, targets)
-		switch {
+		switch f := t.faultBehind(m, targets); {
 		case m.restarted:
 			m.Cause = "restart"
 		case (f == nil || f.To < m.From) && stalled.Touches(Span{m.From, m.From}):

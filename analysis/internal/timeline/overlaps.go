@@ -28,14 +28,12 @@ func (t *Timeline) findOverlaps() {
 	begun, latest := make([]int, len(t.Lanes)), make([]Span, len(t.Lanes))
 	for i := range events {
 		e := &events[i]
-		if e.Kind != history.Eat {
-			explainer.follow(e)
+		if explainer.follow(e); e.Kind != history.Eat {
 			continue
 		}
 		meal := t.Lanes[e.Node].Meals[begun[e.Node]].Span
 		latest[e.Node] = meal
 		begun[e.Node]++
-		explainer.beginMeal(e.Node)
 		for end, to := g.Ends(e.Node); end < to; end++ {
 			if peer := g.Peer[end]; latest[peer].Overlaps(meal) {
 				t.addOverlap(Overlap{meal.Shared(latest[peer]), [2]history.Node{peer, e.Node}, [2]Span{latest[peer], meal}, explainer.explains(end, meal)})
@@ -63,51 +61,45 @@ func (t *Timeline) addOverlap(o Overlap) {
 // explainer says which overlaps are explained: by the time at which they start,
 // or by what the two diners suspected. A strict system has neither.
 type explainer struct {
-	windows Union
+	windows     Union // used unless bySuspicion
+	bySuspicion bool
 
-	graph             *Graph // nil unless suspicions count
+	graph             *Graph
 	suspects, atStart []bool // by end: now, and as its node's latest meal began
 }
 
 func (t *Timeline) newExplainer() *explainer {
+	x := &explainer{graph: &t.graph, suspects: make([]bool, len(t.graph.Peer)), atStart: make([]bool, len(t.graph.Peer))}
 	switch h := t.History; {
 	case h.Exclusion != history.Eventual:
-		return &explainer{}
 	case t.AnyMistakeExplains():
-		return &explainer{windows: Cover(t.Mistakes, h.Patience)}
+		x.windows = Cover(t.Mistakes, h.Patience)
 	case h.Suspicions:
-		ends := len(t.graph.Peer)
-		return &explainer{graph: &t.graph, suspects: make([]bool, ends), atStart: make([]bool, ends)}
+		x.bySuspicion = true
 	default:
-		return &explainer{windows: Cover(t.Disturbances(), h.Patience)}
+		x.windows = Cover(t.Disturbances(), h.Patience)
 	}
+	return x
 }
 
 func (x *explainer) follow(e *history.Event) {
-	if x.graph == nil {
-		return
-	}
 	switch e.Kind {
 	case history.Suspect, history.Trust:
 		if end, ok := x.graph.End(e.Node, e.Peer); ok {
 			x.suspects[end] = e.Kind == history.Suspect
 		}
+	case history.Eat:
+		from, to := x.graph.Ends(e.Node)
+		copy(x.atStart[from:to], x.suspects[from:to])
 	case history.Crash:
 		from, to := x.graph.Ends(e.Node)
 		clear(x.suspects[from:to])
 	}
 }
 
-func (x *explainer) beginMeal(n history.Node) {
-	if x.graph != nil {
-		from, to := x.graph.Ends(n)
-		copy(x.atStart[from:to], x.suspects[from:to])
-	}
-}
-
 // explains judges the overlap that the later meal starts on the edge of end.
 func (x *explainer) explains(end int, later Span) bool {
-	if x.graph != nil {
+	if x.bySuspicion {
 		return x.atStart[end] || x.atStart[x.graph.Other[end]]
 	}
 	return x.windows.Touches(Span{later.From, later.From})
