@@ -19,7 +19,7 @@ import (
 // ErrClosed is the error of a diner that was closed.
 var ErrClosed = host.ErrClosed
 
-// Diner is an application's seat in a conflict graph. It is safe for concurrent
+// Diner is an application's node in a conflict graph. It is safe for concurrent
 // use: callers of Acquire take turns.
 type Diner struct {
 	loop    *host.Loop

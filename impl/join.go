@@ -38,9 +38,9 @@ type Config struct {
 	Strict bool
 }
 
-// Join takes a seat in the graph. It does not wait for the neighbours.
+// Join starts the diner that config names. It does not wait for the neighbours.
 //
-// A restarted diner is told from its neighbours by the wall clock at Join, so
+// Neighbours compare the wall-clock times of their Joins to decide which is the older, so
 // their clocks must agree to within the time between one's start and another's restart.
 func Join(graph Graph, config Config) (*Diner, error) {
 	all := slices.Sorted(maps.Keys(graph.Addrs))
@@ -53,7 +53,7 @@ func Join(graph Graph, config Config) (*Diner, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Ids are places among the names, so diners that differ in those must not talk.
+	// A diner's id is its index among the sorted names, so diners with different names must not connect.
 	group := fnv.New64a()
 	fmt.Fprintf(group, "%q", all)
 	network := host.Network{Listener: config.Listener, Group: group.Sum64()}

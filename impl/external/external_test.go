@@ -89,7 +89,7 @@ func TestWhatStopsANode(t *testing.T) {
 		`unknown peer "n2"`:                greeting + toClient(`"type":"suspect","peer":"n2"`),
 		"past the limit of 1 MB":           greeting + strings.Repeat("x", MaxLine+1) + "\n",
 		"has filled its link to n1":        greeting + strings.Repeat(bulk, 18),
-		"went between suspect and trust":   greeting + strings.Repeat(flap, 4*mostChanges),
+		"went between suspect and trust":   greeting + strings.Repeat(flap, 4*maxChanges),
 	} {
 		if _, _, err := play(t, output); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.200v, want %s", err, want)

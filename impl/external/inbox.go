@@ -13,7 +13,7 @@ type inbox struct {
 	wake    chan struct{}
 }
 
-// put reports false if that passes the limit.
+// put queues a line. It reports false if more than MaxBacklog bytes are already waiting.
 func (b *inbox) put(line []byte) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -28,7 +28,7 @@ func (b *inbox) put(line []byte) bool {
 	return true
 }
 
-// feed ignores errors: a program that has gone is known by the end of its output.
+// feed writes the queued lines to stdin. It ignores errors, since the end of the program's output shows that it has gone.
 func (b *inbox) feed(stdin io.Writer, stopped <-chan struct{}) {
 	for {
 		if lines := b.take(); len(lines) > 0 {

@@ -44,7 +44,7 @@ type Config struct {
 type Program struct {
 	config       Config
 	name, client string
-	places       map[string]guarded.Peer
+	ids          map[string]guarded.Peer
 	output       *bufio.Scanner
 	inbox        inbox
 	stopped      chan struct{}
@@ -53,17 +53,18 @@ type Program struct {
 	early []envelope // written before the run began
 }
 
-// Greet sends init and topology, and waits for their answers. It tells await of each in turn.
+// Greet sends init and topology, and waits for their answers. Before each wait it calls await with the
+// name of the answer.
 func Greet(config Config, await func(answer string)) (*Program, error) {
 	p := &Program{
-		config: config, name: config.Names[config.Self], client: clientOf(config.Self, config.Names), places: map[string]guarded.Peer{},
+		config: config, name: config.Names[config.Self], client: clientOf(config.Self, config.Names), ids: map[string]guarded.Peer{},
 		output: bufio.NewScanner(transform.NewReader(config.Stdout, unicode.BOMOverride(transform.Nop))),
 		inbox:  inbox{wake: make(chan struct{}, 1)}, stopped: make(chan struct{}),
 	}
 	p.output.Buffer(nil, MaxLine+len("\r\n"))
 	graph := map[string][]string{}
 	for n, name := range config.Names {
-		p.places[name], graph[name] = guarded.Peer(n), []string{}
+		p.ids[name], graph[name] = guarded.Peer(n), []string{}
 		for _, other := range config.Neighbours[n] {
 			graph[name] = append(graph[name], config.Names[other])
 		}
@@ -73,13 +74,13 @@ func Greet(config Config, await func(answer string)) (*Program, error) {
 		await(r.Type + "_ok")
 		if err := p.call(r); err != nil {
 			close(p.stopped)
-			return nil, blame(err)
+			return nil, programError(err)
 		}
 	}
 	return p, nil
 }
 
-func blame(err error) error { return fmt.Errorf("its program %w", err) }
+func programError(err error) error { return fmt.Errorf("its program %w", err) }
 
 var numbered = regexp.MustCompile(`^n(\d+)$`)
 
@@ -95,7 +96,7 @@ func clientOf(self guarded.Peer, names []string) string {
 	return client
 }
 
-// call keeps all but the answer for later.
+// call sends r and waits for its answer. Other messages are kept until the run begins.
 func (p *Program) call(r request) error {
 	p.inbox.put(p.ask(r))
 	for kept := 0; p.open.Type != ""; {
@@ -175,7 +176,7 @@ func (p *Program) read() (envelope, error) {
 func (p *Program) address(line []byte) (envelope, error) {
 	e, err := parseLine(line)
 	e.Src = cmp.Or(e.Src, p.name)
-	switch _, isNode := p.places[e.Dest]; {
+	switch _, isNode := p.ids[e.Dest]; {
 	case err != nil:
 	case !isNode && e.Dest != p.client:
 		err = fmt.Errorf("wrote to the unknown dest %.64q, which is neither a node nor its client %s: %s", e.Dest, p.client, excerpt(line))

@@ -11,13 +11,13 @@ import (
 	"github.com/dining-chaos/chaos/impl/host"
 )
 
-// A program may change its mind about its peers this often: at once, and then each second.
-const mostChanges, mostChangesASecond = 50_000, 1000
+// A program may go between suspect and trust maxChanges times, plus maxChangesPerSecond for each second of the run.
+const maxChanges, maxChangesPerSecond = 50_000, 1000
 
 // A lock that polls may refuse a thousand times a second.
-const mostRefusalsLogged = 20
+const maxRefusalsLogged = 20
 
-// lock is a program at work. All but relay and post run on the loop.
+// lock serves a port from a running program. All but relay and post run on the loop.
 type lock struct {
 	*Program
 	c        *guarded.Component
@@ -38,17 +38,17 @@ func (p *Program) Serve(c *guarded.Component, port *guarded.Port, loop *host.Loo
 	})
 	loop.Go(func(ctx context.Context) {
 		context.AfterFunc(ctx, func() { close(p.stopped) })
-		go l.relay() // not the loop's own, which would then wait on a read to close
+		go l.relay() // not through loop.Go, or closing the loop would wait for a blocked read
 	})
 }
 
 func (l *lock) check(err error) {
 	if err != nil {
-		l.c.Fail(blame(err))
+		l.c.Fail(programError(err))
 	}
 }
 
-// request waits for the loop to store the exit, before the program can let go.
+// request sends acquire or release once the recorded events are stored, so an exit is stored before the lock is freed.
 func (l *lock) request(kind string) {
 	line := l.ask(request{Type: kind})
 	l.loop.Go(func(context.Context) {
@@ -98,7 +98,7 @@ func (l *lock) post(e envelope) error {
 }
 
 func (l *lock) take(e envelope) bool {
-	switch to := l.places[e.Dest]; {
+	switch to := l.ids[e.Dest]; {
 	case e.Dest == l.client:
 		l.check(l.hear(e))
 	case e.Dest == l.name:
@@ -124,7 +124,7 @@ func (l *lock) hear(e envelope) error {
 	}
 	switch fence, fenced := integer(r.Fence); {
 	case r.Type == "error":
-		if l.refusals++; l.refusals <= mostRefusalsLogged {
+		if l.refusals++; l.refusals <= maxRefusalsLogged {
 			log.Printf("chaos: the program refused an acquire: %s", excerpt(e.Body))
 		}
 		l.port.Fail()
@@ -140,7 +140,7 @@ func (l *lock) hear(e envelope) error {
 
 // suspect records only changes, so a program may repeat itself.
 func (l *lock) suspect(r reply) error {
-	peer, known := l.places[r.Peer]
+	peer, known := l.ids[r.Peer]
 	suspected := r.Type == "suspect"
 	switch {
 	case !l.config.Suspicions:
@@ -149,8 +149,8 @@ func (l *lock) suspect(r reply) error {
 		return fmt.Errorf("sent %s for the unknown peer %.64q", r.Type, r.Peer)
 	case peer == l.config.Self || l.suspects[peer] == suspected:
 		return nil
-	case l.changes > mostChanges+int(l.c.Now().Seconds()*mostChangesASecond):
-		return fmt.Errorf("went between suspect and trust %d times, past the limit of %d a second", l.changes, mostChangesASecond)
+	case l.changes > maxChanges+int(l.c.Now().Seconds()*maxChangesPerSecond):
+		return fmt.Errorf("went between suspect and trust %d times, past the limit of %d a second", l.changes, maxChangesPerSecond)
 	}
 	l.suspects[peer] = suspected
 	l.changes++

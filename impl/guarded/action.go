@@ -48,22 +48,8 @@ func (a *Action) RemoveCondition(name string) {
 func (a *Action) Replace(do func()) { a.do = do }
 
 func (a *Action) enabled() bool {
-	if !a.guard() && !a.weakened() {
+	if !a.guard() && !slices.ContainsFunc(a.ors, func(c condition) bool { return c.holds() }) {
 		return false
 	}
-	for _, c := range a.ands {
-		if !c.holds() {
-			return false
-		}
-	}
-	return true
-}
-
-func (a *Action) weakened() bool {
-	for _, c := range a.ors {
-		if c.holds() {
-			return true
-		}
-	}
-	return false
+	return !slices.ContainsFunc(a.ands, func(c condition) bool { return !c.holds() })
 }

@@ -34,9 +34,9 @@ func Parallel(a, b Tolerance) Tolerance {
 	}
 }
 
-// Sequence is first ; then. The asynchronous actions that then has now are
-// enabled only while the witness of first holds, by an And condition of that
-// name. Its synchronous actions stay enabled, or they would lose messages.
+// Sequence composes two parts in order. It adds an And condition of that name to
+// each asynchronous action now in the second, so that they run only while the
+// witness of the first holds. Synchronous actions stay enabled, or they would lose messages.
 func Sequence(name string, first, then Tolerance) Tolerance {
 	for _, c := range then.parts {
 		for _, a := range c.actions {

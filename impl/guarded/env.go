@@ -11,13 +11,13 @@ import (
 // Peer is a node's id.
 type Peer = history.Node
 
-// Incarnation tells the lives of a node apart. One that began later is larger,
-// whichever node it belongs to. Zero is one not yet heard from.
+// Incarnation identifies one run of a node, from a start to a crash. One that began
+// later is larger, whichever node it belongs to. Zero means not yet heard from.
 type Incarnation uint64
 
-// Env is a component's only way to the world. Its messages reach the component
-// of the same name and epoch at the peer, and wait there until it is installed.
-// It copies what it is given to send.
+// Env is all of a component's I/O, time and randomness.
+// Its messages reach the component of the same name and epoch at the peer,
+// and wait there until it is installed. It copies what it is given to send.
 type Env interface {
 	Self() Peer
 	Incarnation() Incarnation
@@ -31,9 +31,9 @@ type Env interface {
 	Send(to Peer, body []byte)
 	// Mail is Send to whichever incarnation is live now, even one not yet met.
 	Mail(to Peer, body []byte)
-	// Beat may be lost, and replaces this component's last beat if that is unsent.
+	// Beat sends a heartbeat. It may be lost, and replaces this component's last beat if that is unsent.
 	Beat(to Peer, body []byte)
-	// Room is the guard for a sender that could outrun its peer.
+	// Room reports whether the link can queue more. Use it in the guard of an action that could outrun the peer.
 	Room(to Peer) bool
 	// Rand returns a new stream, fixed by the seed, the node and the purpose.
 	Rand(purpose string) *rand.Rand

@@ -20,7 +20,7 @@ type instances struct {
 	// A peer may install a component, and use it, before this node does.
 	early     []earlyMessage
 	earlySize int
-	opened    bool // since early was last searched
+	opened    bool // a component was installed since early was last searched
 }
 
 type earlyMessage struct {
@@ -55,9 +55,6 @@ func (s *instances) Close(c *guarded.Component) {
 }
 
 func (s *instances) retire(a link.Address) {
-	if s.retired == nil {
-		s.retired = map[uint64]uint64{}
-	}
 	s.retired[a.Instance] = a.Epoch
 	s.dropEarly(func(m earlyMessage) bool { return s.stale(m.Address) })
 }

@@ -23,7 +23,7 @@ type Network struct {
 	// Dial connects to a peer. It is tried again until it works.
 	Dial func(ctx context.Context, peer guarded.Peer) (net.Conn, error)
 	// Group is the same at all nodes that belong together. A connection that
-	// shows another is dropped. It keeps out strays, not attackers.
+	// shows another is dropped. It stops misconfigured nodes, and is not authentication.
 	Group uint64
 	// Origin is the reading of clock.Now that is time 0.
 	Origin time.Duration
@@ -45,7 +45,7 @@ type Loop struct {
 	node     *Node
 	streams  streams
 	wake     time.Duration // what the alarm is set for
-	ticks    int           // since the sockets last had their turn
+	ticks    int           // alarms handled since a socket was last read
 	deferred []func(context.Context)
 }
 
@@ -103,7 +103,7 @@ func (l *Loop) input(apply func(now time.Duration)) error {
 	if l.ctx.Err() != nil {
 		return l.Err()
 	}
-	l.guard(apply)
+	l.recovering(apply)
 	if l.network.Commit != nil {
 		l.node.Fail(l.network.Commit())
 	}
@@ -124,8 +124,8 @@ func (l *Loop) input(apply func(now time.Duration)) error {
 	return nil
 }
 
-// guard makes a protocol's panic the node's error, whichever goroutine brought the input.
-func (l *Loop) guard(apply func(now time.Duration)) {
+// recovering makes a protocol's panic the node's error, whichever goroutine brought the input.
+func (l *Loop) recovering(apply func(now time.Duration)) {
 	defer func() {
 		if r := recover(); r != nil {
 			l.node.Fail(fmt.Errorf("panic: %v\n%s", r, debug.Stack()))
@@ -134,12 +134,12 @@ func (l *Loop) guard(apply func(now time.Duration)) {
 	apply(clock.Now() - l.network.Origin)
 }
 
-// setAlarm keeps timers from shutting out the network. Go polls sockets only
+// setAlarm keeps timers from starving the network. Go polls sockets only
 // when its goroutines block, and waiting for a past time never does.
 func (l *Loop) setAlarm(at time.Duration) {
-	const mostTicks, breath = 2, 25 * time.Microsecond
-	if l.ticks >= mostTicks {
-		at, l.ticks = max(at, clock.Now()+breath), 0
+	const maxTicks, pollGap = 2, 25 * time.Microsecond
+	if l.ticks >= maxTicks {
+		at, l.ticks = max(at, clock.Now()+pollGap), 0
 	}
 	l.alarm.Set(at)
 }

@@ -58,7 +58,7 @@ type peer struct {
 // NewNode returns a node with an empty program.
 func NewNode(config Config) *Node {
 	n := &Node{config: config, peers: map[guarded.Peer]*peer{}}
-	n.instances.node = n
+	n.instances = instances{node: n, retired: map[uint64]uint64{}}
 	n.program = guarded.NewProgram(&n.instances)
 	return n
 }
@@ -83,7 +83,7 @@ func (n *Node) Step(now time.Duration, command func()) {
 }
 
 // Receive hands the node the next bytes from a peer, and returns how many it
-// used; the rest are the start of a frame. An error means that they are junk.
+// used; the rest are the start of a frame. An error means that they are malformed.
 func (n *Node) Receive(now time.Duration, from guarded.Peer, bytes []byte) (used int, err error) {
 	n.advance(now)
 	var f link.Frame
@@ -113,7 +113,7 @@ func (n *Node) Broken(to guarded.Peer) {
 	}
 }
 
-// Flush writes what the links have to say. Store the recorded events first.
+// Flush writes the frames that the links have ready. Store the recorded events first.
 func (n *Node) Flush(wire Wire) {
 	waiting := n.dirty[:0]
 	for _, p := range n.dirty {

@@ -82,8 +82,8 @@ func (l *Loop) keepConnected(to guarded.Peer, st *stream) {
 	}
 }
 
-// carry lends conn to the link until it breaks. Only the link hears of that:
-// a detector must learn from silence alone.
+// carry lends conn to the link until it breaks. Only the link is told of the break,
+// since a failure detector must go by missing heartbeats alone.
 func (l *Loop) carry(to guarded.Peer, st *stream, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(l.ctx, func() { _ = conn.Close() })()

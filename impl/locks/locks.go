@@ -8,6 +8,9 @@
 //   - leaves a lock that it could not release to expire, and goes on.
 //
 // No client cuts a meal short on losing its lock. One that is paused could not.
+//
+// Deprecated: This package was exported by accident, and is for chaos's own use.
+// To test a lock in Go, use harness/chaostest.
 package locks
 
 import (

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	lookEvery      = 10 * time.Millisecond // at a server that is starting
+	probeEvery     = 10 * time.Millisecond // while a server is starting
 	defaultStart   = 20 * time.Second
 	defaultSilence = 3 * time.Second
 )
@@ -69,11 +69,11 @@ func (c Command) Serve(ctx context.Context, up func(addr string)) error {
 		return err
 	}
 	if !c.SameGroup {
-		disband, err := ownGroup(cmd)
+		killGroup, err := ownGroup(cmd)
 		if err != nil {
 			return err
 		}
-		defer disband()
+		defer killGroup()
 	}
 	cmd.WaitDelay = 100 * time.Millisecond // its own children may hold its output open
 	if err := cmd.Start(); err != nil {
@@ -95,7 +95,7 @@ func (c Command) Serve(ctx context.Context, up func(addr string)) error {
 // watch returns when the server is given up, or ctx ends.
 func (c Command) watch(ctx context.Context, addr string, up func(string)) error {
 	start, silence := cmp.Or(c.StartTimeout, defaultStart), cmp.Or(c.Silence, defaultSilence)
-	if !c.answers(ctx, addr, start, lookEvery) {
+	if !c.answers(ctx, addr, start, probeEvery) {
 		return fmt.Errorf("it took no call on %s within %v", addr, start)
 	}
 	up(addr)
@@ -138,7 +138,7 @@ func (c Command) probe(ctx context.Context, addr string) bool {
 // ownGroup has cmd start in a new process group, whose leader kills the group
 // when its pipe from this process closes. So neither a server nor its children
 // outlive this process, even if that ends by SIGKILL.
-func ownGroup(cmd *exec.Cmd) (disband func(), err error) {
+func ownGroup(cmd *exec.Cmd) (killGroup func(), err error) {
 	leader := exec.Command("/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0")
 	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err = leader.StdinPipe(); err == nil { // Wait closes it
@@ -154,8 +154,8 @@ func ownGroup(cmd *exec.Cmd) (disband func(), err error) {
 	}, nil
 }
 
-// freePort cannot hand its listener on, as the program is anyone's. A server
-// that finds the port taken ends, and is replaced.
+// freePort finds a port and frees it, since an arbitrary program cannot inherit a listener.
+// A server that finds the port taken ends, and is replaced.
 func freePort() (string, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {

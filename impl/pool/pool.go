@@ -5,6 +5,9 @@
 // Call [New] between a loop's actions, and use the [Pool] as the Transport of a
 // client or a reverse proxy. The servers end with [Pool.Close], with the loop,
 // or with this process, however that ends.
+//
+// Deprecated: This package was exported by accident, and is for chaos's own use.
+// Use the component replicas of impl/mdmc.
 package pool
 
 import (
@@ -35,7 +38,7 @@ type Limits = replicas.Limits
 type Config struct {
 	Command Command
 	Limits  Limits
-	// Fixed leaves RP2 out.
+	// Fixed leaves out RP2, so the thresholds never rise.
 	Fixed bool
 }
 
@@ -72,7 +75,7 @@ func (p *Pool) Close() {
 	p.transport.CloseIdleConnections()
 }
 
-// Status is a pool's witness and figures.
+// Status is a pool's state and figures.
 type Status struct {
 	// Sufficient holds while more than half of Min are live.
 	Sufficient bool
@@ -153,7 +156,7 @@ func (p *Pool) try(req *http.Request, addr string) (_ *http.Response, sent bool,
 	return resp, body.sent.Load(), err
 }
 
-// spareBody stays open for the next server if this one could not be reached.
+// spareBody is a request body that stays open for the next server if this one could not be reached.
 type spareBody struct {
 	io.ReadCloser
 	sent atomic.Bool

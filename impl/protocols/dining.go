@@ -1,5 +1,8 @@
 // Package protocols installs the built-in protocols into a guarded program, by
 // the names that users give them.
+//
+// Deprecated: This package was exported by accident, and is for chaos's own use.
+// Use impl.Join for a diner, or harness/system to test a protocol.
 package protocols
 
 import (
@@ -81,7 +84,7 @@ func WaitFree(p *guarded.Program, port *guarded.Port, config Config) (*Dining, e
 }
 
 // AddDetector makes a running hygienic diner wait-free: it installs a detector,
-// and weakens the guard of Action 5 with its witness.
+// and weakens the guard of Action 5 so that it need not wait for a suspected neighbour.
 func (d *Dining) AddDetector() (err error) {
 	if d.detector, err = addDetector(d.diner.Program(), d.config); err == nil {
 		d.diner.Consult(d.detector.Suspects)

@@ -30,12 +30,7 @@ func newMember(c *guarded.Component, port *guarded.Port, others []guarded.Peer, 
 	return ring.New(c, port, ring.Config{Members: append(slices.Clone(others), c.Self()), Suspects: oracle.Suspects, Proceed: true})
 }
 
-type ringMutant struct {
-	names.Entry
-	plant func(*ring.Ring)
-}
-
-var ringMutants = []ringMutant{
+var ringMutants = mutants[*ring.Ring]{
 	{names.Entry{Name: "pass-while-holding", About: "passes the token on as its meal begins"}, ring.PassWhileHolding},
 	{names.Entry{Name: "reform-while-holding", About: "agrees to a new token in the middle of a meal"}, ring.ReformWhileHolding},
 	{names.Entry{Name: "never-reform", About: "never replaces a lost token"}, ring.NeverReform},
@@ -45,10 +40,4 @@ var ringMutants = []ringMutant{
 func RingMutants() []names.Entry { return names.Entries(ringMutants) }
 
 // Plant puts in the bug of that name.
-func (r *Ring) Plant(name string) error {
-	m, _, err := names.Pick("mutant", name, ringMutants)
-	if err == nil {
-		m.plant(r.member)
-	}
-	return err
-}
+func (r *Ring) Plant(name string) error { return ringMutants.plantIn(r.member, name) }

@@ -48,7 +48,7 @@ func (a *Adaptable) addMonitor(c *guarded.Component, better string) {
 	if better != "" {
 		c.Async("correct", m.Inaccurate, func() {
 			c.RemoveAction("correct")
-			if err := a.queue.Insist(swap.Choice{Slot: swap.Detector, Name: better}); err != nil {
+			if err := a.queue.AddLocal(swap.Choice{Slot: swap.Detector, Name: better}); err != nil {
 				c.Fail(err)
 			}
 		})

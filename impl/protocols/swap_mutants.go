@@ -56,16 +56,11 @@ func (a *Adaptable) Plant(name string) (err error) {
 	return err
 }
 
-// plantInLock does nothing unless the mutant is one of the lock that runs.
+// plantInLock plants the mutant in the lock that has just started. A mutant of another part is no error.
 func (a *Adaptable) plantInLock() {
-	for _, m := range diningMutants {
-		if m.Name == a.mutant.Name && a.diner != nil {
-			m.plant(&Dining{diner: a.diner, detector: a.detector})
-		}
-	}
-	for _, m := range ringMutants {
-		if m.Name == a.mutant.Name && a.member != nil {
-			m.plant(a.member)
-		}
+	if a.diner != nil {
+		_ = (&Dining{diner: a.diner, detector: a.detector}).Plant(a.mutant.Name)
+	} else {
+		_ = ringMutants.plantIn(a.member, a.mutant.Name)
 	}
 }

@@ -18,10 +18,9 @@ const (
 	SendAlive = "FD1 send alive"
 	Suspect   = "FD2 suspect"
 	Trust     = "FD3 trust"
-	Hear      = "hear"
 )
 
-// Detector is one node's module of the oracle.
+// Detector is one node's failure detector, which the dining paper calls its oracle.
 type Detector struct {
 	*guarded.Component
 	config  Config
@@ -34,7 +33,7 @@ type watch struct {
 	peer        guarded.Peer
 	estimator   Estimator
 	lastMessage time.Duration
-	beating     bool // this incarnation has sent a beat, so a gap means something
+	beating     bool // this incarnation has sent a beat, so the time to its next one is a sample for the estimator
 	suspected   bool
 }
 
@@ -49,7 +48,7 @@ func New(c *guarded.Component, config Config, neighbours []guarded.Peer) *Detect
 	}
 	c.Async(SendAlive, d.beat.Due, d.sendAlive)
 	c.Async(Suspect, d.check.Due, d.suspect)
-	c.Sync(Hear, func(m guarded.Message) bool { return d.find(m.From) != nil }, d.hear)
+	c.Sync("hear", func(m guarded.Message) bool { return d.find(m.From) != nil }, d.hear)
 	c.Sync(Trust, func(m guarded.Message) bool { return d.Suspects(m.From) }, d.trust)
 	return d
 }
@@ -63,7 +62,25 @@ func (d *Detector) Watch(j guarded.Peer) {
 	}
 }
 
-// Suspects is the detector's witness for j.
+// Unwatch forgets a neighbour: it gets no more beats, and is not suspected.
+func (d *Detector) Unwatch(j guarded.Peer) {
+	if i, known := d.place(j); known {
+		d.watched = slices.Delete(d.watched, i, i+1)
+	}
+}
+
+// Reconfigure replaces the kind of detector while it runs. Silences and
+// suspicions carry over, so a crashed peer is never trusted again; what the old
+// kind had learnt does not.
+func (d *Detector) Reconfigure(config Config) {
+	d.config = config
+	for _, w := range d.watched {
+		w.estimator = config.estimator()
+		d.checkBy(w.deadline())
+	}
+}
+
+// Suspects reports whether the detector now suspects j of having crashed.
 func (d *Detector) Suspects(j guarded.Peer) bool {
 	w := d.find(j)
 	return w != nil && w.suspected
@@ -94,7 +111,7 @@ func (d *Detector) hear(m guarded.Message) {
 	w := d.find(m.From)
 	switch {
 	case m.Hello != 0:
-		// The silence was real, so it teaches nothing about the network.
+		// The peer has restarted, so its silence says nothing about network delay.
 		w.estimator = d.config.estimator()
 	case w.beating || w.suspected:
 		w.estimator.Heard(d.Now()-w.lastMessage, w.suspected)

@@ -17,7 +17,7 @@ const (
 type Estimator interface {
 	// Timeout is the silence after which the peer is suspected.
 	Timeout() time.Duration
-	// Heard reports a silence that a beat ended, and whether it led to a mistake.
+	// Heard reports a silence that a beat ended, and whether the peer was wrongly suspected during it.
 	Heard(silence time.Duration, mistake bool)
 }
 

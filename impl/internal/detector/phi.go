@@ -11,7 +11,7 @@ import (
 
 const (
 	phiWindow = 100 // silences remembered
-	// On a quiet network the deviation is near zero, and any hiccup would be a
+	// On a quiet network the deviation is near zero, and any late beat would look like a
 	// crash. This floor, in heartbeats, puts the default near the others' 250 ms.
 	phiLeastDeviation = 0.8
 )
@@ -46,7 +46,7 @@ func (a *accrual) Timeout() time.Duration { return a.timeout }
 
 func (a *accrual) Heard(silence time.Duration, mistake bool) {
 	if mistake {
-		return // one outage would blunt the detector for a whole window
+		return // one outage would lengthen the timeout for a whole window
 	}
 	if len(a.silences) < phiWindow {
 		a.silences = append(a.silences, 0)

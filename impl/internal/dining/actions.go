@@ -38,7 +38,7 @@ func (d *Diner) addActions() {
 		func(m guarded.Message) { d.receiveFork(m).fork = true })
 
 	d.Async(EnterCriticalSection,
-		func() bool { return d.state == hungry && d.port.Asked() && !d.some((*edge).lacksFork) },
+		func() bool { return d.state == hungry && d.port.Asked() && d.HoldsEveryFork() },
 		d.enterCriticalSection)
 
 	d.Async(ExitCriticalSection,

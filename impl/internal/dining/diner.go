@@ -60,8 +60,8 @@ func (d *Diner) priority() priority { return priority{d.height, d.Self()} }
 
 func (d *Diner) some(holds func(*edge) bool) bool { return slices.ContainsFunc(d.edges, holds) }
 
-// think answers the client before any fork leaves, so that the meal it records
-// lies inside the true one.
+// think answers the client before any fork leaves, so that the client records its
+// exit before a neighbour can begin to eat.
 func (d *Diner) think() {
 	d.state = thinking
 	d.port.Done()
@@ -76,3 +76,10 @@ func (d *Diner) view() lower.View {
 	}
 	return lower.View{Height: d.height, Neighbours: d.seen, Meal: d.Now() - d.began, Rand: d.rand}
 }
+
+// SetLower replaces the strategy from the next exit on. Heights stay as they
+// are: any mix of strategies is wait-free, so neighbours need not agree on when.
+func (d *Diner) SetLower(strategy lower.Strategy) { d.strategy = strategy }
+
+// HoldsEveryFork is the safety condition of Action 5: meals begun under it never overlap.
+func (d *Diner) HoldsEveryFork() bool { return !d.some((*edge).lacksFork) }

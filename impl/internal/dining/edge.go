@@ -53,7 +53,7 @@ func (d *Diner) addRejoin() {
 }
 
 // join sets up an edge from the two incarnations alone, so both ends agree
-// however many restarts they missed. The older takes the fork, since it may be
+// however many restarts they missed. The older incarnation takes the fork, since it may be
 // eating with it. Between equals it is the paper's rule: fork = (i > j).
 func (d *Diner) join(e *edge, theirs guarded.Incarnation) {
 	mine := d.Incarnation()
@@ -65,7 +65,7 @@ func (d *Diner) join(e *edge, theirs guarded.Incarnation) {
 }
 
 // session is a number that both ends of an edge work out alike. It fits a JSON
-// reader's double. The lives go in order of id, since two nodes that restart at
+// reader's double. The incarnations go in order of id, since two nodes that restart at
 // one instant have equal incarnations.
 func (d *Diner) session(j guarded.Peer, theirs guarded.Incarnation) int64 {
 	a, b := d.Incarnation(), theirs

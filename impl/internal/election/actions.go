@@ -10,14 +10,11 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
-// The labels of the actions.
+// The labels of the thesis's actions.
 const (
-	EndTerm  = "LE1 end term"
-	Count    = "LE2 count ballots"
-	Elect    = "LE3 elect"
-	Announce = "announce"
-	Hear     = "hear"
-	Forget   = "forget"
+	EndTerm = "LE1 end term"
+	Count   = "LE2 count ballots"
+	Elect   = "LE3 elect"
 )
 
 const (
@@ -28,14 +25,15 @@ const (
 func (e *Elector) addActions() {
 	e.Async(EndTerm, e.expiry.Due, e.endTerm)
 	e.Async(Count, e.allBallotsIn, e.count)
-	e.Async(Elect, func() bool { return e.best() != e.named }, func() { e.name(e.best()) })
-	e.Async(Announce, e.repeat.Due, e.announce)
-	e.Sync(Hear, func(m guarded.Message) bool { return len(m.Body) == ballotSize && e.find(m.From) != nil }, e.hear)
-	e.Sync(Forget, func(m guarded.Message) bool { return m.Hello != 0 && e.find(m.From) != nil }, e.forget)
+	e.Async(Elect, func() bool { return e.best() != e.leader }, func() { e.name(e.best()) })
+	e.Async("announce", e.repeat.Due, e.announce)
+	e.Sync("hear", func(m guarded.Message) bool { return len(m.Body) == ballotSize && e.find(m.From) != nil }, e.hear)
+	e.Sync("forget", func(m guarded.Message) bool { return m.Hello != 0 && e.find(m.From) != nil }, e.forget)
 }
 
 // endTerm lets the term run on until this member's score has moved a whole
-// quantum. If a new ballot were enough, the least noise across a step would do.
+// quantum. Otherwise a score that wavers around a multiple of the quantum would
+// start an election in every term.
 func (e *Elector) endTerm() {
 	if score := e.quanta(); math.Abs(score-e.frozen) >= 1 {
 		e.enter(e.own.term+1, score)
@@ -47,12 +45,12 @@ func (e *Elector) endTerm() {
 func (e *Elector) enter(term uint64, score float64) {
 	e.own, e.frozen = ballot{term, int64(math.Floor(score)), e.Self()}, score
 	e.Record(history.Event{Kind: history.Ballot}.WithValue(int64(term)).WithAux(e.own.score))
-	e.expiry.Stop() // until the count, or a term shorter than a round trip would never get one
+	e.expiry.Stop() // until the count, or a term shorter than a round trip would end uncounted
 	e.announce()
 }
 
 func (e *Elector) allBallotsIn() bool {
-	awaited := func(m *member) bool { return m.term != e.own.term && !e.config.Suspects(m.id) }
+	awaited := func(m *ballot) bool { return m.term != e.own.term && !e.config.Suspects(m.id) }
 	return e.counted < e.own.term && !slices.ContainsFunc(e.others, awaited)
 }
 
@@ -60,7 +58,7 @@ func (e *Elector) count() {
 	e.counted, e.ranking = e.own.term, append(e.ranking[:0], e.own)
 	for _, m := range e.others {
 		if m.term == e.counted {
-			e.ranking = append(e.ranking, m.ballot)
+			e.ranking = append(e.ranking, *m)
 		}
 	}
 	slices.SortFunc(e.ranking, bestFirst)
@@ -82,10 +80,10 @@ func (e *Elector) name(leader ballot) {
 		event = history.Event{Kind: history.Lead}
 	}
 	e.Record(event.WithValue(int64(leader.term)))
-	if e.named.term != 0 && e.named.id != leader.id {
+	if e.leader.term != 0 && e.leader.id != leader.id {
 		e.changes++
 	}
-	e.named = leader
+	e.leader = leader
 }
 
 func (e *Elector) announce() {
@@ -103,13 +101,13 @@ func (e *Elector) tell(j guarded.Peer) {
 func (e *Elector) hear(msg guarded.Message) {
 	m := e.find(msg.From)
 	b := ballot{binary.BigEndian.Uint64(msg.Body), int64(binary.BigEndian.Uint64(msg.Body[8:])), m.id}
-	if b.term < m.term || b == m.ballot {
+	if b.term < m.term || b == *m {
 		return
 	}
 	if m.term == 0 { // it may have missed this member's ballot
 		e.tell(m.id)
 	}
-	m.ballot = b
+	*m = b
 	switch {
 	case b.term > e.own.term:
 		e.enter(b.term, e.quanta())
@@ -120,9 +118,9 @@ func (e *Elector) hear(msg guarded.Message) {
 	}
 }
 
-// forget drops the ballot of a life that is over: the new one does not know that it leads.
+// forget drops the ballot of a member that has restarted, since its new process would not know that it leads.
 func (e *Elector) forget(m guarded.Message) {
-	e.find(m.From).ballot = ballot{id: m.From}
+	*e.find(m.From) = ballot{id: m.From}
 	e.unrank(m.From)
 }
 

@@ -19,8 +19,8 @@
 // It assumes that every member runs the election or ends up suspected: a silent,
 // trusted member holds up the next count. Once suspicions are right and the
 // member lists are the same, all agree on one live leader in each term. Until
-// then there may be several, as on the two sides of a partition. It is no lock.
+// then there may be several, as on the two sides of a partition. So it cannot serve as a lock.
 //
 // To use it, call [New] on a component of the same name at each member, and
-// [Elector.SetMembers] whenever they change. [Elector.Leader] is the witness.
+// [Elector.SetMembers] whenever they change. [Elector.Leader] gives the result.
 package election

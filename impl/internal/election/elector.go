@@ -21,7 +21,7 @@ type Config struct {
 	// Score says how good a leader this member would be now: higher is better,
 	// and NaN is worst. It is called about once a term, and must not block.
 	Score func() float64
-	// Suspects is a failure detector's witness. Guards call it.
+	// Suspects reports whether the failure detector suspects a member. Guards call it.
 	Suspects func(guarded.Peer) bool
 	// Term is the least time from a count to the next term.
 	Term time.Duration
@@ -36,18 +36,15 @@ type Elector struct {
 	config Config
 	own    ballot
 	frozen float64   // the score behind own, in quanta
-	others []*member // by id
+	others []*ballot // the last ballot of each other member since it started, by id
 
 	counted uint64   // the last term whose ballots were counted
 	ranking []ballot // of that term, the best first
-	named   ballot   // the leader's; of term 0 until there is one
+	leader  ballot   // the leader's; of term 0 until there is one
 	changes int
 
 	expiry, repeat *guarded.Timer
 }
-
-// member is another member, with the last ballot of its present incarnation.
-type member struct{ ballot }
 
 // ballot is a member's frozen score. Term 0 stands for none.
 type ballot struct {
@@ -56,13 +53,14 @@ type ballot struct {
 	id    guarded.Peer
 }
 
-// bestFirst is LE detector 2. Both ends compare the same two pairs of whole
-// numbers, so exactly one wins, and the order has no cycle.
+// bestFirst orders ballots; it is the thesis's LE detector 2.
+// Both members compare the same two pairs of whole numbers,
+// so exactly one wins, and the order has no cycle.
 func bestFirst(a, b ballot) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.id, a.id))
 }
 
-// New makes c an elector among members, and casts its first ballot.
+// New makes c an elector among members, and sends its first ballot.
 func New(c *guarded.Component, config Config, members []guarded.Peer) *Elector {
 	config.Term, config.Quantum = cmp.Or(config.Term, DefaultTerm), cmp.Or(config.Quantum, DefaultQuantum)
 	e := &Elector{Component: c, config: config, expiry: c.Timer(), repeat: c.Timer()}
@@ -73,12 +71,12 @@ func New(c *guarded.Component, config Config, members []guarded.Peer) *Elector {
 }
 
 // SetMembers says who takes part, whether or not it lists this member. A leader
-// that is left out is replaced at once. A newcomer stands in the present term.
+// that is left out is replaced at once. A newcomer is a candidate in the present term.
 func (e *Elector) SetMembers(members []guarded.Peer) {
-	var others []*member
+	var others []*ballot
 	for _, j := range slices.Compact(slices.Sorted(slices.Values(members))) {
 		if j != e.Self() {
-			others = append(others, cmp.Or(e.find(j), &member{ballot{id: j}}))
+			others = append(others, cmp.Or(e.find(j), &ballot{id: j}))
 		}
 	}
 	e.others = others
@@ -86,11 +84,11 @@ func (e *Elector) SetMembers(members []guarded.Peer) {
 	e.repeat.After(0)
 }
 
-// Leader is the witness: whom this member takes to lead, if anyone yet.
-func (e *Elector) Leader() (guarded.Peer, bool) { return e.named.id, e.named.term != 0 }
+// Leader returns the member that this one regards as the leader, and false if there is none yet.
+func (e *Elector) Leader() (guarded.Peer, bool) { return e.leader.id, e.leader.term != 0 }
 
-// Leads reports whether this member takes itself to lead.
-func (e *Elector) Leads() bool { return e.named.term != 0 && e.named.id == e.Self() }
+// Leads reports whether this member regards itself as the leader.
+func (e *Elector) Leads() bool { return e.leader.term != 0 && e.leader.id == e.Self() }
 
 // Status is an elector's figures.
 type Status struct {
@@ -105,8 +103,8 @@ type Status struct {
 // Status returns the figures as they are now.
 func (e *Elector) Status() Status {
 	s := Status{
-		Leader: history.Nobody, Term: e.named.term, Candidates: len(e.ranking), Changes: e.changes,
-		LeaderScore: float64(e.named.score) * e.config.Quantum, Score: float64(e.own.score) * e.config.Quantum,
+		Leader: history.Nobody, Term: e.leader.term, Candidates: len(e.ranking), Changes: e.changes,
+		LeaderScore: float64(e.leader.score) * e.config.Quantum, Score: float64(e.own.score) * e.config.Quantum,
 	}
 	if leader, ok := e.Leader(); ok {
 		s.Leader = leader
@@ -123,8 +121,8 @@ func (e *Elector) quanta() float64 {
 	return min(max(quanta, -most), most)
 }
 
-func (e *Elector) find(j guarded.Peer) *member {
-	i, ok := slices.BinarySearchFunc(e.others, j, func(m *member, j guarded.Peer) int { return cmp.Compare(m.id, j) })
+func (e *Elector) find(j guarded.Peer) *ballot {
+	i, ok := slices.BinarySearchFunc(e.others, j, func(m *ballot, j guarded.Peer) int { return cmp.Compare(m.id, j) })
 	if !ok {
 		return nil
 	}

@@ -43,6 +43,6 @@ func ShortTerm(e *Elector) { e.config.Term /= 100 }
 
 // KeepDeadLeader plants an election that waits for a suspected leader's return.
 func KeepDeadLeader(e *Elector) {
-	loyal := func() bool { return e.Leads() || e.named.term == 0 || !e.config.Suspects(e.named.id) }
-	e.Action(Elect).And("loyal", loyal)
+	leaderTrusted := func() bool { return e.Leads() || e.leader.term == 0 || !e.config.Suspects(e.leader.id) }
+	e.Action(Elect).And("mutant", leaderTrusted)
 }

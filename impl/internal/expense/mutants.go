@@ -2,7 +2,7 @@ package expense
 
 import "time"
 
-// NoBound plants a back-off that takes no heed of the bound.
+// NoBound plants a back-off that ignores the bound.
 func NoBound(p *Poller) {
-	p.Action(Regulate).Replace(func() { p.regulate(1000 * time.Hour) })
+	p.Action(regulate).Replace(func() { p.regulate(1000 * time.Hour) })
 }

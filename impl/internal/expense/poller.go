@@ -7,11 +7,8 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
-// The labels of the actions.
-const (
-	Poll     = "poll"
-	Regulate = "regulate"
-)
+// regulate labels the action that sets the time of the next poll.
+const regulate = "regulate"
 
 // Limits are the shortest time between polls, and the longest that a true
 // condition may go unseen.
@@ -46,9 +43,9 @@ type Poller struct {
 	*guarded.Component
 	config      Config
 	interval    time.Duration
-	began       time.Duration // the last poll
+	began       time.Duration // when the last poll began
 	next        *guarded.Timer
-	answered    bool // and the interval has yet to follow
+	answered    bool // a poll has been answered, and the next is not yet scheduled
 	holds       bool
 	polls, hits int
 }
@@ -57,8 +54,8 @@ type Poller struct {
 func New(c *guarded.Component, config Config) *Poller {
 	p := &Poller{Component: c, config: config, interval: config.Least, next: c.Timer()}
 	p.next.After(0)
-	c.Async(Poll, p.next.Due, p.poll)
-	c.Async(Regulate, func() bool { return p.answered }, func() { p.regulate(config.longest()) })
+	c.Async("poll", p.next.Due, p.poll)
+	c.Async(regulate, func() bool { return p.answered }, func() { p.regulate(config.longest()) })
 	return p
 }
 
@@ -95,5 +92,5 @@ func (p *Poller) regulate(longest time.Duration) {
 		p.interval += min(p.interval/2, longest-p.interval)
 	}
 	p.answered = false
-	p.next.Set(p.began + p.interval) // from its start, or a slow poll would add to the bound
+	p.next.Set(p.began + p.interval) // counted from the poll's start, or a slow poll would add to the bound
 }

@@ -8,13 +8,13 @@
 //
 // Numbering is per session: a pair of incarnations. Every frame names both, so
 // the first frame of a restarted peer is its hello, and what was meant for an
-// older life of either end is dropped.
+// older incarnation of either end is dropped.
 package link
 
 import "slices"
 
 const (
-	// A sender that heeds Room stops at softLimit. One that does not is refused
+	// A sender that checks Room stops at softLimit. One that does not is refused
 	// at hardLimit.
 	softLimit = 16 << 20
 	hardLimit = 2 * softLimit
@@ -36,7 +36,7 @@ type Link struct {
 	size    int
 
 	received uint64
-	owed     int  // bytes received since the last frame went out
+	unacked  int  // bytes received since the last frame went out
 	hello    bool // a frame must go out even if there is nothing to say
 	beats    []heartbeat
 }
@@ -94,7 +94,7 @@ func (l *Link) Broken() { l.written, l.hello = 0, true }
 
 // Pending reports whether Flush has anything to write.
 func (l *Link) Pending() bool {
-	return l.hello || l.owed >= ackAfter || l.unwritten() ||
+	return l.hello || l.unacked >= ackAfter || l.unwritten() ||
 		slices.ContainsFunc(l.beats, func(b heartbeat) bool { return b.unsent })
 }
 
@@ -120,7 +120,7 @@ func (l *Link) Flush(buf []byte) []byte {
 		f.kind = bare
 		buf = f.appendTo(buf)
 	}
-	l.hello, l.owed = false, 0
+	l.hello, l.unacked = false, 0
 	return buf
 }
 
@@ -141,7 +141,7 @@ func (l *Link) Receive(f *Frame) (hello, deliver bool) {
 	if f.kind != data {
 		return hello, f.kind == beat
 	}
-	l.owed += len(f.Body) + overhead
+	l.unacked += len(f.Body) + overhead
 	if f.seq != l.received+1 {
 		return hello, false
 	}

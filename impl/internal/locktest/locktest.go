@@ -72,9 +72,9 @@ func (g *Group) Restart(n guarded.Peer) {
 	g.start(n, host.IncarnationAt(g.now))
 }
 
-func (g *Group) start(id guarded.Peer, life guarded.Incarnation) {
+func (g *Group) start(id guarded.Peer, incarnation guarded.Incarnation) {
 	n := g.nodes[id]
-	n.Node, n.port = host.NewNode(host.Config{Self: id, Incarnation: life}), &guarded.Port{Client: n}
+	n.Node, n.port = host.NewNode(host.Config{Self: id, Incarnation: incarnation}), &guarded.Port{Client: n}
 	g.Step(id, func() {
 		c, err := n.Program().Add("lock", 0)
 		if n.Fail(err); err == nil {

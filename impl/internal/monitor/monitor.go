@@ -3,9 +3,9 @@
 // rests on it keep their guarantees.
 //
 // A suspicion that the same incarnation disproves was a mistake. The node then
-// sends that neighbour the meals that it ate meanwhile, and the neighbour looks
-// for overlaps with its own. So the overlaps seen are a lower bound, and are as
-// true as the nodes' clocks agree.
+// sends that neighbour the times of its meals meanwhile, and the neighbour looks
+// for overlaps with its own. So the overlaps seen are a lower bound, and are
+// right only if the nodes' clocks agree.
 package monitor
 
 import (
@@ -16,7 +16,8 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
-// The witness holds after Limit mistakes, or one overlap, within Window.
+// The monitor raises its alarm, which the thesis calls its witness, after Limit wrong suspicions,
+// or one overlap, within Window.
 const (
 	Limit  = 3
 	Window = 5 * time.Second
@@ -26,7 +27,7 @@ const follow = "follow the detector"
 
 // Config says what to watch.
 type Config struct {
-	// Suspects is the witness of the detector under watch, which covers Peers.
+	// Suspects is the output of the detector that is being monitored, which watches Peers.
 	Suspects func(guarded.Peer) bool
 	Peers    []guarded.Peer
 	// Conflicts holds for the peers that must not eat with this node.
@@ -37,7 +38,7 @@ type Config struct {
 
 // Figures is what a monitor has seen.
 type Figures struct {
-	Inaccurate     bool // the witness
+	Inaccurate     bool // the alarm is raised
 	Mistakes       int
 	RecentMistakes int // within Window
 	Overlaps       int // this node's meals that are known to have overlapped a neighbour's
@@ -49,23 +50,25 @@ type Monitor struct {
 	config  Config
 	peers   []*suspicion
 	figures Figures
-	recent  []time.Duration // when mistakes came to light, oldest first
-	expiry  *guarded.Timer  // of the grounds for the witness
+	recent  []time.Duration // when wrong suspicions were found, oldest first
+	expiry  *guarded.Timer  // when the alarm clears, unless more goes wrong
 	meals   []meal          // the latest, oldest first
 }
 
 // suspicion is the monitor's copy of the detector's output for one peer.
 type suspicion struct {
-	peer  guarded.Peer
-	open  bool
-	since time.Duration
-	life  guarded.Incarnation
+	peer        guarded.Peer
+	open        bool
+	since       time.Duration
+	incarnation guarded.Incarnation // the peer's, when the suspicion began
 }
 
 // New makes c a monitor of the lock that serves port.
 func New(c *guarded.Component, port *guarded.Port, config Config) *Monitor {
 	m := &Monitor{Component: c, config: config, expiry: c.Timer()}
-	m.SetPeers(config.Peers)
+	for _, j := range config.Peers {
+		m.peers = append(m.peers, &suspicion{peer: j})
+	}
 	c.Record(history.Event{Kind: history.MonitorStart}.WithValue(Limit).WithAux(int64(Window)))
 	c.Async(follow, func() bool { return slices.ContainsFunc(m.peers, m.changed) }, m.follow)
 	c.Async("clear", m.expiry.Due, m.clear)
@@ -74,20 +77,10 @@ func New(c *guarded.Component, port *guarded.Port, config Config) *Monitor {
 	return m
 }
 
-// SetPeers follows a change in whom the detector watches.
-func (m *Monitor) SetPeers(peers []guarded.Peer) {
-	m.peers = slices.DeleteFunc(m.peers, func(s *suspicion) bool { return !slices.Contains(peers, s.peer) })
-	for _, j := range peers {
-		if !slices.ContainsFunc(m.peers, func(s *suspicion) bool { return s.peer == j }) {
-			m.peers = append(m.peers, &suspicion{peer: j})
-		}
-	}
-}
-
-// Inaccurate is the witness. A corrector takes it for its guard.
+// Inaccurate reports whether the alarm is raised. It can be the guard of an action that replaces the detector.
 func (m *Monitor) Inaccurate() bool { return m.figures.Inaccurate }
 
-// Figures is for showing.
+// Figures returns what the monitor has seen so far.
 func (m *Monitor) Figures() Figures {
 	f := m.figures
 	f.RecentMistakes = len(m.stillRecent())
@@ -107,7 +100,7 @@ func (m *Monitor) follow() {
 			continue
 		}
 		if s.open = !s.open; s.open {
-			s.since, s.life = m.Now(), m.Meet(s.peer)
+			s.since, s.incarnation = m.Now(), m.Meet(s.peer)
 		} else if m.wasLive(s) {
 			m.countMistake(s)
 		}
@@ -116,7 +109,9 @@ func (m *Monitor) follow() {
 
 // wasLive holds if the incarnation that ended a suspicion is no newer than the
 // suspicion: it was known then, or it is older than this node.
-func (m *Monitor) wasLive(s *suspicion) bool { return m.Meet(s.peer) <= max(s.life, m.Incarnation()) }
+func (m *Monitor) wasLive(s *suspicion) bool {
+	return m.Meet(s.peer) <= max(s.incarnation, m.Incarnation())
+}
 
 func (m *Monitor) countMistake(s *suspicion) {
 	m.figures.Mistakes++

@@ -20,11 +20,11 @@ import (
 // Demand is in thousandths. Hysteresis has three parts: the gap between the two
 // thresholds, the windows that must agree, and the time that a lock is left in force.
 const (
-	ringAbove   = 700
-	diningBelow = 500
-	window      = 250 * time.Millisecond
-	agreeing    = 2
-	dwell       = time.Second
+	ringAbove      = 700
+	diningBelow    = 500
+	window         = 250 * time.Millisecond
+	windowsToAgree = 2
+	minLockTime    = time.Second
 )
 
 const hysteresis = "hysteresis"
@@ -47,7 +47,7 @@ type Switch interface {
 	Swap(to swap.Choice, done func(error))
 }
 
-// Chooser measures demand at one member. The first member also chooses.
+// Chooser measures demand at one member. The member with the lowest id that is not suspected also starts the swaps.
 type Chooser struct {
 	*guarded.Component
 	config Config
@@ -63,7 +63,7 @@ type Chooser struct {
 	preferred string // empty between the thresholds
 	streak    int    // windows in a row with that preference
 	epoch     uint64 // of the lock in force
-	rest      *guarded.Timer
+	holdOff   *guarded.Timer
 	swap      *guarded.Action
 }
 
@@ -75,12 +75,12 @@ type sample struct {
 // New makes c a chooser for the switch that serves port.
 func New(c *guarded.Component, port *guarded.Port, s Switch, config Config) *Chooser {
 	ch := &Chooser{
-		Component: c, config: config, s: s, tick: c.Timer(), rest: c.Timer(),
+		Component: c, config: config, s: s, tick: c.Timer(), holdOff: c.Timer(),
 		since: c.Now(), opened: c.Now(), samples: map[guarded.Peer]sample{},
 	}
-	c.Record(history.Event{Kind: history.AutoSwapStart}.WithValue(int64(dwell)))
+	c.Record(history.Event{Kind: history.AutoSwapStart}.WithValue(int64(minLockTime)))
 	ch.tick.After(window)
-	ch.rest.After(0)
+	ch.holdOff.After(0)
 	c.Async("follow the client", func() bool { return ch.busy == port.Idle() }, func() { ch.account(!ch.busy) })
 	c.Async("close a window", ch.tick.Due, ch.closeWindow)
 	c.Sync("hear a sample", func(m guarded.Message) bool { return len(m.Body) > 0 }, func(m guarded.Message) {
@@ -89,13 +89,13 @@ func New(c *guarded.Component, port *guarded.Port, s Switch, config Config) *Cho
 	})
 	c.Async("follow the switch", func() bool { return s.Active() && ch.epoch != ch.lock().Epoch }, func() {
 		ch.epoch = ch.lock().Epoch
-		ch.rest.After(dwell)
+		ch.holdOff.After(minLockTime)
 	})
 	ch.swap = c.Async("swap", ch.wantsSwap, func() {
 		ch.streak = 0
 		s.Swap(swap.Choice{Slot: swap.Lock, Name: ch.preferred}, func(error) {}) // later windows may try again
 	})
-	ch.swap.And(hysteresis, func() bool { return ch.streak >= agreeing && ch.epoch == ch.lock().Epoch && ch.rest.Due() })
+	ch.swap.And(hysteresis, func() bool { return ch.streak >= windowsToAgree && ch.epoch == ch.lock().Epoch && ch.holdOff.Due() })
 	return ch
 }
 
@@ -132,7 +132,7 @@ func (ch *Chooser) closeWindow() {
 func (ch *Chooser) choose() {
 	maps.DeleteFunc(ch.samples, func(_ guarded.Peer, s sample) bool { return ch.Now()-s.at > 2*window })
 	var sum uint64
-	for _, s := range ch.samples { // a sum has no order
+	for _, s := range ch.samples { // the map's order does not change the sum
 		sum += s.demand
 	}
 	ch.demand = sum / uint64(len(ch.samples))

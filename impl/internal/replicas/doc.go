@@ -3,7 +3,7 @@
 // RP1 is a corrector: when the live servers are down to Min, it starts more
 // until the live and the starting ones make Max. RP2 is a corrector of RP1's
 // capacity: when they fall to half of Min, crashes have outrun RP1, and it raises
-// both thresholds, up to Cap. It does so once a dip, and not at start-up.
+// both thresholds, up to Cap. It does so once for each such fall, and not at start-up.
 //
 // A [Replicator] is local to one node, and sends nothing. Its members are its
 // servers. It asks for one through [Config.Start], and is told of it through

@@ -9,22 +9,20 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
-// The labels of the actions.
+// The labels of the thesis's actions.
 const (
-	Create  = "RP1 create servers"
-	Raise   = "RP2 raise thresholds"
-	Recover = "end dip"
-	Rested  = "end rest"
+	Create = "RP1 create servers"
+	Raise  = "RP2 raise thresholds"
 )
 
 // MaxCap bounds [Limits.Cap].
 const MaxCap = 256
 
-// After a server is lost before it was up, RP1 rests, twice as long each time,
+// After a server is lost before it was up, RP1 backs off, twice as long each time,
 // so that a command that cannot start does not spin the machine.
 const (
-	shortestRest = 10 * time.Millisecond
-	longestRest  = time.Second
+	shortestBackoff = 10 * time.Millisecond
+	longestBackoff  = time.Second
 )
 
 // Server numbers a replicator's servers from 1, and is never used again.
@@ -53,7 +51,7 @@ func (l Limits) Check() error {
 type Config struct {
 	// Limits must pass [Limits.Check].
 	Limits
-	// Fixed leaves RP2 out.
+	// Fixed leaves out RP2, so the thresholds never rise.
 	Fixed bool
 	// Start begins to start a server. It must not block.
 	Start func(Server)
@@ -66,24 +64,24 @@ type Replicator struct {
 	start         func(Server)
 	live, pending []Server
 	last          Server
-	turn          int  // in live, of the next call
-	dipped        bool // start-up counts as a dip that RP2 has answered
+	turn          int  // the index in live of the server that was picked last
+	dipped        bool // RP2 has already run for this shortage of servers; true at start-up, which must not raise the thresholds
 	lost, raises  int
 
-	rest     *guarded.Timer
-	nextRest time.Duration
+	backoff     *guarded.Timer
+	nextBackoff time.Duration
 }
 
 // New makes c a replicator with no servers yet.
 func New(c *guarded.Component, config Config) *Replicator {
-	r := &Replicator{Component: c, limits: config.Limits, start: config.Start, dipped: true, rest: c.Timer(), nextRest: shortestRest}
+	r := &Replicator{Component: c, limits: config.Limits, start: config.Start, dipped: true, backoff: c.Timer(), nextBackoff: shortestBackoff}
 	c.Record(history.Event{Kind: history.ServerCap}.WithValue(int64(config.Cap)))
 	r.recordThresholds()
 	c.Async(Create, r.short, r.fill)
-	c.Async(Rested, r.rest.Due, r.rest.Stop)
+	c.Async("end backoff", r.backoff.Due, r.backoff.Stop)
 	if !config.Fixed {
 		c.Async(Raise, func() bool { return r.low() && !r.dipped }, r.raise)
-		c.Async(Recover, func() bool { return !r.low() && r.dipped }, func() { r.dipped = false })
+		c.Async("end dip", func() bool { return !r.low() && r.dipped }, func() { r.dipped = false })
 	}
 	return r
 }
@@ -91,7 +89,7 @@ func New(c *guarded.Component, config Config) *Replicator {
 // Up says that a server takes calls. It changes nothing once the server is lost.
 func (r *Replicator) Up(s Server) {
 	if take(&r.pending, s) {
-		r.live, r.nextRest = append(r.live, s), shortestRest
+		r.live, r.nextBackoff = append(r.live, s), shortestBackoff
 	}
 }
 
@@ -103,14 +101,14 @@ func (r *Replicator) Lost(s Server) {
 		r.lost++
 	case take(&r.pending, s):
 		r.lost++
-		if !r.resting() {
-			r.rest.After(r.nextRest)
-			r.nextRest = min(2*r.nextRest, longestRest)
+		if !r.backingOff() {
+			r.backoff.After(r.nextBackoff)
+			r.nextBackoff = min(2*r.nextBackoff, longestBackoff)
 		}
 	}
 }
 
-// Pick returns the live servers in turn, passing over those that a call has tried.
+// Pick returns the live servers in turn, skipping those that a call has tried.
 func (r *Replicator) Pick(tried []Server) (Server, bool) {
 	for range r.live {
 		r.turn = (r.turn + 1) % len(r.live)
@@ -121,7 +119,7 @@ func (r *Replicator) Pick(tried []Server) (Server, bool) {
 	return 0, false
 }
 
-// Sufficient is the witness: more than half of Min are live.
+// Sufficient reports whether more than half of Min servers are live.
 func (r *Replicator) Sufficient() bool { return !r.low() }
 
 // Status is a replicator's figures.
@@ -137,12 +135,12 @@ func (r *Replicator) Status() Status {
 	return Status{r.limits, len(r.live), len(r.pending), int(r.last), r.lost, r.raises}
 }
 
-func (r *Replicator) low() bool     { return len(r.live) <= r.limits.Min/2 }
-func (r *Replicator) resting() bool { return r.rest.At() != guarded.Never }
-func (r *Replicator) missing() int  { return r.limits.Max - len(r.live) - len(r.pending) }
+func (r *Replicator) low() bool        { return len(r.live) <= r.limits.Min/2 }
+func (r *Replicator) backingOff() bool { return r.backoff.At() != guarded.Never }
+func (r *Replicator) missing() int     { return r.limits.Max - len(r.live) - len(r.pending) }
 
 func (r *Replicator) short() bool {
-	return len(r.live) <= r.limits.Min && r.missing() > 0 && !r.resting()
+	return len(r.live) <= r.limits.Min && r.missing() > 0 && !r.backingOff()
 }
 
 func (r *Replicator) fill() {

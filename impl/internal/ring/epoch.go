@@ -14,9 +14,9 @@ const (
 
 // epoch names one ring. Epochs have no order, which a restart would forget.
 type epoch struct {
-	leader guarded.Peer
-	life   guarded.Incarnation
-	number uint64 // from 1
+	leader      guarded.Peer
+	incarnation guarded.Incarnation
+	number      uint64 // from 1
 }
 
 type formation struct {

@@ -15,7 +15,7 @@ type membership struct {
 	digest   uint64                  // of the view
 
 	dismissed  []dismissal // dropped by this node, and perhaps still holding the lock
-	owed       []dismissal // of this node, to be answered once it has let go
+	unanswered []dismissal // by which peers dropped this node; answered once it has released the lock
 	dismissals uint64
 }
 
@@ -28,7 +28,7 @@ type dismissal struct {
 // nil, and can come back by another.
 //
 // A dropped member may not know it yet, and may hold the lock. So the ring waits
-// until that member's component says that it has let go, or it restarts, or
+// until that member's component says that it has released the lock, or it restarts, or
 // (with Proceed) is suspected. If its component is gone, call [Ring.Forget].
 func (r *Ring) SetMembers(members []guarded.Peer) {
 	members = slices.Compact(slices.Sorted(slices.Values(members)))
@@ -50,8 +50,8 @@ func (r *Ring) SetMembers(members []guarded.Peer) {
 	}
 }
 
-// Forget is the caller's word that j, which SetMembers has dropped, does not
-// hold the lock and will not ask for it.
+// Forget stops waiting for j. The caller promises that j,
+// which SetMembers has dropped, does not hold the lock and will not ask for it.
 func (r *Ring) Forget(j guarded.Peer) {
 	r.dismissed = slices.DeleteFunc(r.dismissed, func(d dismissal) bool { return d.peer == j })
 }
@@ -62,17 +62,17 @@ func (r *Ring) addMembership() {
 	}
 	r.Sync("meet a restart", func(m guarded.Message) bool { return m.Hello != 0 }, r.meetRestart)
 	r.Sync("be dismissed", is(dismissMessage), func(m guarded.Message) {
-		r.owed = append(r.owed, dismissal{m.From, decode(m).value})
+		r.unanswered = append(r.unanswered, dismissal{m.From, decode(m).value})
 		r.quit()
 	})
-	r.Async("say gone", func() bool { return len(r.owed) > 0 && !r.holding }, r.sayGone)
+	r.Async("say gone", func() bool { return len(r.unanswered) > 0 && !r.holding }, r.sayGone)
 	r.Sync("hear gone", is(goneMessage), func(m guarded.Message) {
 		answered := dismissal{m.From, decode(m).value}
 		r.dismissed = slices.DeleteFunc(r.dismissed, func(d dismissal) bool { return d == answered })
 	})
 }
 
-func (r *Ring) excused(j guarded.Peer) bool {
+func (r *Ring) leftOut(j guarded.Peer) bool {
 	return r.suspects != nil && j != r.Self() && r.suspects(j)
 }
 
@@ -82,7 +82,7 @@ func (r *Ring) trusted(yield func(guarded.Peer) bool) {
 		return
 	}
 	for _, j := range r.members {
-		if !r.excused(j) && !yield(j) {
+		if !r.leftOut(j) && !yield(j) {
 			return
 		}
 	}
@@ -113,7 +113,7 @@ func (r *Ring) changeView() {
 // the old incarnation even after the leader met the new one.
 func (r *Ring) meetRestart(m guarded.Message) {
 	r.Forget(m.From)
-	r.owed = slices.DeleteFunc(r.owed, func(d dismissal) bool { return d.peer == m.From })
+	r.unanswered = slices.DeleteFunc(r.unanswered, func(d dismissal) bool { return d.peer == m.From })
 	delete(r.invitations, m.From)
 	if slices.Contains(r.view, m.From) {
 		r.quit()
@@ -121,13 +121,13 @@ func (r *Ring) meetRestart(m guarded.Message) {
 }
 
 func (r *Ring) sayGone() {
-	for _, d := range r.owed {
+	for _, d := range r.unanswered {
 		r.send(d.peer, goneMessage, message{value: d.serial})
 	}
-	r.owed = nil
+	r.unanswered = nil
 }
 
 // free holds when neither this node nor one that it dropped can hold the lock.
 func (r *Ring) free() bool {
-	return !r.holding && !slices.ContainsFunc(r.dismissed, func(d dismissal) bool { return !r.excused(d.peer) })
+	return !r.holding && !slices.ContainsFunc(r.dismissed, func(d dismissal) bool { return !r.leftOut(d.peer) })
 }

@@ -25,7 +25,7 @@ type message struct {
 
 func (r *Ring) send(to guarded.Peer, kind byte, m message) {
 	r.body = append(r.body[:0], kind)
-	for _, field := range [...]uint64{uint64(m.epoch.leader), uint64(m.epoch.life), m.epoch.number, m.value} {
+	for _, field := range [...]uint64{uint64(m.epoch.leader), uint64(m.epoch.incarnation), m.epoch.number, m.value} {
 		r.body = binary.AppendUvarint(r.body, field)
 	}
 	r.Send(to, r.body)

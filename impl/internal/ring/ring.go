@@ -6,7 +6,8 @@ import "github.com/dining-chaos/chaos/impl/guarded"
 type Config struct {
 	// Members includes this node, or it takes no part.
 	Members []guarded.Peer
-	// Suspects is a detector's witness. Only Proceed needs it.
+	// Suspects reports whether the failure detector suspects a member.
+	// Only Proceed needs it.
 	Suspects func(guarded.Peer) bool
 	// Proceed reforms the ring around suspected members. Otherwise it waits for them.
 	Proceed bool
@@ -16,7 +17,7 @@ type Config struct {
 type Ring struct {
 	*guarded.Component
 	port    *guarded.Port
-	holding bool // it outlasts the epoch that granted it
+	holding bool // the client holds the lock, perhaps from an epoch that has ended
 
 	membership
 	formation
@@ -39,7 +40,7 @@ func New(c *guarded.Component, port *guarded.Port, config Config) *Ring {
 	return r
 }
 
-// Formed is the witness that this node is in an epoch whose token it has seen.
+// Formed reports whether this node is in an epoch whose token it has seen.
 func (r *Ring) Formed() bool { return r.in > 0 }
 
 // Whole holds while this node's view leaves no member out. It is the ring's

@@ -11,7 +11,7 @@ const (
 
 // token is the state of Dijkstra's ring within one epoch.
 type token struct {
-	cur, in uint64
+	cur, in uint64 // this node's counter, and the last one received from its predecessor
 	// busy says that another lap will follow this one. A follower that passed
 	// the token on without it must ask the leader for the next.
 	busy bool

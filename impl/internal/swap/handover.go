@@ -15,8 +15,9 @@ const (
 	activate = "SWP6 activate the new lock"
 )
 
-// A call that is taken back from the old lock stays asked at the outer port,
-// which is all that carrying it over takes.
+// addHandover adds the actions that pass calls to the running lock, and replace
+// that lock. A call that is withdrawn from the old lock stays open at the outer
+// port, so it is forwarded to the new lock like any other.
 func (s *Switch) addHandover() {
 	s.Async(forward,
 		func() bool { return s.outer.Asked() && s.Active() && s.inner.Idle() },

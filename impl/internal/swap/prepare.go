@@ -1,6 +1,7 @@
 package swap
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,7 +45,7 @@ func (s *Switch) Swap(c Choice, done func(error)) {
 	s.deadline.After(prepareWithin)
 	s.record(history.SwapPropose, s.proposal.epoch(), int(c.Slot))
 	for _, p := range s.peers {
-		if p.party {
+		if p.participant {
 			s.askToPrepare(p)
 		}
 	}
@@ -65,19 +66,18 @@ func (s *Switch) addPrepare() {
 }
 
 func (s *Switch) prepare(m guarded.Message) {
-	r := reader(m.Body[1:])
-	slot := Slot(r.number())
-	asked := r.version()
+	body := bytes.NewBuffer(m.Body[1:])
+	slot, _ := body.ReadByte()
+	asked := readVersion(body)
 	answer := Version{Epoch: asked.Epoch}
-	if err := s.config.Parts.Check(Choice{slot, asked.Name}); err != nil {
+	if err := s.config.Parts.Check(Choice{Slot(slot), asked.Name}); err != nil {
 		answer.Name = err.Error()
 	}
 	s.Send(m.From, answer.appendTo([]byte{preparedMessage}))
 }
 
 func (s *Switch) hearPrepared(m guarded.Message) {
-	r := reader(m.Body[1:])
-	switch answer := r.version(); {
+	switch answer := readVersion(bytes.NewBuffer(m.Body[1:])); {
 	case answer.Epoch != s.serial:
 	case answer.Name != "":
 		s.rollBack(fmt.Errorf("member %d refused: %s", m.From, answer.Name))
@@ -86,11 +86,11 @@ func (s *Switch) hearPrepared(m guarded.Message) {
 	}
 }
 
-// unprepared finds a party that was asked, has not agreed, and meets a condition.
+// unprepared finds a participant that was asked, has not agreed, and meets a condition.
 func (s *Switch) unprepared(condition func(*peer) bool) *peer {
 	i := slices.IndexFunc(s.peers, func(p *peer) bool {
 		agreed, asked := s.proposal.prepared[p.id]
-		return asked && !agreed && p.party && condition(p)
+		return asked && !agreed && p.participant && condition(p)
 	})
 	if i < 0 {
 		return nil

@@ -1,6 +1,7 @@
 package swap
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -17,11 +18,11 @@ const (
 
 // peer is another node with a switch. All of them get this node's reports.
 type peer struct {
-	id     guarded.Peer
-	listed bool // by SetMembers
-	party  bool // to swaps: it has been listed in its present life
-	told   bool // it has been sent the latest report
-	report report
+	id          guarded.Peer
+	listed      bool // it is in the latest list given to SetMembers
+	participant bool // swaps wait for it, since it has been listed at some time after it last started
+	told        bool // it has been sent the latest report
+	report      report
 }
 
 type report struct {
@@ -41,9 +42,9 @@ func (s *Switch) peer(j guarded.Peer) *peer {
 	return s.peers[i]
 }
 
-// awaits holds for a peer without which a swap cannot go on.
+// awaits holds for a peer that a swap must wait for.
 func (s *Switch) awaits(p *peer) bool {
-	return p.party && (!s.config.Proceed || !s.config.Suspects(p.id))
+	return p.participant && (!s.config.Proceed || !s.config.Suspects(p.id))
 }
 
 func (s *Switch) addReports() {
@@ -54,7 +55,7 @@ func (s *Switch) addReports() {
 
 func (s *Switch) state() report { return report{s.setting, !s.outdated()} }
 
-// hasNews keeps quiet about a drain that will be over within this step.
+// hasNews holds when a peer lacks the latest report. A drain that will be over within this step is not reported.
 func (s *Switch) hasNews() bool {
 	if s.outdated() && !s.inner.Held() {
 		return false
@@ -81,10 +82,10 @@ func (s *Switch) sendReports() {
 }
 
 func (s *Switch) hearReport(m guarded.Message) {
-	p, r := s.peer(m.From), reader(m.Body[1:])
+	p, body := s.peer(m.From), bytes.NewBuffer(m.Body[1:])
 	p.report.drained = m.Is(drainedMessage)
 	for slot := range slots {
-		v := r.version()
+		v := readVersion(body)
 		p.report.setting[slot] = v
 		// A joiner was not asked to prepare. If it cannot build the lock, it serves no call.
 		if v.after(s.setting[slot]) && s.config.Parts.Check(Choice{slot, v.Name}) == nil {
@@ -111,8 +112,8 @@ func (s *Switch) meetRestart(m guarded.Message) {
 		return
 	}
 	p := s.peers[i]
-	*p = peer{id: p.id, listed: p.listed, party: p.listed}
-	if s.proposal != nil && p.party {
+	*p = peer{id: p.id, listed: p.listed, participant: p.listed}
+	if s.proposal != nil && p.participant {
 		s.askToPrepare(p)
 	}
 }

@@ -1,6 +1,7 @@
 package swap
 
 import (
+	"bytes"
 	"encoding/binary"
 	"strings"
 )
@@ -35,7 +36,7 @@ func Parse(text string) Choice {
 	return Choice{Lock, strings.ToLower(strings.TrimSpace(text))}
 }
 
-// Version is what a slot holds after so many swaps.
+// Version is what a slot holds after Epoch swaps.
 type Version struct {
 	Epoch uint64
 	Name  string
@@ -47,7 +48,7 @@ func (v Version) after(o Version) bool {
 	return v.Epoch > o.Epoch || (v.Epoch == o.Epoch && v.Name > o.Name)
 }
 
-// Setting has a version for each slot. Slots move apart, so that a swap of one
+// Setting has a version for each slot. Each has its own epoch, so that a swap of one
 // never undoes a swap of another.
 type Setting [slots]Version
 
@@ -56,19 +57,9 @@ func (v Version) appendTo(body []byte) []byte {
 	return append(binary.AppendUvarint(body, uint64(len(v.Name))), v.Name...)
 }
 
-// reader takes a message apart. Past its end there are only zeros.
-type reader []byte
-
-func (r *reader) number() uint64 {
-	n, size := binary.Uvarint(*r)
-	*r = (*r)[max(size, 0):]
-	return n
-}
-
-func (r *reader) version() Version {
-	epoch := r.number()
-	size := r.number()
-	name := (*r)[:min(size, uint64(len(*r)))]
-	*r = (*r)[len(name):]
-	return Version{epoch, string(name)}
+// readVersion reads what appendTo wrote. A message that is too short reads as zeros.
+func readVersion(body *bytes.Buffer) Version {
+	epoch, _ := binary.ReadUvarint(body)
+	size, _ := binary.ReadUvarint(body)
+	return Version{epoch, string(body.Next(int(min(size, uint64(body.Len())))))}
 }

@@ -30,9 +30,10 @@ type Config struct {
 	// Members may include this node. For a swap of the lock it must hold every
 	// node; for the other slots, neighbours are enough.
 	Members []guarded.Peer
-	// Suspects is a detector's witness.
+	// Suspects reports whether the failure detector suspects a member.
 	Suspects func(guarded.Peer) bool
-	// Proceed swaps without the suspected. Otherwise a suspicion rolls back a
+	// Proceed swaps without waiting for suspected members.
+	// Otherwise a suspicion rolls back a
 	// swap that is being prepared, and a later stage waits for the member.
 	Proceed bool
 }
@@ -48,8 +49,8 @@ type Switch struct {
 	serial   uint64 // of the last proposal
 	deadline *guarded.Timer
 
-	outer   *guarded.Port
-	inner   *guarded.Port // nil while no lock runs
+	outer   *guarded.Port // to the client
+	inner   *guarded.Port // to the running lock; nil while there is none
 	running Version
 }
 
@@ -64,23 +65,23 @@ func New(c *guarded.Component, port *guarded.Port, config Config) *Switch {
 	return s
 }
 
-// Setting is the latest that this node knows of.
+// Setting is the latest choice of parts that this node knows of.
 func (s *Switch) Setting() Setting { return s.setting }
 
-// Active is the witness that the lock of the Setting serves this node's calls.
+// Active reports whether the lock that Setting names is serving this node's calls.
 func (s *Switch) Active() bool { return s.inner != nil && s.running == s.setting[Lock] }
 
-// First holds at the least member that is not suspected. It picks one initiator
-// where every member has the same wish.
+// First reports whether this node has the lowest id of the members not suspected.
+// It picks one initiator when every member wants the same swap.
 func (s *Switch) First() bool {
 	return !slices.ContainsFunc(s.peers, func(p *peer) bool {
 		return p.id < s.Self() && p.listed && !s.config.Suspects(p.id)
 	})
 }
 
-// SetMembers takes a new list; the lock in force needs to be told apart. A
-// dropped member may not know it yet, so swaps still wait for its switch, until
-// it restarts or [Switch.Forget] is called.
+// SetMembers replaces the list of members. The caller must also give the list to
+// the running lock. A dropped member may not know yet that it was dropped, so
+// swaps still wait for its switch until it restarts.
 func (s *Switch) SetMembers(members []guarded.Peer) {
 	for _, p := range s.peers {
 		p.listed = false
@@ -88,15 +89,9 @@ func (s *Switch) SetMembers(members []guarded.Peer) {
 	for _, j := range members {
 		if j != s.Self() {
 			p := s.peer(j)
-			p.listed, p.party = true, true
+			p.listed, p.participant = true, true
 		}
 	}
-}
-
-// Forget is the caller's word that j, which SetMembers has dropped, does not
-// hold the lock and will not ask for it.
-func (s *Switch) Forget(j guarded.Peer) {
-	s.peers = slices.DeleteFunc(s.peers, func(p *peer) bool { return p.id == j && !p.listed })
 }
 
 func (s *Switch) record(kind history.Kind, epoch uint64, aux int) {

@@ -1,0 +1,93 @@
+package dining
+
+// DropLateFork plants an Action 4 that keeps a fork only while hungry.
+func DropLateFork(d *Diner) {
+	d.Action(ObtainSharedFork).Replace(func() {
+		d.receiveFork(d.Message()).fork = d.state == hungry
+	})
+}
+
+// EatOnAnySuspicion plants an oracle by which one suspected neighbour excuses
+// every missing fork.
+func EatOnAnySuspicion(d *Diner) {
+	d.Action(EnterCriticalSection).Or(oracle, func() bool {
+		return d.state == hungry && d.some(func(e *edge) bool { return d.suspects(e.peer) })
+	})
+}
+
+// ForgeFork plants an Action 5 that claims the forks of suspected neighbours.
+func ForgeFork(d *Diner) {
+	d.Action(EnterCriticalSection).Replace(func() {
+		for _, e := range d.edges {
+			e.fork = true
+		}
+		d.enterCriticalSection()
+	})
+}
+
+// ForgetDeferred plants an Action 6 that sends no forks.
+func ForgetDeferred(d *Diner) {
+	d.Action(ExitCriticalSection).Replace(func() {
+		d.lower()
+		d.think()
+	})
+}
+
+// GrantWhileEating plants an Action 3 that treats eating as thinking.
+func GrantWhileEating(d *Diner) {
+	d.Action(SendForkOrDefer).Replace(func() {
+		e := d.receiveRequest(d.Message())
+		e.token = true
+		if d.state != hungry || d.priority().below(e.priority()) {
+			d.sendFork(e)
+			e.fork = false
+		}
+	})
+}
+
+// KeepFork plants an Action 6 that sends deferred forks and keeps them too.
+func KeepFork(d *Diner) {
+	d.Action(ExitCriticalSection).Replace(func() {
+		d.lower()
+		d.think()
+		for _, e := range d.edges {
+			if e.token && e.fork {
+				d.sendFork(e)
+			}
+		}
+	})
+}
+
+// NoLower plants an Action 6 that leaves the height as it is.
+func NoLower(d *Diner) {
+	d.Action(ExitCriticalSection).Replace(func() {
+		d.think()
+		d.sendDeferredForks()
+	})
+}
+
+// NoRerequest plants an Action 2 that runs once for each hunger, so a fork
+// that was yielded is never asked for again.
+func NoRerequest(d *Diner) {
+	asked := false
+	d.Action(BecomeHungry).Replace(func() {
+		d.state, asked = hungry, false
+	})
+	d.Action(RequestMissingForks).And("once", func() bool { return !asked })
+	d.Action(RequestMissingForks).Replace(func() {
+		d.requestMissingForks()
+		asked = true
+	})
+}
+
+// TiesDefer plants an Action 3 that compares heights and forgets the ids.
+func TiesDefer(d *Diner) {
+	d.Action(SendForkOrDefer).Replace(func() {
+		e := d.receiveRequest(d.Message())
+		e.token = true
+		if d.state == thinking || (d.state == hungry && d.height < e.height) {
+			d.sendFork(e)
+			e.fork = false
+		}
+	})
+}
