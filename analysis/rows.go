@@ -100,7 +100,7 @@ func onlyIf(present bool, rows ...Row) []Row {
 }
 
 func (r *Results) mealRows() []Row {
-	meals := check.NewRow("meals", "%d, %.1f a second; fairness %.3f; at most %s", r.Meals, r.MealsPerSecond, r.Fairness, check.Count(r.MaxOvertakes, "overtake"))
+	meals := check.NewRow("meals", "%d, %.1f a second; fairness %.3f; at most %s", r.Meals, r.MealsPerSecond, r.Fairness, names.Count(r.MaxOvertakes, "overtake"))
 	messages := check.Absent
 	if r.MessagesPerMeal != nil {
 		messages = *r.MessagesPerMeal
@@ -115,7 +115,7 @@ func (r *Results) mealRows() []Row {
 	}
 	w := r.Wait
 	return onlyIf(w.Count > 0,
-		check.With(meals, Figure{Name: "meals", Heading: "meals/s", Value: r.MealsPerSecond, Unit: PerSecond, Note: check.Count(r.Meals, "meal")}),
+		check.With(meals, Figure{Name: "meals", Heading: "meals/s", Value: r.MealsPerSecond, Unit: PerSecond, Note: names.Count(r.Meals, "meal")}),
 		check.With(check.NewRow("wait", "%s", percentiles(w)),
 			wait("p50", w.P50, false, ""), wait("p90", w.P90, true, ""),
 			wait("p99", w.P99, false, fmt.Sprintf("p50 %s, max %s", names.Short(w.P50), names.Short(w.Max))),
@@ -138,7 +138,7 @@ func (r *Results) detectorRows() []Row {
 	d, text, note := cmp.Or(r.Detector, &DetectorQuality{}), "no mistakes", "by the detector"
 	if r.Mistakes.Count > 0 {
 		note = "the longest " + names.Short(r.Mistakes.Max)
-		text = check.Count(r.Mistakes.Count, "mistake") + ", " + note
+		text = names.Count(r.Mistakes.Count, "mistake") + ", " + note
 	}
 	if d.Detection.Count > 0 {
 		text += "; crashes detected in " + names.Short(d.Detection.Max)
@@ -164,7 +164,7 @@ func (r *Results) recoveryRows() []Row {
 		check.If(r.Calm > 0, check.Detail("calm", "from %s", check.Instant(r.Calm))),
 	},
 		onlyIf(r.Polling == nil, check.With(converged, Figure{Name: "converge", Heading: "to converge", Value: check.Millis(r.TimeToConverge), Unit: Milliseconds})),
-		onlyIf(r.Wait.Count > 0, check.With(check.If(r.StarvationHops > 0, check.Detail("starvation", "reached %s from a crash", check.Count(r.StarvationHops, "hop"))),
+		onlyIf(r.Wait.Count > 0, check.With(check.If(r.StarvationHops > 0, check.Detail("starvation", "reached %s from a crash", names.Count(r.StarvationHops, "hop"))),
 			Figure{Name: "starved", Value: float64(len(r.Starved) + r.StarvedOmitted), Optional: true},
 			Figure{Name: "hops", Heading: "starvation hops", Value: float64(r.StarvationHops), Optional: true})))
 }

@@ -6,6 +6,7 @@
 package clock
 
 import (
+	"context"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,4 +19,13 @@ func Now() time.Duration {
 	// It fails only for a clock that does not exist.
 	_ = unix.ClockGettime(monotonic, &ts)
 	return time.Duration(ts.Nano())
+}
+
+// Sleep waits for d, or until ctx ends. It reports whether ctx is still live.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }

@@ -106,6 +106,14 @@ func Duration(text string, least, most time.Duration) (time.Duration, error) {
 	return d, nil
 }
 
+// Count writes "1 meal" or "2 meals".
+func Count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 // Short writes a span for people, to three significant digits or so.
 func Short(d time.Duration) string {
 	unit := time.Nanosecond

@@ -175,7 +175,7 @@ func (a *app) shrink(ctx context.Context, f *explore.Failure, budget time.Durati
 }
 
 func size(p plan.Plan) string {
-	return fmt.Sprintf("%s, %s and a run of %s", plural(p.Nodes, "node"), plural(len(p.Faults), "fault"), names.Short(p.Length()))
+	return fmt.Sprintf("%s, %s and a run of %s", names.Count(p.Nodes, "node"), names.Count(len(p.Faults), "fault"), names.Short(p.Length()))
 }
 
 func (e exploration) verdict(expected []string, failure *explore.Failure) analysis.Status {
@@ -212,7 +212,7 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 		return err
 	}
 	for _, d := range e.Doubts {
-		a.printf("\n%s was unknown in %s. In the first, %s\nIt drew: %s\n", d.Check, plural(d.Runs, "run"), printable(d.Reason), strings.Join(d.Drawn, " "))
+		a.printf("\n%s was unknown in %s. In the first, %s\nIt drew: %s\n", d.Check, names.Count(d.Runs, "run"), printable(d.Reason), strings.Join(d.Drawn, " "))
 	}
 	if failure == nil {
 		a.printf("\nNo failure found.\n")

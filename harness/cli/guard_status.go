@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/impl/mdmc"
 )
 
@@ -35,7 +36,7 @@ func (m *manager) printStatus(s mdmc.Status) {
 	if !s.Ready {
 		state = "holding all calls until it hears from its peers"
 	}
-	m.printf("sidecar %s: %s; %s held\n", printable(s.Name), state, plural(s.Held, "call"))
+	m.printf("sidecar %s: %s; %s held\n", printable(s.Name), state, names.Count(s.Held, "call"))
 	var peers, targets [][]string
 	for _, p := range s.Peers {
 		peers = append(peers, []string{p.Name, p.Address, fmt.Sprint(p.Suspected)})

@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -106,7 +107,7 @@ func describe(p plan.Plan) string {
 	if p.Sim {
 		where = "simulated"
 	}
-	cast := plural(p.Nodes, "node")
+	cast := names.Count(p.Nodes, "node")
 	if harness.Dines(p) {
 		cast = fmt.Sprintf("%s of %d, %s load", p.Topology, p.Nodes, p.Workload)
 	}
@@ -116,7 +117,7 @@ func describe(p plan.Plan) string {
 func describeProgress(p harness.Progress) string {
 	text := p.Phase
 	if p.Meals > 0 {
-		text += ", " + plural(p.Meals, "meal")
+		text += ", " + names.Count(p.Meals, "meal")
 	}
 	if len(p.Faults) > 0 {
 		text += ": " + strings.Join(p.Faults, ", ")

@@ -78,10 +78,3 @@ func (a *app) progressBar(total int64, options ...progressbar.Option) *progressb
 		progressbar.OptionClearOnFinish(),
 	}, options...)...)
 }
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
@@ -131,7 +132,7 @@ func (c *Comparison) describe() []string {
 	if !c.sameFaults() {
 		mixed = append(mixed, "the fault schedule of a seed")
 	}
-	notes := []string{fmt.Sprintf("%s a row, %s: %s.", plural(len(c.Seeds), "seed"), c.runtimes(), strings.Join(shared, ", "))}
+	notes := []string{fmt.Sprintf("%s a row, %s: %s.", names.Count(len(c.Seeds), "seed"), c.runtimes(), strings.Join(shared, ", "))}
 	if mixed != nil {
 		notes = append(notes, "Rows also differ in: "+strings.Join(mixed, "; ")+".")
 	}
@@ -167,11 +168,4 @@ func (c *Comparison) runtimes() string {
 		return "simulated"
 	}
 	return "on real processes"
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

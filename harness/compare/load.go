@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/analysis/table"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/command"
@@ -148,7 +149,7 @@ func (m *merger) gap() string {
 	if len(m.missing) == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("Missing: %d of %s", len(m.missing), plural(m.Runs(), "run"))
+	text := fmt.Sprintf("Missing: %d of %s", len(m.missing), names.Count(m.Runs(), "run"))
 	if m.Shards < 2 {
 		return text + "."
 	}

@@ -8,11 +8,13 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // machine describes the hardware, without naming the host.
 var machine = sync.OnceValue(func() string {
-	return fmt.Sprintf("%s × %s, %s/%s", plural(runtime.NumCPU(), "core"), processor(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s × %s, %s/%s", names.Count(runtime.NumCPU(), "core"), processor(), runtime.GOOS, runtime.GOARCH)
 })
 
 func processor() string {

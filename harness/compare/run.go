@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/analysis/table"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
@@ -43,7 +44,7 @@ type Batch struct {
 // Open readies the comparison's folder, and finds what is left to do in it.
 func (c *Comparison) Open(opts Options) (*Batch, error) {
 	if opts.Shard.of > c.Runs() {
-		return nil, trial.Input(fmt.Errorf("--shard: there are %s, too few for %d slices", plural(c.Runs(), "run"), opts.Shard.of))
+		return nil, trial.Input(fmt.Errorf("--shard: there are %s, too few for %d slices", names.Count(c.Runs(), "run"), opts.Shard.of))
 	}
 	if err := opts.View.Check(c.Axes); err != nil {
 		return nil, trial.Input(err)

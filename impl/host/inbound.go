@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
@@ -28,7 +29,7 @@ func (l *Loop) accept() {
 		conn, err := l.network.Listener.Accept()
 		if err == nil {
 			l.workers.Go(func() { l.serve(conn) })
-		} else if !l.sleep(longestBackoff) {
+		} else if !clock.Sleep(l.ctx, longestBackoff) {
 			return
 		}
 	}

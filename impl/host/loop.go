@@ -149,13 +149,3 @@ func (l *Loop) tick() {
 		_ = l.Do(func() { l.wake, l.ticks = guarded.Never, l.ticks+1 })
 	}
 }
-
-// sleep reports false if the loop stops first.
-func (l *Loop) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-l.ctx.Done():
-		return false
-	}
-}

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
@@ -76,7 +77,7 @@ func (l *Loop) keepConnected(to guarded.Peer, st *stream) {
 				backoff = shortestBackoff
 			}
 		}
-		if !l.sleep(backoff) {
+		if !clock.Sleep(l.ctx, backoff) {
 			return
 		}
 	}

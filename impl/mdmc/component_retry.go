@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -52,10 +53,8 @@ func (r retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err == nil {
 			_ = res.Body.Close()
 		}
-		select {
-		case <-req.Context().Done():
+		if !clock.Sleep(req.Context(), firstBackoff<<(try-1)) {
 			return nil, req.Context().Err()
-		case <-time.After(firstBackoff << (try - 1)):
 		}
 		if req = req.Clone(req.Context()); req.Body != nil {
 			req.Body, _ = req.GetBody()

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/dining-chaos/chaos/analysis/clock"
 )
 
 // Leave lets the calls and sessions under way end, tells the peers to go on
@@ -53,10 +55,8 @@ func (s *Sidecar) await(ctx context.Context, done func() bool) error {
 		if err := s.loop.Do(func() { ok = done() }); ok || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

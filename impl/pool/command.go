@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/dining-chaos/chaos/analysis/clock"
 )
 
 const (
@@ -102,7 +104,7 @@ func (c Command) watch(ctx context.Context, addr string, up func(string)) error 
 	if c.Health == "" {
 		<-ctx.Done()
 	}
-	for sleep(ctx, silence/4) && c.answers(ctx, addr, silence, silence/4) { //nolint:revive // the condition is the work
+	for clock.Sleep(ctx, silence/4) && c.answers(ctx, addr, silence, silence/4) { //nolint:revive // the condition is the work
 	}
 	return fmt.Errorf("it did not answer GET %s for %v", c.Health, silence)
 }
@@ -111,7 +113,7 @@ func (c Command) answers(ctx context.Context, addr string, within, every time.Du
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	for !c.probe(ctx, addr) {
-		if !sleep(ctx, every) {
+		if !clock.Sleep(ctx, every) {
 			return false
 		}
 	}
@@ -162,13 +164,4 @@ func freePort() (string, error) {
 		return "", err
 	}
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

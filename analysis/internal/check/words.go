@@ -56,14 +56,6 @@ func Clip(text string, most int) string {
 // Instant writes a time precisely enough to find the event in the history.
 func Instant(t time.Duration) string { return t.Round(time.Microsecond).String() }
 
-// Count writes "1 meal" or "2 meals".
-func Count[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // Others is the ending of a reason that describes one of n similar cases.
 func Others(n int) string {
 	if n < 2 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // Forks follows each edge's fork and token, and compares with what the
@@ -30,7 +31,7 @@ func Forks(t *check.Run) check.Check {
 	case model.received == 0:
 		return check.Unknown("no fork or request was recorded as received")
 	}
-	return check.Pass("one fork and one token on each edge, through %s", check.Count(model.received, "message"))
+	return check.Pass("one fork and one token on each edge, through %s", names.Count(model.received, "message"))
 }
 
 type forkModel struct {

@@ -6,6 +6,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // Overtaking checks two bounds on each wait. With d = dist(i, j) as j
@@ -30,7 +31,7 @@ func Overtaking(t *check.Run) check.Check {
 	case o.contested == 0:
 		return check.Unknown("no request for a fork was recorded during a wait")
 	}
-	return check.Pass("both bounds held in every wait, through %s", check.Count(o.contested, "request"))
+	return check.Pass("both bounds held in every wait, through %s", names.Count(o.contested, "request"))
 }
 
 type overtaking struct {
@@ -110,7 +111,7 @@ func (o *overtaking) stepEnd(end int, e *history.Event) {
 		b.deferred = false
 		if b.yields++; b.armed && b.yields > b.d+1 {
 			o.Violate(check.Fail("%s yielded its fork to %s %s in one wait, by %s, but their heights allow %d",
-				o.Name(e.Node), o.Name(e.Peer), check.Count(b.yields, "time"), check.Instant(e.T), b.d+1), *o.hungry[e.Node], *e)
+				o.Name(e.Node), o.Name(e.Peer), names.Count(b.yields, "time"), check.Instant(e.T), b.d+1), *o.hungry[e.Node], *e)
 		}
 	}
 }
@@ -123,6 +124,6 @@ func (o *overtaking) beginMeal(end int, eat *history.Event) {
 	}
 	if waiter.meals++; waiter.meals > waiter.d {
 		o.Violate(check.Fail("%s began %s in one wait of %s while it held that request, by %s, but their heights allow %d",
-			o.Name(eat.Node), check.Count(waiter.meals, "meal"), o.Name(j), check.Instant(eat.T), waiter.d), *o.hungry[j], *eat)
+			o.Name(eat.Node), names.Count(waiter.meals, "meal"), o.Name(j), check.Instant(eat.T), waiter.d), *o.hungry[j], *eat)
 	}
 }

@@ -23,11 +23,11 @@ func Exclusion(t *check.Run) check.Check {
 	case !someEdgeAte(t):
 		return check.Unknown("no two neighbours both ate, so nothing was kept apart")
 	case counts.Total == 0:
-		return check.Pass("no neighbours ate together in %s", check.Count(t.MealsBegunFrom(0), "meal"))
+		return check.Pass("no neighbours ate together in %s", names.Count(t.MealsBegunFrom(0), "meal"))
 	case t.History.Suspicions:
-		return check.Pass("%s, each explained by a suspicion", check.Count(counts.Total, "overlap"))
+		return check.Pass("%s, each explained by a suspicion", names.Count(counts.Total, "overlap"))
 	}
-	return check.Pass("%s, each during a fault or soon after one", check.Count(counts.Total, "overlap"))
+	return check.Pass("%s, each during a fault or soon after one", names.Count(counts.Total, "overlap"))
 }
 
 func someEdgeAte(t *check.Run) bool {

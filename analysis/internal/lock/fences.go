@@ -6,6 +6,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // Fences checks that each meal's fence is above those of the meals that its node and its
@@ -30,7 +31,7 @@ func Fences(t *check.Run) check.Check {
 	if !someEdgeAte(t) {
 		return check.Unknown("no two neighbours both ate, so no fences were compared")
 	}
-	return check.Pass("fences only rose over %s", check.Count(t.MealsBegunFrom(0), "meal"))
+	return check.Pass("fences only rose over %s", names.Count(t.MealsBegunFrom(0), "meal"))
 }
 
 // rivals are a node and its neighbours.

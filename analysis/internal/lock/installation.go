@@ -30,9 +30,9 @@ type Installation struct {
 // InstallationRows writes what the resources saw.
 func InstallationRows(i *Installation) []check.Row {
 	rows := []check.Row{check.NewRow("installation", "%s before, %d once in force; %d at resources that do not match; %s",
-		check.Count(i.OverlapsBefore, "overlap"), i.OverlapsAfter, i.ParallelUses, check.Count(i.FailedCalls, "failed call"))}
+		names.Count(i.OverlapsBefore, "overlap"), i.OverlapsAfter, i.ParallelUses, names.Count(i.FailedCalls, "failed call"))}
 	if i.InForce != nil {
-		rows = append(rows, check.Detail("in force", "from %s; %s since, %d with late joiners", names.Short(*i.InForce), check.Count(i.UsesAfter, "use"), i.LateJoinerUses))
+		rows = append(rows, check.Detail("in force", "from %s; %s since, %d with late joiners", names.Short(*i.InForce), names.Count(i.UsesAfter, "use"), i.LateJoinerUses))
 	}
 	return rows
 }
@@ -208,7 +208,7 @@ func (in *installation) verdict() check.Check {
 		after = strconv.Itoa(in.OverlapsAfter) + ", each explained,"
 	}
 	return check.Pass("%s before the lock was in force at %s, and %s in %s since (%d with late joiners); other resources still ran in parallel",
-		check.Count(in.OverlapsBefore, "overlap"), names.Short(*in.InForce), after, check.Count(in.UsesAfter, "use"), in.LateJoinerUses)
+		names.Count(in.OverlapsBefore, "overlap"), names.Short(*in.InForce), after, names.Count(in.UsesAfter, "use"), in.LateJoinerUses)
 }
 
 // notInForce judges a run in which something that was ordered, or needed, never came into force.
@@ -224,7 +224,7 @@ func (in *installation) notInForce() check.Check {
 	case in.InForce != nil:
 		return check.Check{}
 	case in.OverlapsBefore > 0 && in.Ended:
-		return in.Place(check.Fail("nothing was installed, and exclusive resources saw %s", check.Count(in.OverlapsBefore, "overlap")), timeline.Between(0, in.End))
+		return in.Place(check.Fail("nothing was installed, and exclusive resources saw %s", names.Count(in.OverlapsBefore, "overlap")), timeline.Between(0, in.End))
 	}
 	return check.Unknown("nothing was installed")
 }

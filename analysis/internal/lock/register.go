@@ -52,11 +52,11 @@ func Register(t *check.Run) (check.Check, *CounterSummary) {
 	}
 	switch {
 	case sum.Lost != 0:
-		return t.Place(check.Fail("%s left the counters at %d", check.Count(sum.Updates, "update"), sum.Final), timeline.Between(0, t.End)), &sum
+		return t.Place(check.Fail("%s left the counters at %d", names.Count(sum.Updates, "update"), sum.Final), timeline.Between(0, t.End)), &sum
 	case !slices.ContainsFunc(slices.Collect(maps.Values(counters)), shared):
 		return check.Unknown("no two nodes updated the same counter"), &sum
 	}
-	return check.Pass("Porcupine finds an order for %s, and none was lost", check.Count(sum.Updates, "update")), &sum
+	return check.Pass("Porcupine finds an order for %s, and none was lost", names.Count(sum.Updates, "update")), &sum
 }
 
 func shared(updates []update) bool {
@@ -114,7 +114,7 @@ func lostUpdate(t *check.Run, before history.Event, piece []update, sum CounterS
 		}
 		before = u.write
 	}
-	c := check.Fail("%d of %s were lost: %s read %d at %s, and at %s wrote %d over ", sum.Lost, check.Count(sum.Updates, "update"),
+	c := check.Fail("%d of %s were lost: %s read %d at %s, and at %s wrote %d over ", sum.Lost, names.Count(sum.Updates, "update"),
 		t.Name(u.write.Node), u.read.Value, check.Instant(u.read.T), check.Instant(u.write.T), u.write.Value)
 	if before.Kind != history.CounterWrite {
 		c.Reason += "the first 0"

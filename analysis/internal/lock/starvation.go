@@ -169,7 +169,7 @@ func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures S
 		down := t.Lanes[crash.Source].Down
 		at := down[len(down)-1].From
 		events = append(events, check.Happened(at, crash.Source, history.Crash))
-		c.Reason += fmt.Sprintf(", %s from %s, which crashed at %s", check.Count(crash.Hops, "hop"), t.Name(crash.Source), check.Instant(at))
+		c.Reason += fmt.Sprintf(", %s from %s, which crashed at %s", names.Count(crash.Hops, "hop"), t.Name(crash.Source), check.Instant(at))
 	}
 	return t.Place(c, timeline.Between(first.Hungry, t.End), events...), figures
 }

@@ -96,7 +96,7 @@ func AvailabilityRows(f *AvailabilityFigures) []check.Row {
 		check.With(servers,
 			check.Figure{Name: "no-server", Value: check.Millis(f.NoServer), Unit: check.Milliseconds},
 			check.Figure{Name: "servers-started", Value: float64(f.Started), Note: names.Short(f.NoServer) + " with none running"}),
-		check.With(check.NewRow("thresholds", "min %d and max %d, after %s by RP2", f.Min, f.Max, check.Count(f.Raises, "raise")),
+		check.With(check.NewRow("thresholds", "min %d and max %d, after %s by RP2", f.Min, f.Max, names.Count(f.Raises, "raise")),
 			check.Figure{Name: "raises", Value: float64(f.Raises), Note: fmt.Sprintf("by RP2; min %d, max %d at the end", f.Min, f.Max)}),
 	}
 }
@@ -122,7 +122,7 @@ func (f *fleetTrace) settled(ending time.Duration) check.Check {
 		return check.Unknown("no call was served in the last %s", names.Short(f.End-ending))
 	}
 	last := f.capacities[len(f.capacities)-1]
-	return check.Pass("%s at the end, above the minimum of %d, and no call failed once it was calm", check.Count(last.Servers, "server"), last.Min)
+	return check.Pass("%s at the end, above the minimum of %d, and no call failed once it was calm", names.Count(last.Servers, "server"), last.Min)
 }
 
 func (f *fleetTrace) follow() *AvailabilityFigures {
@@ -180,7 +180,7 @@ func (f *fleetTrace) surplus() check.Check {
 	for _, c := range f.capacities {
 		explained := len(f.Mistakes) > 0 && f.Mistakes[0].From <= c.From && c.To <= f.quiet+f.History.Patience
 		if c.Servers > c.Max && !explained {
-			return f.Place(check.Fail("%s ran from %s, past the maximum of %d", check.Count(c.Servers, "server"), check.Instant(c.From), c.Max), c.Span, c.cause)
+			return f.Place(check.Fail("%s ran from %s, past the maximum of %d", names.Count(c.Servers, "server"), check.Instant(c.From), c.Max), c.Span, c.cause)
 		}
 	}
 	return check.Check{}
@@ -191,13 +191,13 @@ func (f *fleetTrace) shortfall(verdict func(string, ...any) check.Check, from ti
 	for _, c := range f.capacities {
 		if c.To > from && c.Servers <= c.Min {
 			return f.Place(verdict("%s ran for %s from %s, where RP1 is to keep more than %d",
-				check.Count(c.Servers, "server"), names.Short(c.Length()), check.Instant(c.From), c.Min), c.Span, c.cause)
+				names.Count(c.Servers, "server"), names.Short(c.Length()), check.Instant(c.From), c.Min), c.Span, c.cause)
 		}
 	}
 	for _, c := range f.tallies {
 		if c.From >= from && c.Aux > 0 {
 			return f.Place(verdict("%s failed between %s and %s, though it was calm from %s",
-				check.Count(c.Aux, "call"), check.Instant(c.From), check.Instant(c.To), check.Instant(f.quiet)), c.Span, c.Event)
+				names.Count(c.Aux, "call"), check.Instant(c.From), check.Instant(c.To), check.Instant(f.quiet)), c.Span, c.Event)
 		}
 	}
 	return check.Check{}

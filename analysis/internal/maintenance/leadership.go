@@ -29,7 +29,7 @@ type ElectionFigures struct {
 // ElectionRows writes an election's figures.
 func ElectionRows(f *ElectionFigures) []check.Row {
 	return []check.Row{
-		check.With(check.NewRow("leader", "%s in %s; disputed for %s in all", check.Count(f.Changes, "change"), check.Count(f.Terms, "term"), names.Short(f.Disputed)),
+		check.With(check.NewRow("leader", "%s in %s; disputed for %s in all", names.Count(f.Changes, "change"), names.Count(f.Terms, "term"), names.Short(f.Disputed)),
 			check.Figure{Name: "terms", Value: float64(f.Terms), Note: "the last agreed leader: " + cmp.Or(f.Leader, "none")},
 			check.Figure{Name: "leader-changes", Value: float64(f.Changes), Note: "as all live nodes saw them"},
 			check.Figure{Name: "disputed", Value: check.Millis(f.Disputed), Unit: check.Milliseconds, Note: "in all"}),
@@ -66,7 +66,7 @@ func Leadership(t *check.Run) (check.Check, *ElectionFigures) {
 		return check.Unknown("a live node was suspected as late as %s, so the election had no time to settle", check.Instant(t.LastMistake())), s.figures()
 	}
 	return check.Pass("all live nodes agree on %s, the best of its term; %s of leader in %s",
-		t.Name(s.agreed), check.Count(s.changes, "change"), check.Count(len(s.terms), "term")), s.figures()
+		t.Name(s.agreed), names.Count(s.changes, "change"), names.Count(len(s.terms), "term")), s.figures()
 }
 
 func (s *electionTrace) figures() *ElectionFigures {

@@ -69,7 +69,7 @@ func Responsiveness(t *check.Run) (check.Check, *PollingFigures) {
 	case figures.Hits == 0:
 		return check.Unknown("no poll found any work"), figures
 	}
-	return check.Pass("%s, each within the bound of the one before, pauses aside", check.Count(figures.Polls, "poll")), figures
+	return check.Pass("%s, each within the bound of the one before, pauses aside", names.Count(figures.Polls, "poll")), figures
 }
 
 func describeGap(t *check.Run, verdict func(string, ...any) check.Check, g gap) check.Check {

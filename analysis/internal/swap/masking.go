@@ -8,6 +8,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // MaskingFigures counts overlaps by whether both meals began under the safety condition.
@@ -18,7 +19,7 @@ type MaskingFigures struct {
 
 // MaskingRows writes the overlaps before and under the safety condition.
 func MaskingRows(f *MaskingFigures) []check.Row {
-	return []check.Row{check.Detail("masking", "%s before the safety condition, %d under it", check.Count(f.OverlapsBefore, "overlap"), f.OverlapsAfter)}
+	return []check.Row{check.Detail("masking", "%s before the safety condition, %d under it", names.Count(f.OverlapsBefore, "overlap"), f.OverlapsAfter)}
 }
 
 // Masking checks that two meals never overlap once both nodes have had the safety
@@ -43,5 +44,5 @@ func Masking(t *check.Run) (check.Check, *MaskingFigures) {
 	case !slices.ContainsFunc(t.Suspicions, func(s timeline.Suspicion) bool { return s.To > last.T }):
 		return check.Unknown("nobody was suspected after %s, so the safety condition was never put to the test", check.Instant(last.T)), figures
 	}
-	return check.Pass("%s before the safety condition, and none under it", check.Count(figures.OverlapsBefore, "overlap")), figures
+	return check.Pass("%s before the safety condition, and none under it", names.Count(figures.OverlapsBefore, "overlap")), figures
 }

@@ -16,7 +16,7 @@ type MonitorFigures struct {
 
 // MonitorRows writes the monitors' figures.
 func MonitorRows(f *MonitorFigures) []check.Row {
-	return []check.Row{check.Detail("monitor", "%s; %s seen to overlap", check.Count(f.Alarms, "alarm"), check.Count(f.OverlapsSeen, "meal"))}
+	return []check.Row{check.Detail("monitor", "%s; %s seen to overlap", names.Count(f.Alarms, "alarm"), names.Count(f.OverlapsSeen, "meal"))}
 }
 
 // Monitored holds the figures of the monitors, and of the swaps that they asked for.
@@ -43,7 +43,7 @@ func Monitor(t *check.Run) (check.Check, Monitored) {
 	if !m.Failed() && !m.started {
 		return check.Unknown("no monitor was started"), figures
 	}
-	passed := check.Pass("%s, each with grounds, and none missed; %s seen to overlap", check.Count(m.seen.Alarms, "alarm"), check.Count(m.seen.OverlapsSeen, "meal"))
+	passed := check.Pass("%s, each with grounds, and none missed; %s seen to overlap", names.Count(m.seen.Alarms, "alarm"), names.Count(m.seen.OverlapsSeen, "meal"))
 	return check.First(m.problem(), passed), figures
 }
 
@@ -117,7 +117,7 @@ func (m *monitorTrace) checkRaised(now time.Duration) {
 	for _, e := range m.pending {
 		if s := &m.monitors[e.Node]; s.start != nil && !s.raised {
 			m.Violate(check.Fail("%s's monitor stayed quiet at %s, after %s within %s",
-				m.Name(e.Node), check.Instant(e.T), check.Count(s.start.Value, "mistake"), names.Short(time.Duration(s.start.Aux))), *e)
+				m.Name(e.Node), check.Instant(e.T), names.Count(s.start.Value, "mistake"), names.Short(time.Duration(s.start.Aux))), *e)
 		}
 	}
 	m.pending = nil
@@ -135,6 +135,6 @@ func (m *monitorTrace) seeOverlaps(e *history.Event, s *monitorState) {
 	m.seen.OverlapsSeen += int(e.Value)
 	if len(m.Overlaps) == m.OverlapCounts.Total && s.overlaps > m.overlapsByNode[e.Node] {
 		m.Violate(check.Fail("%s's monitor had seen %s overlap by %s, but only %d ever did",
-			m.Name(e.Node), check.Count(s.overlaps, "meal"), check.Instant(e.T), m.overlapsByNode[e.Node]), *e)
+			m.Name(e.Node), names.Count(s.overlaps, "meal"), check.Instant(e.T), m.overlapsByNode[e.Node]), *e)
 	}
 }

@@ -44,7 +44,7 @@ func Preference(t *check.Run) (check.Check, *SwapFigures) {
 	if why == "" {
 		why = "the last load suits either lock"
 	}
-	return check.Pass("%s, each lock in force for %s or more; %s", check.Count(s.figures.Count, "swap"), names.Short(dwell), why), &s.figures
+	return check.Pass("%s, each lock in force for %s or more; %s", names.Count(s.figures.Count, "swap"), names.Short(dwell), why), &s.figures
 }
 
 // checkDwell returns the least time for which auto-swap promised to leave a lock in force.

@@ -44,7 +44,7 @@ func Swap(t *check.Run) (check.Check, *SwapFigures) {
 		return lock.PlaceOverlap(t, c, t.Overlaps[0]), f
 	default:
 		return check.Pass("%s in force on every live node; %s carried over; the longest stall was %s",
-			check.Count(f.Count, "swap"), check.Count(f.Carried, "waiting call"), names.Short(f.LongestStall)), f
+			names.Count(f.Count, "swap"), names.Count(f.Carried, "waiting call"), names.Short(f.LongestStall)), f
 	}
 }
 

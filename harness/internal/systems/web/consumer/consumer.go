@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/dining-chaos/chaos/analysis/clock"
 )
 
 // Resource is where to call, and from when until when.
@@ -51,10 +53,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 				return err
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Duration(c.Rand.ExpFloat64() * float64(c.Think))):
-		}
+		clock.Sleep(ctx, time.Duration(c.Rand.ExpFloat64()*float64(c.Think)))
 	}
 	return nil
 }
