@@ -8,8 +8,8 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 )
 
-// Span and the types below it are the parts of a [Timeline].
-type ( //nolint:revive // each alias is documented where its type is defined
+//nolint:revive // each alias is documented where its type is defined
+type ( // The parts of a Timeline.
 	Span          = timeline.Span
 	Lane          = timeline.Lane
 	Wait          = timeline.Wait
@@ -24,8 +24,8 @@ type ( //nolint:revive // each alias is documented where its type is defined
 	Capacity      = maintenance.Capacity
 )
 
-// Check is the result of a check, and the types below it are its parts.
-type ( //nolint:revive // each alias is documented where its type is defined
+//nolint:revive // each alias is documented where its type is defined
+type ( // The result of a check, and its parts.
 	Check  = check.Check
 	Status = check.Status
 	Event  = check.Event
@@ -34,8 +34,8 @@ type ( //nolint:revive // each alias is documented where its type is defined
 	Unit   = check.Unit
 )
 
-// Delays and the types below it are figures that [Results] hold.
-type ( //nolint:revive // each alias is documented where its type is defined
+//nolint:revive // each alias is documented where its type is defined
+type ( // The figures that Results hold.
 	Delays              = check.Delays
 	CounterSummary      = lock.CounterSummary
 	Installation        = lock.Installation
