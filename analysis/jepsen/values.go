@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"olympos.io/encoding/edn"
 )
 
@@ -122,11 +123,7 @@ func canonical(tree any) string {
 	case edn.Tag:
 		return "#" + t.Tagname + " " + canonical(t.Value)
 	case []any:
-		items := make([]string, len(t))
-		for i, item := range t {
-			items[i] = canonical(item)
-		}
-		return "[" + strings.Join(items, " ") + "]"
+		return "[" + strings.Join(lists.Map(t, canonical), " ") + "]"
 	case map[any]bool:
 		return "#" + unordered(t, func(member any, _ bool) string { return canonical(member) })
 	case map[any]any:

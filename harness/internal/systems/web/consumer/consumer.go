@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/dining-chaos/chaos/analysis/clock"
 )
 
 // Resource is where to call, and from when until when.
@@ -53,7 +51,10 @@ func (c *Consumer) Run(ctx context.Context) error {
 				return err
 			}
 		}
-		clock.Sleep(ctx, time.Duration(c.Rand.ExpFloat64()*float64(c.Think)))
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Duration(c.Rand.ExpFloat64() * float64(c.Think))):
+		}
 	}
 	return nil
 }
