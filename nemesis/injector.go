@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -30,6 +31,11 @@ type Runtime interface {
 	Reset(a, b history.Node)
 }
 
+// Meter is a [Runtime] that counts its traffic. The injector then records what each network fault did.
+type Meter interface {
+	Traffic(from, to history.Node) proxy.Traffic
+}
+
 // Diners lets the injector choose a victim by what it is doing: eating, or leading.
 type Diners interface {
 	// Hold asks a node to eat until Unhold. The runtime calls [Injector.Holding] once the node eats.
@@ -43,6 +49,7 @@ type Diners interface {
 // the same in both.
 type Injector struct {
 	runtime  Runtime
+	meter    Meter // nil if the runtime is none
 	diners   Diners
 	cluster  Cluster
 	duration time.Duration
@@ -63,7 +70,11 @@ type member struct {
 // activeFault is a fault of the schedule, with the state of its injection.
 type activeFault struct {
 	Fault
+	name     string // its kind and shape, as a history gives them
+	metered  bool   // it acts on traffic, and the runtime counts that
 	rand     *rand.Rand
+	id       int64 // in the history
+	bytes    int64 // that it has held or delayed, on the directions that it has freed so far
 	injected bool
 	noHolder bool // it only tests a lease if its victim holds the lock, and no victim has held it yet
 }
@@ -74,9 +85,11 @@ func Inject(schedule []Fault, cluster Cluster, duration time.Duration, seed uint
 		runtime: runtime, diners: diners, cluster: cluster, duration: duration,
 		members: make([]member, len(cluster.Names)), links: map[direction][]effect{},
 	}
+	in.meter, _ = runtime.(Meter)
 	for _, fault := range schedule {
 		// Each fault has its own random stream, so removing one from a schedule does not change the others' victims.
 		f := &activeFault{Fault: fault, rand: stream(seed, fmt.Sprint("strike ", fault.kind().Name, int64(fault.At)))}
+		f.name, f.metered = strings.TrimSuffix(f.kind().Name+":"+f.Shape, ":"), f.Network() && in.meter != nil
 		runtime.At(f.At, func() { in.begin(f) })
 	}
 	return in
@@ -151,8 +164,16 @@ func (in *Injector) injectAtEater(f *activeFault, victim history.Node) {
 // injectFirst injects f at the first of victims on which it has an effect, and reports whether there was one.
 func (in *Injector) injectFirst(f *activeFault, victims []history.Node) bool {
 	f.injected = true
-	inject := f.kind().inject
-	return slices.ContainsFunc(victims, func(n history.Node) bool { return inject(in, f, n) })
+	k := f.kind()
+	if slices.ContainsFunc(victims, func(n history.Node) bool { return k.inject(in, f, n) }) {
+		return true
+	}
+	note := history.Note{Kind: f.name, Cause: k.skipped()}
+	if !drawn(f.target()) {
+		note.Nodes = []string{f.target()}
+	}
+	in.record(history.Event{Kind: history.Skipped}, note)
+	return false
 }
 
 // victims lists whom the fault may hit, the best first.
@@ -192,19 +213,19 @@ func (in *Injector) record(e history.Event, note history.Note) {
 // recordFault records the start of a fault, and returns the function that records its healing.
 func (in *Injector) recordFault(f *activeFault, note history.Note) (healed func()) {
 	in.lastID++
-	id := in.lastID
-	note.Kind = f.Kind
-	if f.Shape != "" {
-		note.Kind += ":" + f.Shape
-	}
-	fault := history.Event{Kind: history.Fault}.WithValue(id)
+	f.id, note.Kind = in.lastID, f.name
+	fault := history.Event{Kind: history.Fault}.WithValue(f.id)
 	if f.noHolder {
 		fault.Flags |= history.Failed
 	}
 	in.record(fault, note)
 	in.active = append(in.active, f)
 	return func() {
-		in.record(history.Event{Kind: history.Heal}.WithValue(id), history.Note{})
+		heal := history.Event{Kind: history.Heal}.WithValue(f.id)
+		if f.metered {
+			heal = heal.WithAux(f.bytes)
+		}
+		in.record(heal, history.Note{})
 		in.active = slices.DeleteFunc(in.active, func(other *activeFault) bool { return other == f })
 	}
 }

@@ -30,6 +30,17 @@ type kind struct {
 	inject func(in *Injector, f *activeFault, victim history.Node) bool
 }
 
+// skipped says why inject may find nothing to act on.
+func (k kind) skipped() string {
+	switch {
+	case k.network:
+		return "there was no link between two live nodes for it to act on"
+	case k.lasts == always:
+		return "its target was down"
+	}
+	return "its target was down, or was the last live node"
+}
+
 const none, all = "none", "all"
 
 // usualTimeout is the default detector's timeout. The lengths of faults are drawn from it, and not from the plan's

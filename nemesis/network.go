@@ -17,6 +17,9 @@ const (
 type effect struct {
 	fault *activeFault
 	state proxy.State
+	// delivered counts the direction's bytes from before the fault. Those after them pass through it.
+	delivered int64
+	live      bool // both ends were live as the fault began
 }
 
 var stalled = proxy.State{Stalled: true}
@@ -32,8 +35,15 @@ func (in *Injector) delay(f *activeFault, victim history.Node) bool {
 // reset stalls the links before it cuts them. Otherwise, on loopback, hardly any byte would be in flight to lose.
 func (in *Injector) reset(f *activeFault, victim history.Node) bool {
 	return in.shapeLinks(f, victim, in.cluster.around(victim), stalled, func() {
+		cut := 0
 		for _, peer := range in.cluster.peers(victim) {
+			if d := (direction{victim, peer}); in.live(d) {
+				cut += in.traffic(d).Connections
+			}
 			in.runtime.Reset(victim, peer)
+		}
+		if f.metered {
+			in.record(history.Event{Kind: history.Cut}.WithValue(f.id).WithAux(int64(cut)), history.Note{})
 		}
 	})
 }
@@ -45,7 +55,7 @@ func (in *Injector) shapeLinks(f *activeFault, victim history.Node, hit []direct
 		return false
 	}
 	for _, d := range hit {
-		in.apply(d, effect{f, state})
+		in.apply(d, f, state)
 	}
 	in.after(f.For, func() {
 		beforeHeal()
@@ -73,7 +83,7 @@ func (in *Injector) clog(f *activeFault, victim history.Node) bool {
 	}
 	start, step := in.runtime.Now(), f.For/4/time.Duration(len(hit))
 	for i, d := range hit {
-		in.runtime.At(start+time.Duration(i)*step, func() { in.apply(d, effect{f, stalled}) })
+		in.runtime.At(start+time.Duration(i)*step, func() { in.apply(d, f, stalled) })
 		in.runtime.At(start+f.For-time.Duration(len(hit)-1-i)*step, func() { in.lift(hit[freed[i]], f) })
 	}
 	in.runtime.At(start+f.For, healed)
@@ -82,7 +92,7 @@ func (in *Injector) clog(f *activeFault, victim history.Node) bool {
 
 // recordLinkFault records a network fault, unless each direction that it hits joins a node that is down.
 func (in *Injector) recordLinkFault(f *activeFault, victim history.Node, hit []direction) (healed func(), ok bool) {
-	if !slices.ContainsFunc(hit, func(d direction) bool { return !in.Down(d.from) && !in.Down(d.to) }) {
+	if !slices.ContainsFunc(hit, in.live) {
 		return nil, false
 	}
 	note := in.noteFor(victim)
@@ -92,13 +102,27 @@ func (in *Injector) recordLinkFault(f *activeFault, victim history.Node, hit []d
 	return in.recordFault(f, note), true
 }
 
-func (in *Injector) apply(d direction, e effect) {
-	in.links[d] = append(in.links[d], e)
+func (in *Injector) live(d direction) bool { return !in.Down(d.from) && !in.Down(d.to) }
+
+func (in *Injector) traffic(d direction) proxy.Traffic {
+	if in.meter == nil {
+		return proxy.Traffic{}
+	}
+	return in.meter.Traffic(d.from, d.to)
+}
+
+func (in *Injector) apply(d direction, f *activeFault, state proxy.State) {
+	before := in.traffic(d)
+	in.links[d] = append(in.links[d], effect{f, state, before.Arrived - before.Pending, in.live(d)})
 	in.reshape(d)
 }
 
 func (in *Injector) lift(d direction, f *activeFault) {
-	in.links[d] = slices.DeleteFunc(in.links[d], func(e effect) bool { return e.fault == f })
+	i := slices.IndexFunc(in.links[d], func(e effect) bool { return e.fault == f })
+	if e := in.links[d][i]; e.live || in.live(d) { // bytes for a dead node would have been lost anyway
+		f.bytes += in.traffic(d).Arrived - e.delivered
+	}
+	in.links[d] = slices.Delete(in.links[d], i, i+1)
 	in.reshape(d)
 }
 

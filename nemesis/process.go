@@ -11,7 +11,7 @@ func (in *Injector) crash(f *activeFault, victim history.Node) bool {
 		// checks then expect the system to work without the server.
 		defer in.recordFault(f, in.noteFor(victim))()
 	}
-	in.kill(victim)
+	in.kill(f, victim)
 	return true
 }
 
@@ -25,7 +25,7 @@ func (in *Injector) restart(f *activeFault, victim history.Node) bool {
 		healed = in.recordFault(f, in.noteFor(victim))
 	}
 	if !in.Down(victim) {
-		in.kill(victim)
+		in.kill(f, victim)
 	}
 	in.after(f.For, func() {
 		defer healed()
@@ -41,9 +41,9 @@ func (in *Injector) restart(f *activeFault, victim history.Node) bool {
 	return true
 }
 
-func (in *Injector) kill(victim history.Node) {
+func (in *Injector) kill(f *activeFault, victim history.Node) {
 	if !in.cluster.isServer(victim) {
-		in.record(history.Event{Kind: history.Crash, Node: victim}, history.Note{})
+		in.record(history.Event{Kind: history.Crash, Node: victim}, history.Note{Kind: f.name})
 	}
 	in.Died(victim)
 	in.runtime.Kill(victim)

@@ -19,6 +19,7 @@ const (
 	refused // hungry, and about to ask again
 	eating
 	leaving
+	stopped // it will not ask again; see Drain
 )
 
 // Client gets hungry, eats and exits. The client records those three events, and not the lock, so that the checks
@@ -34,6 +35,8 @@ type Client struct {
 	due   time.Duration // when the next request is due, or the present one was
 	meals int
 	hold  func() // if set, the meal does not end, and hold is called when it begins; see Hold
+
+	draining func(done bool) // see Drain
 }
 
 // NewClient makes c the client of port. sent counts the node's messages.
@@ -62,7 +65,28 @@ func (cl *Client) Hold(eating func()) {
 // Unhold lets the meal end.
 func (cl *Client) Unhold() { cl.hold = nil }
 
+// Drain makes the client finish the round that it is in, and begin no other. It calls progress at each step of
+// that round, and with done once nothing is open.
+func (cl *Client) Drain(progress func(done bool)) {
+	cl.draining, cl.hold = progress, nil
+	if cl.phase == thinking {
+		cl.think()
+	}
+}
+
+func (cl *Client) reportProgress() {
+	if cl.draining != nil {
+		cl.draining(cl.phase == stopped)
+	}
+}
+
 func (cl *Client) think() {
+	if cl.draining != nil {
+		cl.phase = stopped
+		cl.timer.Stop()
+		cl.reportProgress()
+		return
+	}
 	if !cl.load.open {
 		cl.due = cl.c.Now()
 	}
@@ -99,6 +123,7 @@ func (cl *Client) Granted(g guarded.Grant) {
 	if cl.hold != nil {
 		cl.hold()
 	}
+	cl.reportProgress()
 }
 
 // Failed leaves the client hungry, and makes it ask again shortly.
@@ -115,6 +140,7 @@ func (cl *Client) finish() {
 	if cl.port.Height == nil {
 		cl.recordExit(history.Pending)
 	}
+	cl.reportProgress()
 	cl.port.Release()
 }
 

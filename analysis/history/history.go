@@ -46,7 +46,7 @@ type Header struct {
 	Suspicions bool          // nodes report their detector's output
 	Patience   time.Duration // how long a check waits for what must happen eventually
 	Global     bool          // one node's wrong suspicion can make two other nodes overlap
-	Asking     bool          // every live node goes on asking for meals until the end
+	Asking     bool          // every live node goes on asking for meals until the Drain event, or else the end
 	Nemesis    []string      // the faults asked for
 	Checks     []string      // judge the run in place of the default checks
 	Skip       []string      // checks left out

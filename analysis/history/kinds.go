@@ -11,10 +11,10 @@ const (
 	Released                 // Node: the lock answered a Pending exit
 	Suspect                  // Node, Peer
 	Trust                    // Node, Peer
-	Crash                    // Node; Note.Cause
+	Crash                    // Node; Note.Kind: the fault behind it, or FailedStart; Note.Cause
 	Restart                  // Node
 	Fault                    // Value "id"; Note.Kind, Nodes and Links; Failed if it was to hit a lease's holder and found none
-	Heal                     // Value "id"
+	Heal                     // Value "id"; for a network fault, Aux "bytes": how many it held or delayed
 	Install                  // Note.Component
 	Stall                    // Value "ns", ending at T; Note.Cause: the host, not the system, stood still
 	End
@@ -89,7 +89,20 @@ const (
 	PollBound // Value "ns": the longest that the node's condition may hold unseen
 	Arise     // work arrives, so the condition holds until the next Poll
 	Poll      // the node polls, and finds all work that has arrived
+
+	// The end of a run with clients.
+
+	Drain   // the load stops: from now on, clients finish what they have begun, and ask for nothing new
+	Drained // Node: its client has no acquire or release open, and will ask for nothing more
+
+	// What became of a fault, besides Fault and Heal.
+
+	Cut     // Value "id", Aux "count": the connections that a reset cut
+	Skipped // Note.Kind, Nodes and Cause: the fault was due, and had nothing to act on
 )
+
+// FailedStart is the Note.Kind of an unplanned crash of a node that had yet to become ready.
+const FailedStart = "start"
 
 // ExclusiveResource is the Note.Kind of a resource that matches the install's template.
 const ExclusiveResource = "exclusive"

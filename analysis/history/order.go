@@ -62,6 +62,7 @@ type rules struct {
 	phases []phase
 	faults map[int64]bool // in force
 	final  Kind
+	drain  bool // has begun
 }
 
 func (r *rules) step(e Event) error {
@@ -72,6 +73,12 @@ func (r *rules) step(e Event) error {
 		return r.stepNode(e)
 	case e.Kind.final():
 		r.final = e.Kind
+	case e.Kind == Drain && r.drain:
+		return errors.New("the drain begins twice")
+	case e.Kind == Drain:
+		r.drain = true
+	case e.Kind == Cut && !r.faults[e.Value]:
+		return fmt.Errorf("fault %d cuts connections, but is not in force", e.Value)
 	case e.Kind == Fault && r.faults[e.Value]:
 		return fmt.Errorf("fault %d begins again before it is healed", e.Value)
 	case e.Kind == Heal && !r.faults[e.Value]:

@@ -33,7 +33,7 @@ var shapes = [...]shape{
 	Crash:       {name: "crash", node: true, flags: Unplanned, note: true},
 	Restart:     {name: "restart", node: true},
 	Fault:       {name: "fault", value: "id", needsValue: true, flags: Failed, note: true},
-	Heal:        {name: "heal", value: "id", needsValue: true},
+	Heal:        {name: "heal", value: "id", needsValue: true, aux: "bytes"},
 	Install:     {name: "install", note: true},
 	Stall:       {name: "stall", value: "ns", needsValue: true, note: true},
 	End:         {name: "end"},
@@ -82,6 +82,11 @@ var shapes = [...]shape{
 	PollBound:  {name: "poll_bound", node: true, value: "ns", needsValue: true},
 	Arise:      {name: "arise", node: true},
 	Poll:       {name: "poll", node: true},
+
+	Drain:   {name: "drain"},
+	Drained: {name: "drained", node: true},
+	Cut:     {name: "cut", value: "id", needsValue: true, aux: "count"},
+	Skipped: {name: "skipped", note: true},
 }
 
 func ofSwap(name string, aux key) shape {

@@ -3,11 +3,13 @@ package explore
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/impl/lower"
@@ -52,11 +54,17 @@ func draw(base plan.Plan, seed uint64) (p plan.Plan, err error) {
 				}
 			}
 		}
-		if _, err = harness.Resolve(p); err == nil {
+		var t *trial.Trial
+		if t, err = trial.New(p); err == nil && (!open(base, "nemesis") || canStrike(t)) {
 			break
 		}
 	}
 	return p, err
+}
+
+// canStrike reports false for faults that are sure to have no effect, and so to leave the verdict unknown.
+func canStrike(t *trial.Trial) bool {
+	return !t.System.Targets.NoNetwork || !slices.ContainsFunc(t.Plan.Faults, nemesis.Fault.Network)
 }
 
 func drawnFlags(base, p plan.Plan) []string {

@@ -89,6 +89,8 @@ func (s System) Describe() names.Entry {
 type Targets struct {
 	// Leader allows the target "leader", which is the node that last called [Node.Lead].
 	Leader bool
+	// NoNetwork says that nodes never talk, so a search draws no network fault unless it is told to.
+	NoNetwork bool
 	// Aim, if set, may change the target of each fault, and may refuse the schedule.
 	// It is given a copy of the plan's faults, and must leave its own result unchanged.
 	Aim func(r *Run, faults []nemesis.Fault) error

@@ -66,6 +66,9 @@ func NewNode(config Config) *Node {
 // Program is the node's program. Change it only inside [Node.Step] or an action.
 func (n *Node) Program() *guarded.Program { return n.program }
 
+// Now is the time of the present step.
+func (n *Node) Now() time.Duration { return n.now }
+
 // Sent counts the messages that the program has sent, beats aside.
 func (n *Node) Sent() int64 { return n.sent }
 

@@ -27,6 +27,7 @@ type Config struct {
 	Lower      string // as in "decrement:10"
 	Detector   string // as in "fixed:100ms"
 	Heartbeat  time.Duration
+	Latency    time.Duration // of each link, one way
 	// Trace records each move of a fork or a token.
 	Trace bool
 	// Clique says that all nodes conflict. Only then does auto-swap choose the ring.

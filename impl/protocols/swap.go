@@ -75,7 +75,7 @@ func NewAdaptable(p *guarded.Program, port *guarded.Port, config Config, lock st
 	}
 	a := &Adaptable{config: config, others: others, port: port, detector: oracle}
 	a.s = swap.New(c, port, swap.Config{
-		Parts: parts{a}, Locks: []string{diningLock, ringLock}, Members: others, Suspects: oracle.Suspects, Proceed: true,
+		Parts: parts{a}, Locks: []string{diningLock, ringLock}, Members: others, Suspects: oracle.Suspects, Proceed: true, RoundTrip: 2 * config.Latency,
 		Initial: swap.Setting{swap.Lock: {Name: lock}, swap.Lower: {Name: config.Lower}, swap.Detector: {Name: config.Detector}},
 	})
 	a.queue = swap.NewQueue(a.s)

@@ -64,6 +64,7 @@ func (p *pipe) read() {
 
 func (p *pipe) forward(b *buffer) {
 	data := b.data
+	p.direction.arrived.Add(int64(len(data)))
 	if p.unobstructed() {
 		data = p.send(data)
 	}
@@ -79,6 +80,15 @@ func (p *pipe) unobstructed() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.queue) == 0 && !p.discarded && p.conn.proxy.latency == 0 && *p.direction.state.Load() == State{}
+}
+
+func (p *pipe) pending() (bytes int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.queue {
+		bytes += int64(max(len(c.data), 1))
+	}
+	return bytes
 }
 
 func (p *pipe) awaitRoom() {
@@ -111,6 +121,7 @@ func (p *pipe) end(how ending) {
 		how = hangUp
 	}
 	p.ended = true
+	p.direction.arrived.Add(1)
 	p.hold(chunk{end: how, arrived: clock.Now()})
 }
 

@@ -29,6 +29,13 @@ type State struct {
 	Jitter  time.Duration // the most that is drawn, uniformly, on top of Delay
 }
 
+// Traffic is the state of one direction. As in TCP, the end of a stream counts as one byte.
+type Traffic struct {
+	Arrived     int64 // bytes that the sender has sent so far
+	Pending     int64 // those of them that are still on their way
+	Connections int   // that are open now
+}
+
 // Proxy carries any number of routes. Its methods are safe for concurrent use.
 type Proxy struct {
 	latency time.Duration
@@ -47,8 +54,9 @@ type Proxy struct {
 
 // direction is all that flows from one endpoint to another.
 type direction struct {
-	state atomic.Pointer[State]
-	pipes map[*pipe]bool // guarded by Proxy.mu
+	state   atomic.Pointer[State]
+	arrived atomic.Int64
+	pipes   map[*pipe]bool // guarded by Proxy.mu
 
 	mu     sync.Mutex
 	jitter *rand.Rand
@@ -95,6 +103,17 @@ func (p *Proxy) Reset(a, b history.Node) (cut int) {
 		}
 	}
 	return cut
+}
+
+// Traffic counts what flows from one endpoint to the other.
+func (p *Proxy) Traffic(from, to history.Node) Traffic {
+	p.mu.Lock()
+	t := Traffic{Arrived: p.direction(from, to).arrived.Load()}
+	p.mu.Unlock()
+	for _, pipe := range p.pipes(from, to) {
+		t.Pending, t.Connections = t.Pending+pipe.pending(), t.Connections+1
+	}
+	return t
 }
 
 // Err returns the first failure of the proxy itself, such as running out of

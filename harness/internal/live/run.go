@@ -105,10 +105,6 @@ func (r *run) begin(progress func(trial.Progress)) {
 		c.send(toNode{Start: &start{r.origin}})
 	}
 	r.coordinator = r.trial.Coordinate(r)
-	r.At(r.trial.Plan.Length(), func() {
-		r.blameUnready()
-		r.stop(history.End)
-	})
 	r.every(trial.ProgressEvery, func() {
 		if r.fail(r.network.proxy.Err()); progress != nil {
 			progress(r.coordinator.Progress())
@@ -129,25 +125,29 @@ func (r *run) blameUnready() {
 	timeout := r.trial.Plan.StartTimeout
 	for id, c := range r.nodes {
 		if c != nil && !c.ready && !r.over && r.Now()-c.launched >= timeout {
-			r.died(history.Node(id), fmt.Sprintf("%s after %v", c.missing, timeout))
+			r.died(history.Node(id), fmt.Sprintf("%s after %v (if it is only slow, raise --start-timeout)", c.missing, timeout))
 		}
 	}
 }
 
 func (r *run) died(id history.Node, cause string) {
+	var why history.Note
+	if !r.nodes[id].ready {
+		why.Kind = history.FailedStart
+	}
 	r.Kill(id)
-	cause = withTail(cause, r.logPath(id))
+	why.Cause = withTail(cause, r.logPath(id))
 	if int(id) >= len(r.trial.Header.Nodes) {
-		r.fail(fmt.Errorf("%s failed: %s", r.trial.Names[id], cause))
+		r.fail(fmt.Errorf("%s failed: %s", r.trial.Names[id], why.Cause))
 		return
 	}
 	if r.coordinator != nil {
-		r.coordinator.Died(id, cause)
+		r.coordinator.Died(id, why)
 		// With no node left there is nothing to wait for.
 		r.over = r.over || !slices.ContainsFunc(r.nodes[:r.trial.Plan.Nodes], func(c *child) bool { return c != nil })
 		return
 	}
-	r.Record(history.Event{Kind: history.Crash, Node: id, Flags: history.Unplanned}, history.Note{Cause: cause})
+	r.Record(history.Event{Kind: history.Crash, Node: id, Flags: history.Unplanned}, why)
 	r.over = true
 }
 
@@ -159,7 +159,15 @@ func withTail(cause, log string) string {
 	return cause
 }
 
+func (r *run) End() {
+	r.blameUnready()
+	r.stop(history.End)
+}
+
 func (r *run) stop(kind history.Kind) {
+	if r.over { // nothing may follow the first such event
+		return
+	}
 	e := history.Event{Kind: kind}
 	if r.coordinator != nil {
 		e.T = r.Now()

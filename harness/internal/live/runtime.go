@@ -96,3 +96,5 @@ func (r *run) Send(n history.Node, c trial.Command) {
 
 func (r *run) Shape(from, to history.Node, s proxy.State) { r.network.proxy.Set(from, to, s) }
 func (r *run) Reset(a, b history.Node)                    { r.network.proxy.Reset(a, b) }
+
+func (r *run) Traffic(from, to history.Node) proxy.Traffic { return r.network.proxy.Traffic(from, to) }

@@ -52,7 +52,7 @@ func (n *node) kill() { n.member, n.paused, n.inbox = nil, false, nil }
 func (n *node) die(cause string) {
 	n.world.acting = nil
 	n.kill()
-	n.world.coordinator.Died(n.id, cause)
+	n.world.coordinator.Died(n.id, history.Note{Cause: cause})
 }
 
 // resume wakes timers and sockets in a drawn order, as SIGCONT would.

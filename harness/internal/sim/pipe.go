@@ -23,6 +23,7 @@ type pipe struct {
 	state    proxy.State
 	bytes    []byte // from read on, not yet delivered
 	read     int
+	written  int64
 	chunks   []chunk // from head on, not yet delivered
 	head     int
 	wake     time.Duration
@@ -42,7 +43,7 @@ func (p *pipe) write(bytes []byte) {
 		p.chunks, p.head = p.chunks[:copy(p.chunks, p.chunks[p.head:])], 0
 	}
 	now := p.from.world.now
-	p.bytes = append(p.bytes, bytes...)
+	p.bytes, p.written = append(p.bytes, bytes...), p.written+int64(len(bytes))
 	p.chunks = append(p.chunks, chunk{now, now + p.delay(), len(bytes)})
 	p.schedule()
 }

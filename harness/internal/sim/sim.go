@@ -37,7 +37,6 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.H
 		w.Start(id, false)
 	}
 	w.coordinator = t.Coordinate(w)
-	w.At(t.Plan.Length(), func() { w.stop(history.End) })
 	shown := clock.Now()
 	for !w.over {
 		w.advance()
@@ -74,6 +73,8 @@ func (w *world) stop(kind history.Kind) {
 	w.over = true
 }
 
+func (w *world) End() { w.stop(history.End) }
+
 func (w *world) record(e history.Event) { w.history.Events = append(w.history.Events, e) }
 
 func (w *world) Now() time.Duration           { return w.now }
@@ -90,6 +91,18 @@ func (w *world) Resume(n history.Node)                { w.nodes[n].resume() }
 func (w *world) Send(n history.Node, c trial.Command) { w.nodes[n].tell(c) }
 
 func (w *world) Shape(from, to history.Node, s proxy.State) { w.nodes[from].pipe(to).shape(s) }
+
+func (w *world) Traffic(from, to history.Node) proxy.Traffic {
+	p := w.nodes[from].pipe(to)
+	t := proxy.Traffic{Arrived: p.written, Pending: int64(len(p.bytes) - p.read)}
+	// A live link is a connection for each direction that is in use, and each has two directions of its own.
+	for _, p := range []*pipe{p, w.nodes[to].pipe(from)} {
+		if p.written > 0 {
+			t.Connections++
+		}
+	}
+	return t
+}
 
 func (w *world) Reset(a, b history.Node) {
 	w.nodes[a].pipe(b).cut()

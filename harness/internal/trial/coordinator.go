@@ -11,6 +11,9 @@ import (
 // Runtime is a runtime, as the coordinator sees it.
 type Runtime interface {
 	nemesis.Runtime
+	nemesis.Meter
+	// End records the end of the run, and stops it.
+	End()
 	// Send sends a command to a node's present incarnation. It must not call
 	// the coordinator back before it returns.
 	Send(n history.Node, c Command)
@@ -26,6 +29,8 @@ type Coordinator struct {
 	issued   []*rollout
 	leader   history.Node
 	meals    int
+	drain    *drain                // nil until the load stops
+	died     map[history.Node]bool // the bystanders that have died, since the injector knows none
 }
 
 // rollout is a change on its way to the nodes.
@@ -37,7 +42,7 @@ type rollout struct {
 
 // Coordinate puts the trial's schedule on the runtime's clock.
 func (t *Trial) Coordinate(runtime Runtime) *Coordinator {
-	d := &Coordinator{trial: t, runtime: runtime, leader: history.Nobody}
+	d := &Coordinator{trial: t, runtime: runtime, leader: history.Nobody, died: map[history.Node]bool{}}
 	if operator := t.System.Bystanders.Operator; operator != "" {
 		d.appliers = []history.Node{history.Node(t.Plan.Nodes + slices.Index(t.Names[t.Plan.Nodes:], operator))}
 	} else {
@@ -50,6 +55,7 @@ func (t *Trial) Coordinate(runtime Runtime) *Coordinator {
 	for i, c := range t.Changes() {
 		runtime.At(c.At, func() { d.issue(i) })
 	}
+	runtime.At(t.Plan.Length(), d.stopLoad)
 	return d
 }
 
@@ -69,15 +75,24 @@ func (d *Coordinator) Receive(n history.Node, r Report) {
 		d.meals += r.Value
 	case Leading:
 		d.leader = n
+	case Progressed:
+		d.drain.progressed()
+	case Drained:
+		d.drain.finished(n)
 	}
 }
 
 // Died records a crash that no fault caused.
-func (d *Coordinator) Died(n history.Node, cause string) {
-	d.runtime.Record(history.Event{T: d.runtime.Now(), Kind: history.Crash, Node: n, Flags: history.Unplanned}, history.Note{Cause: cause})
-	if int(n) < d.trial.Plan.Nodes { // the injector knows no bystander
+func (d *Coordinator) Died(n history.Node, why history.Note) {
+	d.runtime.Record(history.Event{T: d.runtime.Now(), Kind: history.Crash, Node: n, Flags: history.Unplanned}, why)
+	if int(n) < d.trial.Plan.Nodes {
 		d.injector.Died(n)
 		d.recordInstalls()
+	} else {
+		d.died[n] = true
+	}
+	if d.drain != nil {
+		d.drain.finished(n)
 	}
 }
 
@@ -91,9 +106,12 @@ func (d *Coordinator) ServerDied(n history.Node, cause string) {
 func (d *Coordinator) Progress() Progress {
 	d.sendAll(Command{Kind: Count})
 	p := Progress{Elapsed: d.runtime.Now(), Length: d.trial.Plan.Length(), Phase: "faults", Meals: d.meals, Faults: d.injector.Active()}
-	if len(d.trial.Plan.Faults) == 0 {
+	switch {
+	case d.drain != nil:
+		p.Phase, p.Elapsed = "drain", p.Length
+	case len(d.trial.Plan.Faults) == 0:
 		p.Phase = "running"
-	} else if p.Elapsed > d.trial.Plan.Duration {
+	case p.Elapsed > d.trial.Plan.Duration:
 		p.Phase = "calm"
 	}
 	return p
@@ -111,7 +129,10 @@ func (d *Coordinator) sendAll(c Command) {
 }
 
 func (d *Coordinator) live(n history.Node) bool {
-	return int(n) >= d.trial.Plan.Nodes || !d.injector.Down(n)
+	if int(n) >= d.trial.Plan.Nodes {
+		return !d.died[n]
+	}
+	return !d.injector.Down(n)
 }
 
 func (d *Coordinator) issue(change int) {

@@ -26,6 +26,7 @@ const (
 	Unhold                        // release the lock as usual
 	Apply                         // make a change, and report Applied
 	Count                         // report Meals
+	Drain                         // ask for nothing new; report Progressed at each step, and then Drained
 )
 
 // Report is what a node tells the coordinator.
@@ -43,6 +44,8 @@ const (
 	Applied            // Value is the change
 	Meals              // Value is the meals since the last such report
 	Leading
+	Progressed
+	Drained
 )
 
 // Member is one incarnation of one node: the system's protocol, and its client.
@@ -51,6 +54,7 @@ type Member struct {
 	Host *host.Node
 
 	trial    *Trial
+	record   func(history.Event)
 	report   func(Report)
 	reported int // meals
 }
@@ -58,7 +62,7 @@ type Member struct {
 // NewMember returns a member that has yet to Start.
 func (t *Trial) NewMember(self history.Node, incarnation guarded.Incarnation, record func(history.Event), report func(Report)) *Member {
 	h := host.NewNode(host.Config{Self: self, Incarnation: incarnation, Seed: *t.Plan.Seed, Record: record})
-	m := &Member{Host: h, trial: t, report: report, Node: system.Node{
+	m := &Member{Host: h, trial: t, record: record, report: report, Node: system.Node{
 		Run: &t.Run, Self: self, Program: h.Program(), Port: &guarded.Port{}, Sent: h.Sent,
 		Lead: func() { report(Report{Kind: Leading}) },
 	}}
@@ -94,6 +98,19 @@ func (m *Member) Execute(c Command) error {
 	case c.Kind == Count && client.Meals != nil:
 		m.report(Report{Meals, client.Meals() - m.reported})
 		m.reported = client.Meals()
+	case c.Kind == Drain && client.Drain == nil:
+		m.draining(true)
+	case c.Kind == Drain:
+		client.Drain(m.draining)
 	}
 	return nil
+}
+
+func (m *Member) draining(done bool) {
+	if !done {
+		m.report(Report{Kind: Progressed})
+		return
+	}
+	m.record(history.Event{T: m.Host.Now(), Kind: history.Drained, Node: m.Self})
+	m.report(Report{Kind: Drained})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
-// prepareWithin bounds the wait for a member that is not suspected but never answers.
+// prepareWithin bounds the wait for a member that is not suspected but never answers. A slow network adds to it.
 const prepareWithin = 5 * time.Second
 
 // ErrBusy refuses a swap while another is under way at this node.
@@ -42,7 +42,7 @@ func (s *Switch) Swap(c Choice, done func(error)) {
 	}
 	s.serial++
 	s.proposal = &proposal{c, s.setting[c.Slot], map[guarded.Peer]bool{}, done}
-	s.deadline.After(prepareWithin)
+	s.deadline.After(prepareWithin + 2*s.config.RoundTrip)
 	s.record(history.SwapPropose, s.proposal.epoch(), int(c.Slot))
 	for _, p := range s.peers {
 		if p.participant {

@@ -2,6 +2,7 @@ package swap
 
 import (
 	"slices"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
@@ -36,6 +37,8 @@ type Config struct {
 	// Otherwise a suspicion rolls back a
 	// swap that is being prepared, and a later stage waits for the member.
 	Proceed bool
+	// RoundTrip is the usual time to a member and back, if that is known to be long.
+	RoundTrip time.Duration
 }
 
 // Switch serves a port from whichever lock is in force.

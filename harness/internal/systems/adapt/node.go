@@ -12,7 +12,8 @@ import (
 // Config returns the settings of a node's built-in lock.
 func Config(n *system.Node) protocols.Config {
 	return protocols.Config{
-		Neighbours: n.Neighbours, Lower: n.Plan.Lower, Detector: n.Plan.Detector, Heartbeat: n.Plan.Heartbeat, Clique: n.Clique(),
+		Neighbours: n.Neighbours, Lower: n.Plan.Lower, Detector: n.Plan.Detector, Heartbeat: n.Plan.Heartbeat,
+		Latency: *n.Plan.Latency, Clique: n.Clique(),
 		Trace: slices.Contains(n.Checks, analysis.CheckForks) || slices.Contains(n.Checks, analysis.CheckOvertaking),
 	}
 }

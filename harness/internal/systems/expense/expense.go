@@ -28,7 +28,7 @@ const (
 func System() system.System {
 	return system.System{
 		Name: "expense", Param: "SETTINGS", About: "polls less while the answer is no; as in expense:least=10ms+bound=500ms+busy=20+adapt=on",
-		Promise: system.Task(analysis.CheckResponsiveness), Topology: "ring", NoConflicts: true,
+		Promise: system.Task(analysis.CheckResponsiveness), Topology: "ring", NoConflicts: true, Targets: system.Targets{NoNetwork: true},
 		Mutants:   protocols.ExpenseMutants(),
 		Configure: configure,
 	}
@@ -39,6 +39,7 @@ func configure(s *system.System, param string, _ plan.Plan) error {
 	err := settings.Read(s.Name, param,
 		settings.Duration("least", &config.Least, time.Millisecond), settings.Duration("bound", &config.Bound, 2*time.Millisecond),
 		settings.Between("busy", &busyPercent, names.Int, 0, 100), settings.Off("adapt", &config.Fixed))
+	s.MinPatience = config.Bound // the run lasts over two patiences, so that a gap can outgrow the bound
 	s.Build = func(n *system.Node) error { return build(n, config, busyPercent) }
 	return cmp.Or(err, config.Check())
 }

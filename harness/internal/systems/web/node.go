@@ -28,12 +28,14 @@ type node struct {
 	layout
 	service *service
 	encoder *history.Encoder
-	holding func() // set and called on the loop
+	holding func()        // set and called on the loop
+	drain   chan struct{} // closed when the load stops
+	stopped chan struct{} // closed once the consumer has seen its last call through
 }
 
 // connect starts the service before the run's clock, so that a slow start does not shift the run.
 func connect(p *system.Process) (_ func(*system.Node) error, err error) {
-	n := &node{layout: layout{p}}
+	n := &node{layout: layout{p}, drain: make(chan struct{}), stopped: make(chan struct{})}
 	n.encoder = history.NewEncoder(n.names())
 	if number := n.resourceNumber(); number >= 0 {
 		n.service, err = startService(resourceRole, p.Events, setup{Number: number, Pace: *p.Plan.Eat})
@@ -57,6 +59,13 @@ func (n *node) build(m *system.Node) error {
 	m.Client.Hold = func(holding func()) {
 		n.holding = holding
 		n.service.tell(slowUse)
+	}
+	m.Client.Drain = func(progress func(done bool)) {
+		close(n.drain)
+		go func() {
+			<-n.stopped
+			_ = m.Loop.Do(func() { progress(true) })
+		}()
 	}
 	m.Apply = (&operator{node: n, loop: m.Loop}).apply
 	go n.service.watch(func() { _ = m.Loop.Do(func() { n.holding() }) })
@@ -86,6 +95,12 @@ func (n *node) serve(ctx context.Context) error {
 		return fmt.Errorf("its sidecar stopped: %w", sidecar.Err())
 	case err := <-n.service.ended:
 		return fmt.Errorf("its HTTP service ended: %w", cmp.Or(err, io.EOF))
+	case <-n.drain: // the sidecar stays, since the others may need it for their last calls
+		if err := n.stopConsumer(); err != nil {
+			return err
+		}
+		<-sidecar.Done()
+		return fmt.Errorf("its sidecar stopped: %w", sidecar.Err())
 	case <-time.After(until - n.now()):
 	}
 	// No call may find its way half gone: a consumer leaves before its sidecar, and a resource after.
@@ -94,9 +109,19 @@ func (n *node) serve(ctx context.Context) error {
 		n.record(history.Event{Kind: history.ResourceDown}.WithValue(int64(number)), history.Note{})
 		return cmp.Or(sidecar.Leave(ctx), n.service.stop())
 	}
-	err = cmp.Or(n.service.stop(), sidecar.Leave(ctx))
+	err = n.stopConsumer()
+	n.record(history.Event{Kind: history.Drained, Node: n.Self}, history.Note{}) // so its silence is not taken for a hang
+	err = cmp.Or(err, sidecar.Leave(ctx))
 	for peer := range n.resource(0) {
 		n.recordSuspicion(n.peerAddr(peer), false) // or what it suspected last would excuse overlaps to the end
+	}
+	return err
+}
+
+func (n *node) stopConsumer() error {
+	err := n.service.stop()
+	if err == nil {
+		close(n.stopped)
 	}
 	return err
 }
