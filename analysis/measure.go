@@ -38,7 +38,7 @@ func measure(t *timeline.Timeline) *Results {
 		Overlaps: t.OverlapCounts, Starved: []string{}, Mistakes: mistakeSummary(t), Detector: detectorQuality(t),
 		Recovery: recovery(t), Stalls: stallSummary(t),
 	}
-	r.MealsPerSecond = check.Divide(float64(r.Meals), t.End.Seconds())
+	r.MealsPerSecond = check.Divide(float64(r.Meals-t.MealsBegunFrom(t.LoadEnd+1)), t.LoadEnd.Seconds())
 	r.Coverage = Coverage{
 		Mistake: len(t.Mistakes) > 0, Overlap: r.Overlaps.Total > 0,
 		CrashMidMeal: r.Recovery.Count+r.Recovery.Never > 0, StaleRequest: sawStaleRequest(t),

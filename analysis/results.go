@@ -35,6 +35,10 @@ type Results struct {
 	// TimeToConverge runs from Calm to Converged, and is never negative.
 	TimeToConverge time.Duration `json:"time_to_converge_ns"`
 
+	// Faults says what each fault did, in order of time.
+	Faults        []FaultEffect `json:"faults"`
+	FaultsOmitted int           `json:"faults_omitted,omitempty"`
+
 	Meals          int     `json:"meals"`
 	MealsPerSecond float64 `json:"meals_per_second"`
 	// MessagesPerMeal is nil if no exit reported its node's messages.

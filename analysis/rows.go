@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/health"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/maintenance"
@@ -68,7 +69,7 @@ func completeRow(checkName string, row Row) Row {
 
 // builtInRows writes the figures that have fields of their own in Results.
 func (r *Results) builtInRows() []Row {
-	rows := slices.Concat(r.mealRows(), r.detectorRows(), r.recoveryRows(),
+	rows := slices.Concat(health.FaultRows(r.Faults, r.FaultsOmitted, r.Meals > 0), r.mealRows(), r.detectorRows(), r.recoveryRows(),
 		rowsOf(r.Counter, lock.CounterRows), rowsOf(r.Installation, lock.InstallationRows),
 		rowsOf(r.Swap, swap.Rows), rowsOf(r.Monitor, swap.MonitorRows), rowsOf(r.Masking, swap.MaskingRows),
 		rowsOf(r.Election, maintenance.ElectionRows), rowsOf(r.Availability, maintenance.AvailabilityRows), rowsOf(r.Polling, maintenance.PollingRows),
@@ -174,7 +175,7 @@ func (r *Results) hostRows() []Row {
 	var host Row
 	if len(r.Stalls.Items) > 0 {
 		worst := r.Stalls.Items[0]
-		host = check.NewRow("host", "this machine held the run up for %s in all; the longest was %s from %s: %s",
+		host = check.Detail("host", "this machine held the run up for %s in all; the longest was %s from %s: %s",
 			names.Short(r.Stalls.Total), names.Short(worst.Length()), names.Short(worst.From), worst.Cause)
 	}
 	rows := []Row{check.With(host, Figure{Name: "host-stalls", Value: check.Millis(r.Stalls.Total), Unit: Milliseconds, Optional: true})}

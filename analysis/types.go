@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/health"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/maintenance"
 	"github.com/dining-chaos/chaos/analysis/internal/swap"
@@ -37,6 +38,7 @@ type ( // The result of a check, and its parts.
 //nolint:revive // each alias is documented where its type is defined
 type ( // The figures that Results hold.
 	Delays              = check.Delays
+	FaultEffect         = health.FaultEffect
 	CounterSummary      = lock.CounterSummary
 	Installation        = lock.Installation
 	SwapFigures         = swap.SwapFigures

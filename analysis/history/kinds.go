@@ -106,3 +106,6 @@ const FailedStart = "start"
 
 // ExclusiveResource is the Note.Kind of a resource that matches the install's template.
 const ExclusiveResource = "exclusive"
+
+// HostBusy is the Note.Cause of a stall in which the host was slow, and did not stand still.
+const HostBusy = "every processor was busy"

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/health"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -70,9 +73,14 @@ func (s *builder) overlapTable(title, about string, overlaps []analysis.Overlap,
 }
 
 func (s *builder) starvedTable() table {
-	t := table{Title: "Starved nodes", About: "Still hungry at the end, and not catching up.", Head: []string{"hungry from", "waited", "node"}}
+	t := table{Title: "Starved nodes", About: "Never served, or served only once the others had stopped asking.", Head: []string{"hungry from", "waited", "node"}}
 	for _, n := range s.find(s.Results.Starved) {
-		if w := s.timeline.Lanes[n].Waiting; w != nil {
+		lane := s.timeline.Lanes[n]
+		w := lane.Waiting
+		if served := lane.MealsFrom(s.timeline.LoadEnd); w == nil && len(served) > 0 {
+			w = new(served[0].Wait())
+		}
+		if w != nil {
 			t.add(s.place(w.Span, n), check.Instant(w.From), names.Short(w.Length()), s.name(n))
 		}
 	}
@@ -87,14 +95,30 @@ func lasted(span analysis.Span, open bool) string {
 }
 
 func (s *builder) faultTable() table {
-	t := table{Title: "Faults", About: "What the nemesis did.", Head: []string{"at", "lasted", "fault", "hit"}}
-	for _, f := range lists.Head(s.timeline.Faults, mostRows) {
-		t.add(s.place(f.Span, s.targetNodes(f)...), check.Instant(f.From), lasted(f.Span, f.Open), faultName(f), faultTargets(f))
+	t := table{
+		Title: "Faults", About: "What each fault did, and how long it then took until its target or a neighbour was granted the lock.",
+		Head: []string{"at", "lasted", "fault", "target", "which was", "effect", "next grant"},
 	}
-	return t.cut(len(s.timeline.Faults))
+	faults := s.Results.Faults
+	if faults == nil { // results that were stored without the list
+		faults = health.FaultEffects(&check.Run{Timeline: (*timeline.Timeline)(s.timeline), Graph: (*timeline.Timeline)(s.timeline).Graph()})
+	}
+	for _, f := range lists.Head(faults, mostRows) {
+		lasted, grant := "-", "-"
+		if f.For > 0 {
+			lasted = names.Short(f.For)
+		}
+		if f.NextGrant != nil {
+			grant = names.Short(*f.NextGrant)
+		}
+		t.add(s.place(analysis.Span{From: f.At, To: f.At + f.For}, s.find(f.Nodes)...), check.Instant(f.At), lasted,
+			display(strings.TrimSuffix(f.Kind+":"+f.Shape, ":"), longestName), display(inWords(f.Nodes), longestDetail),
+			display(f.Doing, longestName), display(f.Did, longestDetail), grant)
+	}
+	return t.cut(len(faults) + s.Results.FaultsOmitted)
 }
 
-func faultName(f analysis.Fault) string { return fmt.Sprintf("%s #%d", faultKind(f), f.ID) }
+func faultName(f analysis.Fault) string { return faultKind(f) + " at " + check.Instant(f.From) }
 
 func (s *builder) crashTable() table {
 	t := table{Title: "Crashes", About: "Each time that a node was down.", Head: []string{"at", "down for", "node", "how"}}
@@ -108,6 +132,9 @@ func crashDescription(o analysis.Outage) string {
 	text := "killed"
 	if o.Unplanned {
 		text = "died by itself"
+	}
+	if o.Starting {
+		text = "did not start"
 	}
 	if o.MidMeal {
 		text += " while eating"

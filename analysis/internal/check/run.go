@@ -56,7 +56,7 @@ func (t *Run) TooShort() Check {
 	case slices.ContainsFunc(t.Faults, func(f timeline.Fault) bool { return f.Open }):
 		return Unknown("a fault was never healed, so the run had no calm")
 	}
-	return Unknown("the run ended after %s of calm, less than the patience of %s", names.Short(t.End-t.Calm), names.Short(t.History.Patience))
+	return Unknown("the run ended after %s of calm, less than the patience of %s", names.Short(max(0, t.LoadEnd-t.Calm)), names.Short(t.History.Patience))
 }
 
 // Unfinished is unknown if the history has no end event. Otherwise it is the zero Check.

@@ -15,7 +15,7 @@ import (
 
 // Health checks that no node died by itself or ignored a release, and that the planned faults took effect.
 func Health(t *check.Run) check.Check {
-	return check.First(unplannedCrash(t), unansweredRelease(t), t.Unfinished(), missedFault(t),
+	return check.First(unplannedCrash(t), unansweredRelease(t), t.Unfinished(), unfinishedDrain(t), faultWithoutEffect(t), missedFault(t),
 		check.Pass("the run ended as planned, and no node died by itself"))
 }
 
@@ -41,6 +41,12 @@ func unplannedCrash(t *check.Run) check.Check {
 	}
 	first := crashes[0]
 	c := check.Fail("%s died at %s, though no nemesis touched it%s", t.Name(first.Node), check.Instant(first.From), check.Others(len(crashes)))
+	if first.Starting {
+		c = check.Fail("%s did not start%s", t.Name(first.Node), check.Others(len(crashes)))
+		if first.From > 0 {
+			c = check.Fail("%s did not come back from its restart%s", t.Name(first.Node), check.Others(len(crashes)))
+		}
+	}
 	if first.Cause != "" {
 		c.Reason += ": " + check.Excerpt(first.Cause)
 	}
@@ -76,6 +82,31 @@ func unansweredRelease(t *check.Run) check.Check {
 		}
 	}
 	return check.Check{}
+}
+
+// unfinishedDrain finds a live node that never finished, though it was not waiting for the lock.
+func unfinishedDrain(t *check.Run) check.Check {
+	var doubt check.Check
+	stuck, span := t.DrainStuck(), timeline.Between(t.LoadEnd, t.End)
+	for n, lane := range t.Lanes {
+		if !t.HasDrain || lane.Drained != nil || lane.Waiting != nil || lane.DownAtEnd() {
+			continue
+		}
+		name, restarts := t.Name(history.Node(n)), len(lane.Down)
+		switch {
+		case !stuck || restarts > 0 && len(lane.MealsFrom(lane.Down[restarts-1].To)) == 0: // it may be starting still
+			doubt = check.First(doubt, t.Place(check.Unknown("%s had not finished when the run ended, %s after the load stopped", name, names.Short(span.Length())), span))
+		case len(lane.Meals) > 0 && lane.Meals[len(lane.Meals)-1].To == t.End:
+			last := lane.Meals[len(lane.Meals)-1]
+			c := check.Fail("%s got the lock at %s, and its release never finished", name, check.Instant(last.From))
+			return t.Place(c, last.Span, check.Happened(last.From, history.Node(n), history.Eat))
+		default:
+			c := t.Place(check.Fail("%s stopped responding: it did not answer the harness in the %s after the load stopped", name, names.Short(span.Length())), span)
+			c.Nodes = []string{t.History.Nodes[n]}
+			return c
+		}
+	}
+	return doubt
 }
 
 // Servers checks that no server of a lock service died by itself.

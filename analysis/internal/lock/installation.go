@@ -205,6 +205,9 @@ func (in *installation) verdict() check.Check {
 	}
 	after := "none"
 	if in.OverlapsAfter > 0 {
+		if c := in.Unsettled(); c.Status != "" {
+			return c
+		}
 		after = strconv.Itoa(in.OverlapsAfter) + ", each explained,"
 	}
 	return check.Pass("%s before the lock was in force at %s, and %s in %s since (%d with late joiners); other resources still ran in parallel",

@@ -1,9 +1,9 @@
 package lock
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -21,9 +21,9 @@ type longWait struct {
 
 // longWaits sorts the long waits of a run by what they say about starvation.
 type longWaits struct {
-	starved    []longWait // open at the end for patience, and not catching up
+	starved    []longWait // open when the load stops for patience, and not catching up
 	slow       []longWait // ended, but only patience or more after calm
-	stuck      []longWait // open at the end for half of patience
+	stuck      []longWait // open when the load stops for half of patience
 	catchingUp []longWait // like stuck, but diners above it came down meanwhile
 }
 
@@ -41,15 +41,19 @@ func Starvation(t *check.Run) (check.Check, Starved) {
 	}
 	switch h := findLongWaits(t); {
 	case len(h.starved) > 0:
-		return describeStarved(t, h.starved)
+		c, figures := describeStarved(t, h.starved)
+		if c = t.BlameDetector(c); c.Status != check.Failed {
+			return c, Starved{}
+		}
+		return c, figures
 	case len(h.slow) > 0:
 		return describeLongWait(t, h.slow, "%s did eat, but only after waiting %s from %s, patience or more of it in calm"), Starved{}
 	case len(h.stuck) > 0:
-		return describeLongWait(t, h.stuck, "%s was still waiting at the end, %s after %s; a longer run would tell"), Starved{}
+		return describeLongWait(t, h.stuck, "%s was still waiting at the end of the load, %s after %s; a longer run would tell"), Starved{}
 	case len(h.catchingUp) > 0:
-		return describeLongWait(t, h.catchingUp, "%s was still waiting at the end, %s after %s, but is catching up as diners above it lower their heights"), Starved{CatchingUp: true}
+		return describeLongWait(t, h.catchingUp, "%s was still waiting at the end of the load, %s after %s, but is catching up as diners above it lower their heights"), Starved{CatchingUp: true}
 	}
-	if c := untriedCrash(t); c.Status != "" && t.History.Asking {
+	if c := check.First(untriedCrash(t), silence(t)); c.Status != "" && t.History.Asking {
 		return c, Starved{}
 	}
 	longest := slices.Max(append(lists.Map(t.Nodes(), t.LongestWait), 0))
@@ -79,68 +83,97 @@ func untriedCrash(t *check.Run) check.Check {
 	return check.Check{}
 }
 
+// silence finds clients that stopped asking long before the load did. A lock that is not asked for cannot be seen
+// to starve anyone. One node's think time may by chance be long, so it is given five times as much as all together.
+func silence(t *check.Run) check.Check {
+	var latest time.Duration
+	var quietest check.Check
+	for n, lane := range t.Lanes {
+		if lane.DownAtEnd() || lane.Drained != nil && *lane.Drained < t.LoadEnd {
+			continue
+		}
+		var since time.Duration
+		if lane.Waiting != nil {
+			since = t.End
+		} else if len(lane.Meals) > 0 {
+			since = lane.Meals[len(lane.Meals)-1].To
+		}
+		if latest = max(latest, since); quietest.Status == "" && (t.LoadEnd-since)/5 >= t.History.Patience {
+			quietest = describeSilence(t, t.Name(history.Node(n))+" did not ask", since)
+		}
+	}
+	if t.LoadEnd-latest >= t.History.Patience {
+		return describeSilence(t, "nobody asked", latest)
+	}
+	return quietest
+}
+
+func describeSilence(t *check.Run, who string, since time.Duration) check.Check {
+	span := timeline.Between(since, t.LoadEnd)
+	return t.Place(check.Unknown("%s for the lock in the last %s of the load, so the run cannot show that a request would still be served", who, names.Short(span.Length())), span)
+}
+
 func findLongWaits(t *check.Run) (h longWaits) {
-	events, patience := t.History.Events, t.History.Patience
-	asked := make([]*history.Event, len(t.Lanes)) // each node's latest hungry
-	var lowered lowerings
+	events, patience, p := t.History.Events, t.History.Patience, newProgress(t)
 	for i := range events {
-		switch e := &events[i]; e.Kind {
-		case history.Hungry:
-			asked[e.Node] = e
-		case history.Exit:
-			lowered.add(asked[e.Node], e, e.T-patience)
-		case history.Eat:
-			w := timeline.WaitFrom(asked[e.Node])
-			if w.To = e.T; w.To-max(w.From, t.Calm) >= patience && !lowered.above(asked[e.Node], w.To-patience) {
+		switch e := &events[i]; {
+		case e.Kind == history.Drain:
+			h.addOpen(p)
+		case e.Kind == history.Eat && e.T <= t.LoadEnd:
+			w := timeline.WaitFrom(p.asked[e.Node])
+			if w.To = e.T; w.To-max(w.From, t.Calm) >= patience && p.latest(e.Node, map[history.Node]time.Duration{}) < w.To-patience {
 				h.slow = append(h.slow, longWait{w, e.Node})
 			}
 		}
+		p.follow(&events[i])
 	}
-	for n, lane := range t.Lanes {
-		if lane.Waiting == nil || 2*lane.Waiting.Length() < patience {
+	if !t.HasDrain {
+		h.addOpen(p)
+		return h
+	}
+	return h.withDrain(t)
+}
+
+// addOpen sorts the waits that are open as the load stops. Were they judged only after the drain,
+// a node that unfair peers starve would be excused by the meal that it gets once they stop asking.
+func (h *longWaits) addOpen(p *progress) {
+	now, patience, known := p.LoadEnd, p.History.Patience, map[history.Node]time.Duration{}
+	for n := range history.Node(len(p.Lanes)) {
+		if !p.hungry[n] {
 			continue
 		}
-		switch w := (longWait{*lane.Waiting, history.Node(n)}); {
-		case t.End-w.Hungry >= patience && !lowered.above(asked[n], t.End-patience):
+		w := longWait{timeline.WaitFrom(p.asked[n]), n}
+		if w.To = now; 2*w.Length() < patience {
+			continue
+		}
+		switch lowered := p.latest(n, known); {
+		case now-w.Hungry >= patience && lowered < now-patience:
 			h.starved = append(h.starved, w)
-		case lowered.above(asked[n], max(t.End-patience, w.Hungry+1)):
+		case lowered >= max(now-patience, w.Hungry+1):
 			h.catchingUp = append(h.catchingUp, w)
 		default:
 			h.stuck = append(h.stuck, w)
 		}
 	}
+}
+
+// withDrain adds the nodes that the drain never served.
+func (h longWaits) withDrain(t *check.Run) longWaits {
+	stuck := t.DrainStuck()
+	if stuck {
+		h.starved = lists.Filter(h.starved, func(w longWait) bool { return t.Lanes[w.node].Waiting == nil })
+	}
+	for n, lane := range t.Lanes {
+		switch {
+		case lane.Waiting == nil:
+		case stuck:
+			h.starved = append(h.starved, longWait{*lane.Waiting, history.Node(n)})
+		case lane.Drained == nil:
+			h.stuck = append(h.stuck, longWait{*lane.Waiting, history.Node(n)})
+		}
+	}
+	slices.SortFunc(h.starved, func(a, b longWait) int { return cmp.Compare(a.node, b.node) })
 	return h
-}
-
-// lowerings holds the recent exits that lowered a height, oldest first. An exit is dropped once a
-// later one starts from a priority at least as high, so the priorities in the list only fall.
-type lowerings []lowering
-
-type lowering struct {
-	at   time.Duration
-	from timeline.Priority
-}
-
-func (l *lowerings) add(hungry, exit *history.Event, forgetBefore time.Duration) {
-	if !hungry.Has(history.HasValue) || !exit.Has(history.HasValue) || exit.Value >= hungry.Value {
-		return
-	}
-	list, from := *l, timeline.Priority{Height: hungry.Value, ID: hungry.Node}
-	for len(list) > 0 && list[0].at < forgetBefore {
-		list = list[1:]
-	}
-	for len(list) > 0 && !list[len(list)-1].from.Above(from) {
-		list = list[:len(list)-1]
-	}
-	list = append(list, lowering{exit.T, from})
-	*l = list
-}
-
-// above reports whether a diner came down from above the hungry one, at or after since.
-// That is the paper's progress metric, still falling.
-func (l lowerings) above(hungry *history.Event, since time.Duration) bool {
-	i := sort.Search(len(l), func(i int) bool { return l[i].at >= since })
-	return i < len(l) && hungry.Has(history.HasValue) && l[i].from.Above(timeline.Priority{Height: hungry.Value, ID: hungry.Node})
 }
 
 func describeLongWait(t *check.Run, waits []longWait, format string) check.Check {
@@ -164,14 +197,21 @@ func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures S
 			events = append(events, check.Happened(w.Hungry, w.node, history.Hungry))
 		}
 	}
-	c := check.Fail("%s starved: %s was hungry from %s to the end, %s later", check.InWords(lists.Map(nodes, check.Quote), 5), t.Name(first.node), check.Instant(first.Hungry), names.Short(t.End-first.Hungry))
+	until := "to the end"
+	if first.To < t.End {
+		until = "until the others stopped asking"
+	}
+	c := check.Fail("%s starved: %s was hungry from %s %s, %s later", check.InWords(lists.Map(nodes, check.Quote), 5), t.Name(first.node), check.Instant(first.Hungry), until, names.Short(first.To-first.Hungry))
+	if t.LoadEnd-first.Hungry < t.History.Patience {
+		c.Reason += fmt.Sprintf(", though nobody asked anew after %s", names.Short(t.LoadEnd))
+	}
 	if crash := near[first.node]; crash.Source != history.Nobody {
 		down := t.Lanes[crash.Source].Down
 		at := down[len(down)-1].From
 		events = append(events, check.Happened(at, crash.Source, history.Crash))
 		c.Reason += fmt.Sprintf(", %s from %s, which crashed at %s", names.Count(crash.Hops, "hop"), t.Name(crash.Source), check.Instant(at))
 	}
-	return t.Place(c, timeline.Between(first.Hungry, t.End), events...), figures
+	return t.Place(c, timeline.Between(first.Hungry, first.To), events...), figures
 }
 
 // nearestCrashes finds for each node the nearest that stayed down, or if none did, the nearest that crashed.

@@ -62,7 +62,7 @@ func (s *swapTrace) problem() check.Check {
 	for n := range history.Node(len(s.nodes)) {
 		c, since := s.leftOpen(n)
 		if since != nil && s.End-since.T >= s.History.Patience {
-			return s.Cite(c, *since)
+			return s.BlameDetector(s.Cite(c, *since))
 		}
 		late = cmp.Or(late, since)
 	}

@@ -3,6 +3,7 @@
 package timeline
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -29,8 +30,10 @@ type Timeline struct {
 
 	Calm      time.Duration // the last heal, crash, restart or install; End while a fault lasts
 	Converged time.Duration // may lie past End
+	LoadEnd   time.Duration // when the drain began; End if there was none
 	End       time.Duration
 	Ended     bool // the run stopped as planned
+	HasDrain  bool
 
 	graph Graph
 }
@@ -41,6 +44,8 @@ type Lane struct {
 	Down  []Outage
 	// Waiting is the wait still open at the end, if there is one.
 	Waiting *Wait
+	// Drained is when the node's client had finished for good, if it did.
+	Drained *time.Duration
 }
 
 // Wait runs from when a meal was due, which is when it was asked for unless the load is open-loop.
@@ -65,6 +70,7 @@ type Outage struct {
 	Open      bool // never restarted
 	Unplanned bool
 	MidMeal   bool
+	Starting  bool // the node had yet to become ready
 	Cause     string
 	// Cut is the wait that the crash cut short, if there was one. No figure counts it.
 	Cut *Wait
@@ -94,6 +100,7 @@ func New(h *history.History) *Timeline {
 	if n := len(h.Events); n > 0 {
 		t.End, t.Ended = h.Events[n-1].T, h.Events[n-1].Kind == history.End
 	}
+	t.LoadEnd = t.End
 	t.traceLanes()
 	t.traceDisturbances()
 	if h.Suspicions {
@@ -106,7 +113,18 @@ func New(h *history.History) *Timeline {
 }
 
 // LongEnough reports whether the run ended as planned, and at least the patience after its last fault.
-func (t *Timeline) LongEnough() bool { return t.Ended && t.End-t.Calm >= t.History.Patience }
+func (t *Timeline) LongEnough() bool { return t.Ended && t.LoadEnd-t.Calm >= t.History.Patience }
+
+// DrainStuck reports whether the run ended because no acquire or release had finished for the patience, with no new ones asked for.
+func (t *Timeline) DrainStuck() bool {
+	for _, e := range slices.Backward(t.History.Events) {
+		switch e.Kind {
+		case history.Drain, history.Eat, history.Exit, history.Released:
+			return t.HasDrain && t.Ended && t.End-e.T >= t.History.Patience
+		}
+	}
+	return false
+}
 
 // AnyMistakeExplains reports whether any node's mistake can explain an overlap.
 func (t *Timeline) AnyMistakeExplains() bool { return t.History.Global && t.History.Suspicions }

@@ -31,10 +31,17 @@ func (t *Timeline) traceLanes() {
 			d, lane := &diners[e.Node], &t.Lanes[e.Node]
 			lane.Down = append(lane.Down, Outage{
 				Span: Span{e.T, t.End}, Node: e.Node, Open: true, Unplanned: e.Has(history.Unplanned), MidMeal: d.eating,
+				Starting: t.History.NoteOf(*e).Kind == history.FailedStart,
+
 				Cause: t.History.NoteOf(*e).Cause, Cut: d.waitUntil(e.T), order: order{i, len(events)},
 			})
 			d.leave(lane, e.T)
+		case history.Drain:
+			t.LoadEnd, t.HasDrain = e.T, true
+		case history.Drained:
+			t.Lanes[e.Node].Drained = cmp.Or(t.Lanes[e.Node].Drained, &e.T)
 		case history.Restart:
+			t.Lanes[e.Node].Drained = nil
 			if lane := &t.Lanes[e.Node]; lane.DownAtEnd() {
 				o := &lane.Down[len(lane.Down)-1]
 				o.To, o.Open, o.order.last = e.T, false, i

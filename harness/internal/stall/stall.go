@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/clock"
+	"github.com/dining-chaos/chaos/analysis/history"
 )
 
 const (
@@ -36,7 +37,7 @@ func Watch(done <-chan struct{}, report func(span time.Duration, cause string)) 
 		if last = now; now-windowStart >= busyWindow {
 			after := readCPU()
 			if total := after.total - before.total; total > 0 && float64(after.busy-before.busy) >= busyShare*float64(total) {
-				report(now-windowStart, "every processor was busy")
+				report(now-windowStart, history.HostBusy)
 			}
 			windowStart, before = now, after
 		}

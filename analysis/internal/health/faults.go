@@ -1,0 +1,234 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// FaultEffect says what one fault did.
+type FaultEffect struct {
+	Kind  string `json:"kind"`
+	Shape string `json:"shape,omitempty"` // of a partition
+	// Nodes names its target. It is empty if no target could be found.
+	Nodes []string      `json:"nodes"`
+	At    time.Duration `json:"at_ns"`
+	For   time.Duration `json:"for_ns,omitempty"`
+	// Doing is what its target was doing as it began: holding, waiting, releasing, idle, down,
+	// serving (a server), running (in a system with no lock), or nothing (it had no target).
+	Doing string `json:"doing"`
+	// Effect is true if a signal landed, bytes were held or delayed, or a connection was cut. Did says which.
+	Effect bool   `json:"effect"`
+	Did    string `json:"did"`
+	// NextGrant is the time from At to the next grant at the target or at one of its
+	// neighbours; at any node, if the target has none. It is nil if none came.
+	NextGrant *time.Duration `json:"next_grant_ns,omitempty"`
+
+	skipped, cut, heldBytes bool
+}
+
+// faultTrace follows a history, to know what each node is doing when a fault begins.
+type faultTrace struct {
+	*check.Run
+	list   []FaultEffect
+	doing  []string
+	open   map[int64]int // by id, the place in list of a fault that is in force
+	killed []int         // by node, the place in list of the fault that last killed it, or -1
+	places map[string]history.Node
+}
+
+// FaultEffects lists the faults in order of time: those that were skipped too, and the planned crashes and restarts.
+func FaultEffects(t *check.Run) []FaultEffect {
+	rest := "idle"
+	if len(t.History.Checks) > 0 && !slices.Contains(t.History.Checks, "starvation") && t.MealsBegunFrom(0) == 0 {
+		rest = "running"
+	}
+	f := &faultTrace{
+		Run: t, list: []FaultEffect{}, open: map[int64]int{},
+		doing: slices.Repeat([]string{rest}, len(t.Lanes)), killed: slices.Repeat([]int{-1}, len(t.Lanes)),
+	}
+	for i := range t.History.Events {
+		switch e := &t.History.Events[i]; e.Kind {
+		case history.Hungry:
+			f.doing[e.Node] = "waiting"
+		case history.Eat:
+			f.doing[e.Node] = "holding"
+		case history.Exit, history.Released:
+			if f.doing[e.Node] = rest; e.Has(history.Pending) {
+				f.doing[e.Node] = "releasing"
+			}
+		case history.Use: // an HTTP consumer records its meal only afterwards
+			if e.Aux >= 0 && e.Aux < int64(len(f.doing)) && f.doing[e.Aux] == "waiting" {
+				f.doing[e.Aux] = "holding"
+			}
+		case history.Crash:
+			f.crash(e)
+			f.doing[e.Node] = "down"
+		case history.Restart:
+			f.restart(e)
+			f.doing[e.Node] = rest
+		case history.Fault, history.Skipped, history.Cut, history.Heal:
+			f.follow(e)
+		}
+	}
+	return f.list
+}
+
+func (f *faultTrace) crash(e *history.Event) {
+	if f.killed[e.Node] = -1; !e.Has(history.Unplanned) {
+		f.killed[e.Node] = len(f.list)
+		f.add(e.T, cmp.Or(f.History.NoteOf(*e).Kind, "crash"), "killed it", f.History.Nodes[e.Node])
+	}
+}
+
+// restart completes the fault that killed the node, unless that one was meant for good.
+func (f *faultTrace) restart(e *history.Event) {
+	if at := f.killed[e.Node]; at >= 0 && f.list[at].Kind == "restart" {
+		f.list[at].For, f.list[at].Did = e.T-f.list[at].At, "killed it, and started it again"
+	} else {
+		f.add(e.T, "restart", "started it again", f.History.Nodes[e.Node])
+	}
+}
+
+func (f *faultTrace) follow(e *history.Event) {
+	switch note := f.History.NoteOf(*e); e.Kind {
+	case history.Skipped:
+		s := f.add(e.T, note.Kind, "was skipped: "+check.Excerpt(note.Cause), note.Nodes...)
+		s.Effect, s.skipped, s.NextGrant = false, true, nil
+	case history.Fault:
+		f.open[e.Value] = len(f.list)
+		if s := f.add(e.T, note.Kind, "took hold", note.Nodes...); slices.Contains([]string{"crash", "restart", "pause"}, s.Kind) {
+			s.Did = "the signal landed"
+		}
+	case history.Cut:
+		if s := &f.list[f.open[e.Value]]; e.Aux > 0 {
+			s.cut, s.Did = true, "cut "+check.Count(e.Aux, "connection")
+		}
+	case history.Heal:
+		s := &f.list[f.open[e.Value]]
+		if s.For = e.T - s.At; e.Has(history.HasAux) && !s.cut {
+			if s.heldBytes, s.Did = e.Aux > 0, "held up "+check.Count(e.Aux, "byte"); !s.heldBytes {
+				s.Effect, s.Did = false, "touched no traffic"
+			}
+		}
+	}
+}
+
+func (f *faultTrace) add(at time.Duration, name, did string, targets ...string) *FaultEffect {
+	kind, shape, _ := strings.Cut(strings.ToLower(check.Clip(name, check.LongestName)), ":")
+	targets = lists.Head(targets, check.LongestList)
+	s := FaultEffect{
+		Kind: cmp.Or(kind, "fault"), Shape: shape, At: at, Doing: "nothing", Effect: true, Did: did,
+		Nodes: lists.Map(targets, func(name string) string { return check.Clip(name, check.LongestName) }),
+	}
+	target := history.Nobody
+	if len(targets) > 0 {
+		if s.Doing, target = "serving", f.place(targets[0]); target != history.Nobody {
+			s.Doing = f.doing[target]
+		}
+	}
+	if len(f.list) < MostFaults {
+		s.NextGrant = f.nextGrant(target, at)
+	}
+	f.list = append(f.list, s)
+	return &f.list[len(f.list)-1]
+}
+
+// MostFaults bounds the list in the results. No plan has more.
+const MostFaults = 1000
+
+func (f *faultTrace) place(name string) history.Node {
+	if f.places == nil {
+		f.places = map[string]history.Node{}
+		for n, name := range f.History.Nodes {
+			f.places[name] = history.Node(n)
+		}
+	}
+	if n, ok := f.places[name]; ok {
+		return n
+	}
+	return history.Nobody
+}
+
+// nextGrant looks only near the target, since a node far away in the graph gets its lock whatever happens there.
+func (f *faultTrace) nextGrant(target history.Node, at time.Duration) (soonest *time.Duration) {
+	look := func(n history.Node) {
+		if next := f.Lanes[n].MealsFrom(at + 1); len(next) > 0 && (soonest == nil || next[0].From-at < *soonest) {
+			soonest = new(next[0].From - at)
+		}
+	}
+	if target == history.Nobody || len(f.Graph.Neighbours(target)) == 0 {
+		for n := range history.Node(len(f.Lanes)) {
+			look(n)
+		}
+		return soonest
+	}
+	look(target)
+	for _, n := range f.Graph.Neighbours(target) {
+		look(n)
+	}
+	return soonest
+}
+
+// faultWithoutEffect is unknown if every fault of some kind touched nothing, since the system was then not tested against that kind.
+func faultWithoutEffect(t *check.Run) check.Check {
+	effects, struck := FaultEffects(t), map[string]bool{}
+	for _, f := range effects {
+		struck[f.Kind] = struck[f.Kind] || f.Effect
+	}
+	var kinds, causes []string
+	for _, f := range effects {
+		if struck[f.Kind] || slices.Contains(kinds, f.Kind) || len(kinds) == check.LongestList {
+			continue
+		}
+		cause := "no byte crossed the links that it hit, most likely because the system does not use the harness's links: " +
+			"only messages sent through the harness, and connections to the server addresses that it hands out, can be faulted"
+		if f.skipped {
+			cause = fmt.Sprintf("the one at %s %s", names.Short(f.At), f.Did)
+		} else if slices.ContainsFunc(effects, func(g FaultEffect) bool { return g.heldBytes || g.cut }) || talks(t) {
+			cause = "no byte crossed the links that it hit while it lasted; try a longer fault, another target or a busier load"
+		}
+		kinds, causes = append(kinds, f.Kind), lists.AppendNew(causes, cause)
+	}
+	if len(kinds) == 0 {
+		return check.Check{}
+	}
+	return check.Unknown("no %s had any effect, so the run says nothing about it: %s",
+		strings.Replace(check.InWords(lists.Map(kinds, check.Quote), 7), " and ", " or ", 1), strings.Join(causes, "; "))
+}
+
+// talks reports whether the nodes are known to send messages through the harness.
+func talks(t *check.Run) bool {
+	return slices.ContainsFunc(t.History.Events, func(e history.Event) bool { return e.Kind == history.Exit && e.Aux > 0 })
+}
+
+// FaultRows writes a row for each of the first faults.
+func FaultRows(faults []FaultEffect, omitted int, hasGrants bool) (rows []check.Row) {
+	const most = 8
+	for _, f := range lists.Head(faults, most) {
+		text := "at " + names.Short(f.At)
+		if f.For > 0 {
+			text += " for " + names.Short(f.For)
+		}
+		if len(f.Nodes) > 0 {
+			text += fmt.Sprintf(", on %s (%s)", check.InWords(lists.Map(f.Nodes, check.Quote), 3), f.Doing)
+		}
+		if text += ": " + f.Did; f.NextGrant != nil {
+			text += "; next grant after " + names.Short(*f.NextGrant)
+		} else if hasGrants && f.Effect {
+			text += "; no grant followed"
+		}
+		rows = append(rows, check.NewRow(strings.TrimSuffix(f.Kind+":"+f.Shape, ":"), "%s", text))
+	}
+	if more := len(faults) + omitted - len(rows); more > 0 {
+		rows = append(rows, check.NewRow("faults", "%d more are in the report and in results.json", more))
+	}
+	return rows
+}
