@@ -56,6 +56,17 @@ func Draw(asked []Fault, cluster Cluster, duration, lease time.Duration, seed ui
 	if len(asked) > 1 && lease > 0 && duration >= Room(asked, lease) {
 		return drawInTurns(asked, cluster, duration, lease, seed)
 	}
+	const tries = 500 // after which the run will say which kind had no effect
+	fewest, redraws := cluster.fewestToUnlink(), stream(seed, "redraw")
+	schedule := drawFreely(asked, cluster, duration, lease, seed)
+	for try := 0; try < tries && fewest > 0 && !cluster.everyKindStrikes(schedule, duration, fewest); try++ {
+		schedule = drawFreely(asked, cluster, duration, lease, redraws.Uint64())
+	}
+	return schedule
+}
+
+// drawFreely draws each kind's faults without regard to the others, so they may overlap.
+func drawFreely(asked []Fault, cluster Cluster, duration, lease time.Duration, seed uint64) []Fault {
 	schedule := []Fault{}
 	least := max(duration/12, 2*usualTimeout)
 	most := 2 * least

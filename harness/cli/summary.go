@@ -17,11 +17,16 @@ import (
 func (a *app) summarize(r *analysis.Results) error {
 	var rows, figures [][]string
 	var reasons []string
+	shown := map[string]string{} // by reason, the first check that gave it
 	for _, key := range r.CheckNames() {
 		check, name := r.Checks[key], oneLine(key)
 		reason := printable(check.Reason)
 		if check.Status != analysis.Pass {
-			reasons = append(reasons, a.paint(check.Status, name+": ")+reason)
+			if first, ok := shown[reason]; ok {
+				reasons = append(reasons, a.paint(check.Status, name+": ")+"the same as "+first)
+			} else {
+				shown[reason], reasons = name, append(reasons, a.paint(check.Status, name+": ")+reason)
+			}
 			reason = "see below"
 		}
 		rows = append(rows, []string{name, a.paint(check.Status, string(check.Status)), reason})

@@ -191,7 +191,7 @@ func faultWithoutEffect(t *check.Run) check.Check {
 		cause := "no byte crossed the links that it hit, most likely because the system does not use the harness's links: " +
 			"only messages sent through the harness, and connections to the server addresses that it hands out, can be faulted"
 		if f.skipped {
-			cause = fmt.Sprintf("the one at %s %s", names.Short(f.At), f.Did)
+			cause = "one " + f.Did
 		} else if slices.ContainsFunc(effects, func(g FaultEffect) bool { return g.heldBytes || g.cut }) || talks(t) {
 			cause = "no byte crossed the links that it hit while it lasted; try a longer fault, another target or a busier load"
 		}

@@ -12,6 +12,9 @@ func Convergence(t *check.Run) check.Check {
 	if !t.Ended {
 		return t.Unfinished()
 	}
+	if c := t.Unsettled(); c.Status != "" {
+		return c
+	}
 	settled := timeline.Between(min(max(t.Calm, t.Converged), t.LoadEnd), t.LoadEnd)
 	if 2*settled.Length() < t.History.Patience {
 		return t.Place(check.Unknown("only %s of the run came after its faults and mistakes had settled, less than half the patience of %s",
@@ -21,5 +24,5 @@ func Convergence(t *check.Run) check.Check {
 	if meals == 0 {
 		return t.Place(check.Unknown("no meal began in the last %s, after faults and mistakes had settled", names.Short(settled.Length())), settled)
 	}
-	return check.First(t.Unsettled(), check.Pass("settled at %s; %s began in the %s after that", names.Short(settled.From), check.Count(meals, "meal"), names.Short(settled.Length())))
+	return check.Pass("settled at %s; %s began in the %s after that", names.Short(settled.From), check.Count(meals, "meal"), names.Short(settled.Length()))
 }

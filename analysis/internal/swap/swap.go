@@ -4,6 +4,7 @@ package swap
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -34,18 +35,26 @@ func Rows(f *SwapFigures) []check.Row {
 // Swap checks that each swap finished or rolled back, caused no overlap, and lost no waiting call.
 func Swap(t *check.Run) (check.Check, *SwapFigures) {
 	s := traceSwaps(t)
+	i := firstOverlapSinceChange(t)
 	switch c, f := s.problem(), &s.figures; {
 	case c.Status != "":
 		return c, f
 	case f.Count == 0:
 		return check.Unknown("no swap took place"), f
-	case len(t.Overlaps) > 0 && len(t.Disturbances()) == 0:
-		c = check.Unknown("%s with no fault; a mistaken suspicion explains it, but a swap without faults should show no overlap", lock.DescribeOverlap(t, t.Overlaps[0]))
-		return lock.PlaceOverlap(t, c, t.Overlaps[0]), f
+	case i >= 0 && len(t.Disturbances()) == 0:
+		c = check.Unknown("%s with no fault; a mistaken suspicion explains it, but a swap without faults should show no overlap", lock.DescribeOverlap(t, t.Overlaps[i]))
+		return lock.PlaceOverlap(t, c, t.Overlaps[i]), f
 	default:
 		return check.Pass("%s in force on every live node; %s carried over; the longest stall was %s",
 			names.Count(f.Count, "swap"), names.Count(f.Carried, "waiting call"), names.Short(f.LongestStall)), f
 	}
+}
+
+// firstOverlapSinceChange passes over the overlaps from before any node had changed anything, as when
+// a detector is still learning. Those are not the swap's. It returns -1 if there is no other.
+func firstOverlapSinceChange(t *check.Run) int {
+	began := slices.IndexFunc(t.History.Events, func(e history.Event) bool { return e.Kind == history.SwapStop || e.Kind == history.SwapTune })
+	return slices.IndexFunc(t.Overlaps, func(o timeline.Overlap) bool { return o.To >= t.History.Events[max(began, 0)].T })
 }
 
 // problem is what keeps the swaps of a run from passing, if anything does.
