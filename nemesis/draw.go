@@ -56,7 +56,7 @@ func Draw(asked []Fault, cluster Cluster, duration, lease time.Duration, seed ui
 	if len(asked) > 1 && lease > 0 && duration >= Room(asked, lease) {
 		return drawInTurns(asked, cluster, duration, lease, seed)
 	}
-	const tries = 500 // after which the run will say which kind had no effect
+	const tries = 3000 // after which the run will say which kind had no effect
 	fewest, redraws := cluster.fewestToUnlink(), stream(seed, "redraw")
 	schedule := drawFreely(asked, cluster, duration, lease, seed)
 	for try := 0; try < tries && fewest > 0 && !cluster.everyKindStrikes(schedule, duration, fewest); try++ {

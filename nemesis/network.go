@@ -25,7 +25,13 @@ type effect struct {
 var stalled = proxy.State{Stalled: true}
 
 func (in *Injector) partition(f *activeFault, victim history.Node) bool {
-	return in.shapeLinks(f, victim, f.cut(in.cluster, victim, f.rand), stalled, func() {})
+	// The peer and the sides are drawn, and the first draws may cut off only nodes that are down.
+	for range 8 {
+		if in.shapeLinks(f, victim, f.cut(in.cluster, victim, f.rand), stalled, func() {}) {
+			return true
+		}
+	}
+	return false
 }
 
 func (in *Injector) delay(f *activeFault, victim history.Node) bool {
