@@ -29,7 +29,7 @@ func Accuracy(t *check.Run) check.Check {
 		return check.Pass("no live node was suspected")
 	case len(open) == 0:
 		return check.First(t.Unsettled(),
-			check.Pass("%s, none lasting; the longest took %s", check.Count(len(t.Mistakes), "mistake"), names.Short(timeline.Longest(t.Mistakes).Length())))
+			check.Pass("%s, none lasting; the longest took %s", names.Count(len(t.Mistakes), "mistake"), names.Short(timeline.Longest(t.Mistakes).Length())))
 	}
 	m := open[0]
 	c := check.Unknown("%s still suspected the live %s at the end, but only for %s%s", t.Name(m.Node), t.Name(m.Peer), names.Short(m.Length()), check.Others(len(open)))

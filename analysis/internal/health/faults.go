@@ -109,12 +109,12 @@ func (f *faultTrace) follow(e *history.Event) {
 		}
 	case history.Cut:
 		if s := &f.list[f.open[e.Value]]; e.Aux > 0 {
-			s.cut, s.Did = true, "cut "+check.Count(e.Aux, "connection")
+			s.cut, s.Did = true, "cut "+names.Count(e.Aux, "connection")
 		}
 	case history.Heal:
 		s := &f.list[f.open[e.Value]]
 		if s.For = e.T - s.At; e.Has(history.HasAux) && !s.cut {
-			if s.heldBytes, s.Did = e.Aux > 0, "held up "+check.Count(e.Aux, "byte"); !s.heldBytes {
+			if s.heldBytes, s.Did = e.Aux > 0, "held up "+names.Count(e.Aux, "byte"); !s.heldBytes {
 				s.Effect, s.Did = false, "touched no traffic"
 			}
 		}

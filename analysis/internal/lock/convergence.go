@@ -24,5 +24,5 @@ func Convergence(t *check.Run) check.Check {
 	if meals == 0 {
 		return t.Place(check.Unknown("no meal began in the last %s, after faults and mistakes had settled", names.Short(settled.Length())), settled)
 	}
-	return check.Pass("settled at %s; %s began in the %s after that", names.Short(settled.From), check.Count(meals, "meal"), names.Short(settled.Length()))
+	return check.Pass("settled at %s; %s began in the %s after that", names.Short(settled.From), names.Count(meals, "meal"), names.Short(settled.Length()))
 }
