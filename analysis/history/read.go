@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/dining-chaos/chaos/analysis/input" //nolint:depguard // it only turns bytes into text
 )
 
 // Read reads a history and sorts its events by time, keeping the order of
@@ -56,7 +55,11 @@ const bufferSize = 64 << 10
 
 func (in *reader) readPart(r io.Reader, label string) error {
 	in.parts = append(in.parts, part{label, in.count})
-	text := bufio.NewReader(transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop)))
+	stream, err := input.Stream(r)
+	if err != nil {
+		return fmt.Errorf("%s%w", label, err)
+	}
+	text := bufio.NewReader(stream)
 	for {
 		line, err := nextLine(text)
 		in.count++

@@ -10,9 +10,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/dining-chaos/chaos/analysis/input"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/workloads/topology"
 )
@@ -64,14 +63,11 @@ func Load(path string) (Plan, error) {
 
 // Read reads a plan in YAML. Every key is optional, and an unknown one is an error.
 func Read(r io.Reader) (Plan, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxSize+1))
+	text, err := input.Text(r, MaxSize)
 	if err != nil {
 		return Plan{}, err
 	}
-	if len(text) > MaxSize {
-		return Plan{}, fmt.Errorf("it is past the limit of %d MB for a plan", MaxSize>>20)
-	}
-	root, err := parseYAML(string(text))
+	root, err := parseYAML(text)
 	if err != nil {
 		return Plan{}, err
 	}

@@ -37,8 +37,7 @@ func at(line int, prefix string, err error) error {
 }
 
 func parseYAML(text string) (ast.Node, error) {
-	// The lexer counts a CRLF after a comment as two lines.
-	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
+	tokens := lexer.Tokenize(text)
 	if err := checkNesting(tokens); err != nil {
 		return nil, err
 	}

@@ -1,8 +1,11 @@
 package topology
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/graph/formats/dot"
@@ -15,9 +18,12 @@ const deepestSubgraph = 32
 
 // parseDOT reads nodes and edges. Direction, ports and attributes say nothing about conflicts.
 func parseDOT(text string) (Graph, error) {
+	if err := checkUnquoted(text); err != nil {
+		return Graph{}, err
+	}
 	file, err := dot.ParseString(text + "\n")
 	if err != nil {
-		return Graph{}, fmt.Errorf("not valid DOT: %w", err)
+		return Graph{}, explainDOT(err)
 	}
 	if len(file.Graphs) != 1 {
 		return Graph{}, fmt.Errorf("%d graphs in one file: keep one", len(file.Graphs))
@@ -27,6 +33,50 @@ func parseDOT(text string) (Graph, error) {
 		return Graph{}, err
 	}
 	return w.finish()
+}
+
+var (
+	// dotToken's group is an unquoted word. The other branches skip strings, HTML labels and comments.
+	dotToken = regexp.MustCompile(`(?s)"(?:\\.|[^"\\])*"|<(?:[^<>]|<[^<>]*>)*>|/\*.*?\*/|(?://|#)[^\n]*|--|(-?[\w.[:^ascii:]]+(?:-[\w.[:^ascii:]]+)*)`)
+	dotName  = regexp.MustCompile(`^([A-Za-z_[:^ascii:]][\w[:^ascii:]]*|-?(\.\d+|\d+\.?\d*))$`)
+)
+
+// checkUnquoted refuses a word such as db-1 or 10.0.0.1. DOT reads it as several
+// nodes and gives the edge to only one of them, so conflicts would be lost.
+func checkUnquoted(text string) error {
+	for _, match := range dotToken.FindAllStringSubmatchIndex(text, -1) {
+		if start, end := match[2], match[3]; start >= 0 && !dotName.MatchString(text[start:end]) {
+			return fmt.Errorf("line %d: DOT does not read %.64q as one name: put it in double quotes, or write an edge with --",
+				strings.Count(text[:start], "\n")+1, text[start:end])
+		}
+	}
+	return nil
+}
+
+// dotSyntaxError finds the line and the token in the parser's message, as the error's type is internal to gonum.
+var dotSyntaxError = regexp.MustCompile(`^(\d+):\d+: error: .*?; got: (?:unknown/invalid token )?(.*)$`)
+
+// explainDOT replaces the parser's error, which lists the symbols of its grammar, with the likely cause.
+func explainDOT(err error) error {
+	match := dotSyntaxError.FindStringSubmatch(err.Error())
+	if match == nil && strings.Contains(err.Error(), "directed edge") {
+		return errors.New("a graph's edges are written --, and only a digraph's are written ->")
+	} else if match == nil {
+		return errors.New("not valid DOT: a file looks like graph { a -- b }")
+	}
+	token, _ := strconv.Unquote(match[2])
+	cause := fmt.Sprintf("%.40q is out of place; a file looks like graph { a -- b [color=red] }, and a name that is a keyword or holds punctuation needs double quotes", token)
+	switch {
+	case token == "":
+		return errors.New("the file ends before a whole graph { ... }: is it empty, cut off, or short of a closing brace?")
+	case token == ",":
+		cause = "a comma may only separate attributes: for a, b -- c write {a b} -- c, and end a statement with a semicolon"
+	case token == "+":
+		cause = "strings cannot be joined with +: write one string"
+	case strings.ContainsAny(token[:1], `"<`) && strings.HasSuffix(token, "\n"), strings.HasPrefix(token, "/*"):
+		cause = fmt.Sprintf("the string or comment that begins %.20q is never closed", token)
+	}
+	return fmt.Errorf("line %s: %s", match[1], cause)
 }
 
 // dotWalker's methods return the nodes that a piece of syntax names, since an

@@ -2,13 +2,11 @@ package topology
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/dining-chaos/chaos/analysis/input"
 )
 
 // Limits on a file, in bytes. DOT's is lower because it is parsed whole.
@@ -24,29 +22,18 @@ func Load(path string) (Graph, error) {
 	if ext := strings.ToLower(filepath.Ext(path)); ext == ".dot" || ext == ".gv" {
 		parse, limit = parseDOT, largestDOT
 	}
-	text, err := readText(path, limit)
+	file, err := os.Open(path)
 	if err != nil {
 		return Graph{}, err
 	}
-	g, err := parse(text)
+	defer file.Close()
+	var g Graph
+	text, err := input.Text(file, limit)
+	if err == nil {
+		g, err = parse(text)
+	}
 	if err != nil {
 		return Graph{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return g, nil
-}
-
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-func readText(path string, limit int) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	text, err := io.ReadAll(io.LimitReader(decoded, int64(limit)+1))
-	if len(text) > limit {
-		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
-	}
-	return lineEnds.Replace(string(text)), err
 }

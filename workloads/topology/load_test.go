@@ -115,6 +115,8 @@ func TestEdgeListRefusals(t *testing.T) {
 }
 
 var dotFiles = []example{
+	{"digraph { /* db-1 */ a->b--c [label=<<b>2nd</b> db-1>, x=\"\\\" 2nd\", y=-.5] // 2nd\n# 2nd\n}", path3},
+	{`graph { "db-1"--1.5---2 }`, "db-1 1.5 -2 | db-1-1.5 1.5--2"},
 	{"graph { a -- b -- c }", path3},
 	{"\ufeff// title\r\nstrict digraph G {\r\n node [shape=box]; \"a\":p -> <b> [label=\"x\"]; b -> a; b -> c\r\n} // end", path3},
 	{"graph { rankdir=LR; a; subgraph cluster { b }; {a c} -- b }", "a b c | a-b c-b"},
@@ -129,7 +131,19 @@ func TestDOT(t *testing.T) {
 		fmt.Fprintf(&side, "x%d ", i)
 	}
 	wantErrors(t, "g.GV", []example{
-		{"graph {\n a -- \n}", "not valid DOT: 3:1"},
+		{"graph {\n a -- \n}", `line 3: "}" is out of place`},
+		{"graph {\n a, b -- c }", "line 2: a comma may only separate attributes: for a, b -- c write {a b} -- c"},
+		{`graph { "a" + "b" -- c }`, "line 1: strings cannot be joined"},
+		{"graph { node -- b }", "a name that is a keyword"},
+		{"graph { a -- b@c }", `"@" is out of place`},
+		{"graph { a -> b }", "only a digraph's are written ->"},
+		{"graph { a -- b", "short of a closing brace"},
+		{"", "is it empty"},
+		{"graph {\n a -- \"b\n}", "line 2: the string or comment that begins"},
+		{"graph { a -- b /* c }", "never closed"},
+		{"graph {\n db-1 -- db-2 }", `line 2: DOT does not read "db-1" as one name`},
+		{"graph { 10.0.0.1 -- b }", `"10.0.0.1" as one name`},
+		{"graph { a -- 2nd }", `"2nd" as one name`},
 		{"graph { a }", "no edge"},
 		{"graph { a -- a }", "itself"},
 		{"graph { a -- A }", "only in case"},
@@ -139,7 +153,7 @@ func TestDOT(t *testing.T) {
 		{"graph " + strings.Repeat("{", 100) + strings.Repeat("}", 100), "nest deeper"},
 		{"graph " + strings.Repeat("{", 1e6) + strings.Repeat("}", 1e6), "nest deeper"},
 		{"graph { {" + side.String() + "} -- {" + strings.ReplaceAll(side.String(), "x", "y") + "} }", "more than the limit"},
-		{strings.Repeat(" ", largestDOT+1), "larger than the limit"},
+		{strings.Repeat(" ", largestDOT+1), "past the limit of 8 MiB"},
 	})
 }
 
