@@ -29,6 +29,8 @@ func (e *entry) set(name, text string) error {
 		field = &e.value
 	case "key":
 		field = &e.key
+	case "chaos_history":
+		return errors.New("this is a history of chaos's own, not Jepsen's: check it without --model")
 	default:
 		return nil
 	}

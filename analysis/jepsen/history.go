@@ -11,8 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/dining-chaos/chaos/analysis/input"
 )
 
 const (
@@ -25,7 +24,6 @@ const (
 // operation is an invocation with its completion. Its times are places among the entries.
 type operation struct {
 	effect
-	f          function
 	process    string
 	start, end int
 	line       int // of the completion, or else of the invocation
@@ -35,6 +33,8 @@ type operation struct {
 type history struct {
 	model                            model
 	values                           *values
+	initial                          value // of a register
+	sawClient, sawFence              bool  // some value of a lock's history names one
 	operations                       []operation
 	completed, failed, indeterminate int
 }
@@ -42,28 +42,27 @@ type history struct {
 // pairer joins each invocation to the next entry of its process.
 type pairer struct {
 	*history
-	index int
-	open  map[string]invocation
-	key   string
+	index   int
+	open    map[string]invocation
+	key     string
+	clients map[string]value // the client that each process last named
 }
 
 type invocation struct {
 	operation
-	argument datum
+	argument datum // without its version
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-func read(r io.Reader, m model) (*history, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, encoding.BOMOverride(transform.Nop)), largestFile+1))
+func (c *Checker) read(r io.Reader) (*history, error) {
+	text, err := input.Text(r, largestFile)
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > largestFile {
-		return nil, fmt.Errorf("the history is larger than the limit of %d MiB", largestFile>>20)
+	p := pairer{history: &history{model: c.model, values: newValues()}, open: map[string]invocation{}, clients: map[string]value{}}
+	if c.initial != "" {
+		p.initial = p.values.number(c.initial)
 	}
-	p := pairer{history: &history{model: m, values: newValues()}, open: map[string]invocation{}}
-	if err := (&scanner{text: lineEnds.Replace(string(text))}).entries(p.visit); err != nil {
+	if err := (&scanner{text: text}).entries(p.visit); err != nil {
 		return nil, err
 	}
 	if p.index == 0 {
@@ -73,7 +72,26 @@ func read(r io.Reader, m model) (*history, error) {
 		p.leaveOpen(call)
 	}
 	slices.SortFunc(p.operations, func(a, b operation) int { return a.start - b.start })
-	return p.history, nil
+	return p.history, p.finishLock()
+}
+
+// finishLock applies the rules that need the whole history of a lock.
+func (p *pairer) finishLock() error {
+	granted := false
+	for i, op := range p.operations {
+		granted = granted || op.f == fAcquire && op.end != never
+		switch {
+		case !p.model.owners:
+		case !p.sawClient:
+			p.operations[i].owner = p.values.number("process " + op.process)
+		case op.owner == anything: // Hazelcast's suite names the client only on success, but a process keeps its client
+			p.operations[i].owner = cmp.Or(p.clients[op.process], anything)
+		}
+	}
+	if p.model.fences && granted && !p.sawFence {
+		return errors.New("no acquire completes with a fence, as in :value {:client \"n1\", :fence 7}: choose a model without fences, such as owner-aware-mutex")
+	}
+	return nil
 }
 
 func (p *pairer) visit(e entry) error {
@@ -86,6 +104,7 @@ func (p *pairer) visit(e entry) error {
 
 func (p *pairer) take(e entry) error {
 	process, f := word(e.process), function(keyword(e.f))
+	_, isOpen := p.open[process]
 	switch {
 	case p.index == mostEntries:
 		return fmt.Errorf("more than the limit of %d entries", mostEntries)
@@ -95,13 +114,15 @@ func (p *pairer) take(e entry) error {
 		return errors.New("an entry needs a process, a type and an f")
 	case len(process) > 64 || !printable(process):
 		return fmt.Errorf("the process %.40q is not a number or a short name", process)
+	case keyword(e.kind) == "info" && !isOpen: // to Knossos, an :info that completes nothing is only a message
+		return nil
 	}
 	if err := cmp.Or(p.model.admit(f), p.checkKey(e.key)); err != nil {
 		return err
 	}
 	switch kind := keyword(e.kind); kind {
 	case "invoke":
-		return p.invoke(e, operation{f: f, process: process, start: p.index, end: never, line: e.line})
+		return p.invoke(e, operation{effect: effect{f: f}, process: process, start: p.index, end: never, line: e.line})
 	case "ok", "fail", "info":
 		return p.complete(e, kind, process, f)
 	default:
@@ -123,31 +144,90 @@ func (p *pairer) checkKey(key string) error {
 	return nil
 }
 
-// datum passes over a mutex's values, which mean nothing to the model. It
-// knows a history of several keys by the [key nil] of a call that takes no argument.
-func (p *pairer) datum(e entry, f function, isCall bool) (datum, error) {
-	d, err := p.values.decode(e.value, e.isJSON)
+var errVersioned = errors.New("the values look like etcd's [version value] pairs: use the model versioned-register")
+
+// argument decodes an entry's value, and takes off the version if the model has one.
+func (p *pairer) argument(e entry, f function, isCall bool) (d datum, version value, err error) {
+	d, err = p.values.decode(e.value, e.isJSON)
 	switch {
-	case isCall && f != fWrite && f != fCAS && d.isPair && d.pair[1] == empty:
-		return datum{}, errKeyed
-	case f == fAcquire || f == fRelease:
-		return datum{}, nil
+	case err != nil && p.model.isLock() && !p.model.owners: // a plain mutex needs no value
+		return datum{}, empty, nil
+	case err != nil:
+		return d, empty, err
+	case isCall && p.isKeyed(d, f):
+		return d, empty, errKeyed
+	case p.model.versions && d.pair != nil:
+		return d.pair[1], d.pair[0].whole, nil
+	case p.model.versions && d.whole != empty:
+		return d, empty, fmt.Errorf("the value %s is not [version value]; the model cas-register has no versions", p.values.show(d.whole))
+	case isCall && f == fRead && hasNilVersion(d):
+		return d, empty, errVersioned
 	}
-	return d, err
+	return d, empty, nil
+}
+
+// hasNilVersion reports whether d is [nil value], as etcd's suite invokes every operation.
+func hasNilVersion(d datum) bool { return d.pair != nil && d.pair[0].whole == empty }
+
+// isKeyed knows a history of several keys by an invocation's [key nil], or [key [nil value]] in etcd's suite.
+func (p *pairer) isKeyed(d datum, f function) bool {
+	if d.pair == nil || hasNilVersion(d) {
+		return false
+	}
+	isUpdate := f == fWrite || f == fCAS
+	return !isUpdate && d.pair[1].whole == empty || (!isUpdate || p.model.versions) && hasNilVersion(d.pair[1])
+}
+
+// setEffect fills in op's effect from the value of its invocation or completion.
+func (p *pairer) setEffect(op *operation, d datum, version value) (err error) {
+	op.effect = effect{f: op.f, needs: anything, leaves: anything, owner: anything, hasVersion: version != empty}
+	switch op.f {
+	case fAcquire, fRelease:
+		return p.setOwnerAndFence(op, d)
+	case fWrite:
+		op.leaves = d.whole
+	case fCAS:
+		if d.pair == nil {
+			return errors.New("a cas needs the value [old new]")
+		}
+		op.needs, op.leaves = d.pair[0].whole, d.pair[1].whole
+	case fRead:
+		op.needs = cmp.Or(d.whole, anything)
+	}
+	op.version, err = p.values.integer("version", version)
+	return err
+}
+
+func (p *pairer) noteClient(process string, d datum) {
+	if d.client != empty {
+		p.clients[process], p.sawClient = d.client, true
+	}
+}
+
+func (p *pairer) setOwnerAndFence(op *operation, d datum) (err error) {
+	if p.noteClient(op.process, d); p.model.owners {
+		op.owner = cmp.Or(p.clients[op.process], anything)
+	}
+	if op.f == fAcquire && d.fence != empty {
+		if p.sawFence = true; p.model.fences {
+			op.fence, err = p.values.integer("fence", d.fence)
+		}
+	}
+	return err
 }
 
 func (p *pairer) invoke(e entry, op operation) error {
 	if earlier, ok := p.open[op.process]; ok {
 		return fmt.Errorf("process %s invokes again, but its %s of line %d has not completed", op.process, earlier.f, earlier.line)
 	}
-	argument, err := p.datum(e, op.f, true)
+	argument, version, err := p.argument(e, op.f, true)
 	if err != nil {
 		return err
 	}
 	if op.f == fWrite && e.value == "" {
 		return errors.New("a write needs a value")
 	}
-	op.effect, err = effectOf(op.f, argument)
+	err = p.setEffect(&op, argument, version)
 	p.open[op.process] = invocation{op, argument}
 	return err
 }
@@ -161,6 +241,10 @@ func (p *pairer) complete(e entry, kind, process string, f function) error {
 		return fmt.Errorf("process %s completes a %s, but invoked a %s at line %d", process, f, call.f, call.line)
 	}
 	delete(p.open, process)
+	if p.model.owners && kind != "ok" {
+		d, _ := p.values.decode(e.value, e.isJSON) // it may hold an error that is not EDN
+		p.noteClient(process, d)
+	}
 	switch kind {
 	case "fail":
 		p.failed++
@@ -173,20 +257,25 @@ func (p *pairer) complete(e entry, kind, process string, f function) error {
 }
 
 func (p *pairer) succeed(e entry, call invocation) error {
-	answer, err := p.datum(e, call.f, false)
-	switch {
+	answer, version, err := p.argument(e, call.f, false)
+	switch asked := call.argument; {
 	case err != nil:
 		return err
 	case call.f == fRead && e.value == "":
 		return errors.New("a read that succeeded needs a value, if only nil")
-	case call.f == fRead, call.argument.whole == empty:
-		call.effect, err = effectOf(call.f, answer)
-	case answer.whole != empty && answer != call.argument:
+	case call.f == fRead, asked.whole == answer.whole, asked.whole == empty:
+	case answer.whole == empty:
+		answer = asked
+	case p.model.isLock():
+	case hasNilVersion(asked) && answer.pair != nil && answer.pair[1].whole == asked.pair[1].whole:
+		return errVersioned
+	default:
 		return fmt.Errorf("process %s's %s completes with the value %s, but was invoked with %s",
-			call.process, call.f, p.values.show(answer.whole), p.values.show(call.argument.whole))
+			call.process, call.f, p.values.show(answer.whole), p.values.show(asked.whole))
 	}
+	err = p.setEffect(&call.operation, answer, version)
 	p.completed++
-	if call.end, call.line = p.index, e.line; call.effect != (effect{anything, anything}) {
+	if call.end, call.line = p.index, e.line; call.f != fRead || call.needs != anything || call.hasVersion {
 		p.operations = append(p.operations, call.operation)
 	}
 	return err

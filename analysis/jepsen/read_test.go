@@ -1,6 +1,7 @@
 package jepsen
 
 import (
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -40,7 +41,7 @@ func spellings(t testing.TB) map[string]string {
 func TestSpellingsGiveOneResult(t *testing.T) {
 	for name, text := range spellings(t) {
 		r := check(t, "cas-register", text)
-		if culpritOf(r) != 10 || r.Completed != 3 || r.Failed != 1 || r.Indeterminate != 1 {
+		if !IsHistory(strings.NewReader(text)) || culpritOf(r) != 10 || r.Completed != 3 || r.Failed != 1 || r.Indeterminate != 1 {
 			t.Errorf("%s: got %+v", name, r)
 		}
 	}
@@ -67,8 +68,21 @@ func TestEqualValues(t *testing.T) {
 		vs := newValues()
 		a, errA := vs.decode(c.a, c.isJSON)
 		b, errB := vs.decode(c.b, c.isJSON)
-		if errA != nil || errB != nil || (a == b) != c.equal {
+		if errA != nil || errB != nil || (a.whole == b.whole) != c.equal {
 			t.Errorf("%s and %s: equal is not %v; %v, %v", c.a, c.b, c.equal, errA, errB)
+		}
+	}
+}
+
+func TestOwnersAndFencesInJSON(t *testing.T) {
+	const entry = `{"process":0,"type":"invoke","f":%q}{"process":0,"type":"ok","f":%[1]q,"value":{"client":%q,"fence":%d}}`
+	start := fmt.Sprintf(entry, "acquire", "a", 9)
+	for text, want := range map[string]int{
+		start + fmt.Sprintf(entry, "release", "b", 0):                                         3,
+		start + fmt.Sprintf(entry, "release", "a", 0) + fmt.Sprintf(entry, "acquire", "b", 3): 5,
+	} {
+		if r := check(t, "fenced-mutex", text); culpritOf(r) != want {
+			t.Errorf("%s: %s", text, r.Reason)
 		}
 	}
 }
@@ -113,6 +127,16 @@ func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ model, script, want string }{
 		{"cas-register", "0 invoke cas 1", "needs the value [old new]"},
 		{"mutex", "0 invoke acquire [5 nil]", "several keys"},
+		{"cas-register", "0 invoke read [nil nil]", "use the model versioned-register"},
+		{"cas-register", "0 invoke cas [nil [1 2]] | 0 ok cas [7 [1 2]]", "use the model versioned-register"},
+		{"cas-register", "0 invoke read [5 [nil nil]]", "several keys"},
+		{"versioned-register", "0 invoke write [5 [nil 1]]", "several keys"},
+		{"versioned-register", "0 invoke write 1", "is not [version value]"},
+		{"versioned-register", "0 invoke write [nil 1] | 0 ok write [1 2]", "completes with the value 2"},
+		{"versioned-register", "0 invoke read | 0 ok read [1.5 1]", "the version 1.5 is not a whole number"},
+		{"fenced-mutex", `0 invoke acquire | 0 ok acquire {:fence "7"}`, `the fence "7" is not a whole number`},
+		{"fenced-mutex", "0 invoke acquire | 0 ok acquire 7", "no acquire completes with a fence"},
+		{"reentrant-mutex:0", "0 invoke acquire", "not a whole number from 1"},
 		{"mutx", "0 invoke acquire", `did you mean "mutex"`},
 	} {
 		if _, err := Check(t.Context(), strings.NewReader(script(c.script)), c.model, 0); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -126,13 +150,17 @@ func FuzzCheck(f *testing.F) {
 		f.Add(text)
 	}
 	f.Add(script(`0 invoke write {[1] #{\a "b" 2.5M} #t :k #inst "2020-01-01T00:00:00Z"}`))
+	f.Add(script(`0 invoke acquire "u" | 0 ok acquire {:client "a" :fence 2} | 1 invoke acquire | 1 ok acquire`))
+	f.Add(script("0 invoke cas [nil [nil 1]] | 0 ok cas [2 [nil 1]]"))
 	f.Fuzz(func(t *testing.T, text string) {
-		r, err := Check(t.Context(), strings.NewReader(text), "cas-register", time.Second)
-		if err != nil {
-			return
-		}
-		if hasView := r.WriteView(io.Discard) == nil; r.Reason == "" || !printable(r.Reason) || hasView != (r.Verdict == analysis.Fail) {
-			t.Errorf("got %+v", r)
+		for _, m := range models {
+			r, err := Check(t.Context(), strings.NewReader(text), m.Name, time.Second)
+			if err != nil {
+				continue
+			}
+			if hasView := r.WriteView(io.Discard) == nil; r.Reason == "" || !printable(r.Reason+r.Hint) || hasView != (r.Verdict == analysis.Fail) {
+				t.Errorf("got %+v", r)
+			}
 		}
 	})
 }

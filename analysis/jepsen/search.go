@@ -1,6 +1,8 @@
 package jepsen
 
 import (
+	"math"
+
 	"github.com/anishathalye/porcupine"
 )
 
@@ -16,8 +18,8 @@ type call struct {
 type closing struct{}
 
 type state struct {
-	cell   value
-	unseen bool   // an open operation wrote the cell, and nothing has depended on that yet
+	object
+	unseen bool   // an open operation wrote the register, and nothing has depended on that yet
 	closed bool   // closing has been placed
 	taken  *taken // follows from which operations are placed, so equality passes over it
 }
@@ -42,34 +44,52 @@ func (t *taken) next(class int) (rank int) {
 // allows: an open operation that changes nothing, one that is overwritten
 // unseen (both may as well never happen), and one that goes before an earlier
 // one of its class (they may as well swap).
-func (s state) step(c *call) (_ state, ok bool) {
+func (s state) step(m model, c *call) (_ state, ok bool) {
 	if s.closed {
 		return s, true
 	}
-	cell, ok := c.apply(s.cell)
+	after, ok := m.apply(s.object, c.effect)
 	switch {
-	case !ok, s.unseen && c.needs == anything:
+	case !ok, s.unseen && c.f == fWrite && !m.versions:
 		return s, false
 	case c.end != never:
-		return state{cell: cell, taken: s.taken}, true
-	case cell == s.cell, c.rank != s.taken.next(c.class):
+		return state{object: after, taken: s.taken}, true
+	case after == s.object, c.rank != s.taken.next(c.class):
 		return s, false
 	}
-	return state{cell: cell, unseen: true, taken: &taken{c.class, c.rank, s.taken}}, true
+	return state{object: after, unseen: true, taken: &taken{c.class, c.rank, s.taken}}, true
 }
 
-func (s segment) model() porcupine.Model {
+// spareVersions returns a test of whether an open update could usefully make a
+// version: no completed update made it, and a completed operation may depend on it.
+func (s segment) spareVersions() func(version int64) bool {
+	made, highest := map[int64]bool{}, int64(0)
+	for _, op := range s.operations {
+		switch {
+		case op.end == never:
+		case !op.hasVersion:
+			highest = math.MaxInt64
+		default:
+			made[op.version], highest = made[op.version] || op.f != fRead, max(highest, op.version)
+		}
+	}
+	return func(version int64) bool { return !made[version] && version <= highest }
+}
+
+func (s segment) porcupineModel() porcupine.Model {
+	isSpare := s.spareVersions()
 	return porcupine.Model{
-		Init: func() any { return state{cell: s.initial} },
+		Init: func() any { return state{object: s.initial} },
 		Step: func(before, input, _ any) (bool, any) {
 			c, ok := input.(*call)
 			if !ok {
 				return true, state{closed: true}
 			}
-			if after, ok := before.(state).step(c); ok {
-				return true, after
+			after, ok := before.(state).step(s.model, c)
+			if !ok || s.model.versions && c.end == never && !after.closed && !isSpare(after.count) {
+				return false, before
 			}
-			return false, before
+			return true, after
 		},
 		Equal: func(a, b any) bool {
 			x, y := a.(state), b.(state)
@@ -100,7 +120,7 @@ func (s segment) calls(openEnd int64) []porcupine.Operation {
 // is, all that completed before the entry at reached can be ordered: Porcupine
 // tries an operation only when all that ended before its start are placed.
 func (s segment) search(b *budget) (legal bool, reached int, err error) {
-	model := s.model()
+	model := s.porcupineModel()
 	step := model.Step
 	model.Step = func(before, input, output any) (bool, any) {
 		if err = b.spend(); err != nil {

@@ -10,35 +10,40 @@ const shortestSegment = 50
 
 // segment is a stretch of a history that can be judged alone.
 type segment struct {
-	initial    value
+	model      model
+	initial    object
 	operations []operation
 }
 
-// split cuts after an operation that overlaps no other, since the cell's value
-// is then known. Porcupine's memory is quadratic in what it is given at once.
-func split(operations []operation, shortest int) iter.Seq[segment] {
+// split cuts after an operation that overlaps no other and leaves the same
+// state in every legal order: it shows or sets a register's value, or frees a
+// lock. Porcupine's memory is quadratic in what it is given at once.
+func (h *history) split(shortest int) iter.Seq[segment] {
 	return func(yield func(segment) bool) {
-		initial, first, busyUntil := empty, 0, -1
+		operations, first, busyUntil := h.operations, 0, -1
+		initial := object{value: h.initial}
+		latest := initial
 		for i, op := range operations {
+			latest, _ = h.model.apply(latest, op.effect)
+			known := op.needs != anything || op.leaves != anything || h.model.isLock() && latest.count == 0
 			alone := busyUntil < op.start && i+1 < len(operations) && op.end < operations[i+1].start
 			busyUntil = max(busyUntil, op.end)
-			if alone && i+1-first >= shortest {
-				if !yield(segment{initial, operations[first : i+1]}) {
+			if known && alone && i+1-first >= shortest {
+				if !yield(segment{h.model, initial, operations[first : i+1]}) {
 					return
 				}
-				initial, _ = op.apply(op.needs)
-				first = i + 1
+				initial, first = latest, i+1
 			}
 		}
 		if first < len(operations) {
-			yield(segment{initial, operations[first:]})
+			yield(segment{h.model, initial, operations[first:]})
 		}
 	}
 }
 
 // upTo is what was known when the entry at end was written.
 func (s segment) upTo(end int) segment {
-	prefix := segment{initial: s.initial}
+	prefix := segment{model: s.model, initial: s.initial}
 	for _, op := range s.operations {
 		if op.end > end {
 			op.end = never

@@ -22,14 +22,13 @@ type value int32
 const (
 	anything value = iota - 1
 	empty          // nil
-	held           // a mutex's; no text spells it
 )
 
 // datum is an entry's :value.
 type datum struct {
-	whole  value
-	isPair bool
-	pair   [2]value
+	whole         value
+	pair          *[2]datum // if it is a vector of two
+	client, fence value     // if it is a map with those keys, as Hazelcast's locks give
 }
 
 type values struct {
@@ -39,11 +38,23 @@ type values struct {
 }
 
 func newValues() *values {
-	return &values{texts: []string{empty: "nil", held: "held"}, numbers: map[string]value{"nil": empty}, decoded: map[string]datum{"": {}}}
+	return &values{texts: []string{empty: "nil"}, numbers: map[string]value{"nil": empty}, decoded: map[string]datum{"": {}}}
+}
+
+// integer reads a version or a fence. It takes nil for 0.
+func (vs *values) integer(noun string, v value) (int64, error) {
+	n, err := strconv.ParseInt(vs.texts[v], 10, 64)
+	if err != nil && v != empty {
+		return 0, fmt.Errorf("the %s %s is not a whole number of 64 bits", noun, vs.show(v))
+	}
+	return n, nil
 }
 
 func (vs *values) show(v value) string {
 	const longest = 60
+	if v == anything {
+		return "any value"
+	}
 	if text := []rune(vs.texts[v]); len(text) > longest {
 		return string(text[:longest]) + "..."
 	}
@@ -61,12 +72,27 @@ func (vs *values) decode(text string, isJSON bool) (datum, error) {
 	if err != nil {
 		return datum{}, fmt.Errorf("cannot read the value %.40q: %w", text, err)
 	}
-	d := datum{whole: vs.number(tree)}
-	if list, ok := tree.([]any); ok && len(list) == 2 {
-		d.isPair, d.pair = true, [2]value{vs.number(list[0]), vs.number(list[1])}
-	}
+	d := vs.datum(tree, 0)
 	vs.decoded[text] = d
 	return d, nil
+}
+
+func (vs *values) datum(tree any, depth int) datum {
+	const deepestPair = 2 // as in [version [old new]]
+	d := datum{whole: vs.number(canonical(tree))}
+	var client, fence any
+	switch t := tree.(type) {
+	case []any:
+		if len(t) == 2 && depth < deepestPair {
+			d.pair = &[2]datum{vs.datum(t[0], depth+1), vs.datum(t[1], depth+1)}
+		}
+	case map[any]any:
+		client, fence = t[edn.Keyword("client")], t[edn.Keyword("fence")]
+	case map[string]any:
+		client, fence = t["client"], t["fence"]
+	}
+	d.client, d.fence = vs.number(canonical(client)), vs.number(canonical(fence))
+	return d
 }
 
 func unmarshal(text string, isJSON bool) (tree any, err error) {
@@ -86,8 +112,7 @@ func unmarshal(text string, isJSON bool) (tree any, err error) {
 	return tree, nil
 }
 
-func (vs *values) number(tree any) value {
-	text := canonical(tree)
+func (vs *values) number(text string) value {
 	v, ok := vs.numbers[text]
 	if !ok {
 		v = value(len(vs.texts))

@@ -30,8 +30,8 @@ func (v *view) write(w io.Writer) error {
 	if len(operations) > largestView {
 		return fmt.Errorf("%d operations lead up to the failure, more than the %d that a view can show", len(operations), largestView)
 	}
-	model := v.segment.model()
-	model.DescribeState = func(s any) string { return inert.Replace(v.describeCell(s.(state).cell)) }
+	model := v.segment.porcupineModel()
+	model.DescribeState = func(s any) string { return inert.Replace(v.describeObject(s.(state).object)) }
 	model.DescribeOperation = func(input, _ any) string {
 		op := input.(*call).operation
 		if op.end == never {

@@ -31,8 +31,11 @@ func checkCommand(a *app) *cobra.Command {
 		if flags.timeout <= 0 {
 			return badInput("--timeout: it must be above zero")
 		}
-		if cmd.Flags().Changed("model") || cmd.Flags().Changed("views") {
+		if cmd.Flags().Changed("model") || cmd.Flags().Changed("initial") || cmd.Flags().Changed("views") {
 			return a.checkJepsen(cmd.Context(), args, flags)
+		}
+		if len(args) > 0 && isJepsen(args[0]) {
+			return badInput("%s looks like a Jepsen history, which needs --model, as in --model cas-register; `chaos list` shows the models", args[0])
 		}
 		if len(args) != 1 {
 			return badInput("check takes one run folder or history file, such as results/runs/latest")

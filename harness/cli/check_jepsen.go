@@ -9,16 +9,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/jepsen"
-	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 type jepsenFlags struct {
-	model, views string
+	model, initial, views string
 }
 
 func (f *jepsenFlags) addJepsen(cmd *cobra.Command) {
@@ -27,6 +27,7 @@ func (f *jepsenFlags) addJepsen(cmd *cobra.Command) {
 		models = append(models, model.Name)
 	}
 	cmd.Flags().StringVar(&f.model, "model", "", "read Jepsen's histories, of this `MODEL`: "+strings.Join(models, ", "))
+	cmd.Flags().StringVar(&f.initial, "initial", "", "with --model, a register's first `VALUE` in EDN, such as 0 (default nil)")
 	cmd.Flags().StringVar(&f.views, "views", "", "with --model, the `DIR` for an HTML view of each failure (default the temporary folder)")
 	_ = cmd.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(models, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -38,13 +39,27 @@ type jepsenLine struct {
 	View string `json:"view,omitempty"`
 }
 
+// isJepsen leaves a pipe alone, since what it read from one would be lost to the check.
+func isJepsen(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return jepsen.IsHistory(file)
+}
+
 // checkJepsen judges every file that it can read, and then reports those that it could not.
 func (a *app) checkJepsen(ctx context.Context, paths []string, flags checkFlags) error {
 	if flags.model == "" || len(paths) == 0 {
 		return badInput("Jepsen's histories need a model and a file: chaos check --model cas-register history.edn")
 	}
-	if _, _, err := names.Pick("model", flags.model, jepsen.Models()); err != nil {
-		return badInput("--model: %w", err)
+	checker, err := jepsen.NewChecker(flags.model, flags.initial)
+	if err != nil {
+		return badInput("%w", err)
 	}
 	verdict := analysis.Pass
 	var unread []error
@@ -52,7 +67,7 @@ func (a *app) checkJepsen(ctx context.Context, paths []string, flags checkFlags)
 		if ctx.Err() != nil {
 			break
 		}
-		result, err := judgeJepsen(ctx, path, flags)
+		result, err := judgeJepsen(ctx, checker, path, flags.timeout)
 		if err != nil {
 			unread = append(unread, badInput("%w", err))
 			continue
@@ -66,13 +81,13 @@ func (a *app) checkJepsen(ctx context.Context, paths []string, flags checkFlags)
 	return errors.Join(unread...)
 }
 
-func judgeJepsen(ctx context.Context, path string, flags checkFlags) (*jepsen.Result, error) {
+func judgeJepsen(ctx context.Context, checker *jepsen.Checker, path string, timeout time.Duration) (*jepsen.Result, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	result, err := jepsen.Check(ctx, file, flags.model, flags.timeout)
+	result, err := checker.Check(ctx, file, timeout)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -82,6 +97,9 @@ func judgeJepsen(ctx context.Context, path string, flags checkFlags) (*jepsen.Re
 func (a *app) showJepsen(line jepsenLine, flags checkFlags) (err error) {
 	if line.Completed == 0 {
 		a.warn(line.File + ": no operation completed, so its pass is no evidence")
+	}
+	if line.Hint != "" {
+		a.warn(line.File + ": " + line.Hint)
 	}
 	if line.Verdict == analysis.Fail {
 		if line.View, err = saveJepsenView(line, flags.views); err != nil {
