@@ -3,6 +3,8 @@ package locks
 import (
 	"context"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -17,17 +19,29 @@ type postgres struct {
 
 // Postgres locks with session advisory locks, as the user chaos. They have no
 // lease: they last as long as the connection, so no request needs a timeout.
+// While it runs, it takes the PG variables out of the process's environment.
 func Postgres(config Config) (Client, error) {
-	parsed, err := pgconn.ParseConfig("postgres://chaos@" + config.Servers[0] + "/postgres?sslmode=disable")
+	parsed, err := parseWithoutEnvironment("postgres://chaos@" + config.Servers[0] + "/postgres?sslmode=disable")
 	if err != nil {
 		return nil, err
 	}
-	parsed.RuntimeParams = nil // from the PG variables, which are meant for another server
 	p := &postgres{config: parsed}
 	for _, lock := range config.Locks {
 		p.lock += fmt.Sprintf("select pg_advisory_lock(%d);", lock)
 	}
 	return p, nil
+}
+
+// parseWithoutEnvironment hides the PG variables, which are meant for another
+// server. pgconn has no option for that, and no URL can override PGSERVICE.
+func parseWithoutEnvironment(url string) (*pgconn.Config, error) {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PG") {
+			_ = os.Unsetenv(name)
+			defer os.Setenv(name, value)
+		}
+	}
+	return pgconn.ParseConfig(url)
 }
 
 func (p *postgres) Ping(ctx context.Context) error { return p.exec(ctx, "select") }

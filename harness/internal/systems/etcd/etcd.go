@@ -60,12 +60,13 @@ func server(name string) system.Server {
 		"--pre-vote",
 		// Otherwise a member can be replaced only when all have been connected for 5 s.
 		"--strict-reconfig-check=false")
+	command = service.WithoutVariables("ETCD_", command)
 	return system.Server{
 		Server: plan.Server{Name: name, Command: command},
 		Wiped: &plan.Server{
 			Setup:   rejoinRole.Words(append([]string{peerURL(name)}, others...)...),
 			Command: slices.Concat(command, service.Words("--initial-cluster-state existing")),
 		},
-		Version: service.Words("etcd --version"), Install: service.Install("etcd-server", "etcd"),
+		Version: service.WithoutVariables("ETCD_", service.Words("etcd --version")), Install: service.Install("etcd-server", "etcd"),
 	}
 }

@@ -32,7 +32,7 @@ func System() system.System {
 
 func server(bin string) system.Server {
 	program := func(name string, args ...string) []string {
-		return append([]string{filepath.Join(bin, name)}, service.Words(args...)...)
+		return service.WithoutVariables("PG", append([]string{filepath.Join(bin, name)}, service.Words(args...)...))
 	}
 	return system.Server{
 		Server: plan.Server{

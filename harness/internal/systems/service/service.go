@@ -4,6 +4,9 @@ package service
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +19,9 @@ func New(name, about string, dial func(locks.Config) (locks.Client, error)) syst
 	return system.System{
 		Name: name, About: about, Lease: 2 * time.Second, Validate: CheckLease,
 		Connect: func(p *system.Process) (func(*system.Node) error, error) {
-			client, err := dial(locks.Config{Servers: p.Servers, Locks: p.Resources(p.Self), Lease: p.Plan.Lease, Latency: *p.Plan.Latency})
+			first := int(p.Self) % len(p.Servers) // spreads etcd's clients over its members
+			servers := slices.Concat(p.Servers[first:], p.Servers[:first])
+			client, err := dial(locks.Config{Servers: servers, Locks: p.Resources(p.Self), Lease: p.Plan.Lease, Latency: *p.Plan.Latency})
 			// A restarted node must get hungry even if the service is down.
 			if err == nil && !p.Restarted {
 				awaitService(p, name, client)
@@ -51,6 +56,22 @@ func awaitService(p *system.Process, name string, client locks.Client) {
 
 // Words splits a built-in command, in which no word holds a space.
 func Words(lines ...string) []string { return strings.Fields(strings.Join(lines, " ")) }
+
+// WithoutVariables keeps the environment variables that begin with prefix from a
+// server's command. The user set them for some other server.
+func WithoutVariables(prefix string, command []string) []string {
+	var unset []string
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, prefix) {
+			unset = append(unset, "-u", name)
+		}
+	}
+	// A missing program must stay the first word, for the harness to say how to install it.
+	if _, err := exec.LookPath(command[0]); err != nil || unset == nil {
+		return command
+	}
+	return slices.Concat([]string{"/usr/bin/env"}, unset, command)
+}
 
 // Install tells a user how to get a server.
 func Install(debian, homebrew string) string {
