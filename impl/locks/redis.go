@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-redsync/redsync/v4"
 	pools "github.com/go-redsync/redsync/v4/redis"
-	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
@@ -17,36 +16,39 @@ import (
 
 type redlock struct {
 	Config
-	clients []*redis.Client
-	mutexes []*redsync.Mutex
+	servers []*redisServer
 }
 
 // Redis locks with redsync: SET NX PX on one server, and Redlock on several.
 func Redis(config Config) (Client, error) {
 	logging.Disable()
 	r := &redlock{Config: config}
-	// Redlock waits out a silent server on each request, so this is short beside the lease.
+	// A try whose answers are split waits for a silent server, so this is short beside the lease.
 	timeout := max(config.Lease/20, 100*time.Millisecond) + 8*config.Latency
-	var servers []pools.Pool
 	for _, addr := range config.Servers {
-		client := redis.NewClient(&redis.Options{
+		r.servers = append(r.servers, &redisServer{client: redis.NewClient(&redis.Options{
 			Addr: addr, Protocol: 2, DisableIdentity: true,
 			MaxRetries:    -1, // a SET NX that is sent again finds its own key, and gives up
 			DialerRetries: 1, DialerRetryTimeout: time.Millisecond,
-			ContextTimeoutEnabled: true, ReadTimeout: timeout, WriteTimeout: timeout,
-		})
-		r.clients, servers = append(r.clients, client), append(servers, goredis.NewPool(client))
-	}
-	for _, lock := range config.Locks {
-		r.mutexes = append(r.mutexes, redsync.New(servers...).NewMutex(fmt.Sprint("chaos:", lock),
-			redsync.WithExpiry(config.Lease), redsync.WithTimeoutFactor(float64(timeout)/float64(config.Lease))))
+			PoolTimeout: timeout, DialTimeout: timeout, ReadTimeout: timeout, WriteTimeout: timeout,
+		})})
 	}
 	return r, nil
 }
 
+// newMutex serves one try, with a token of its own. It returns at a quorum of
+// answers, and the requests that it leaves running must not see a later token.
+func (r *redlock) newMutex(lock int) *redsync.Mutex {
+	var servers []pools.Pool
+	for _, server := range r.servers {
+		servers = append(servers, &redisTry{server: server, setDone: make(chan struct{})})
+	}
+	return redsync.New(servers...).NewMutex(fmt.Sprint("chaos:", lock), redsync.WithExpiry(r.Lease), redsync.WithFailFast(true))
+}
+
 func (r *redlock) Ping(ctx context.Context) error {
-	for _, client := range r.clients {
-		if err := client.Ping(ctx).Err(); err != nil {
+	for _, server := range r.servers {
+		if err := server.client.Ping(ctx).Err(); err != nil {
 			return err
 		}
 	}
@@ -67,11 +69,11 @@ func (r *redlock) Hold(ctx context.Context, granted func(guarded.Grant), done <-
 	return err
 }
 
-// lock polls with TryLock, which draws a new token each time. Lock would keep
-// one, and the late clean-up of a try that failed could delete a later try's key.
+// lock polls with TryLock. Lock would keep one token for all its tries, and the
+// late clean-up of one that failed could delete a later one's key.
 func (r *redlock) lock(ctx context.Context) (held []*redsync.Mutex, err error) {
-	for len(held) < len(r.mutexes) && err == nil && ctx.Err() == nil {
-		if next := r.mutexes[len(held)]; next.TryLockContext(ctx) == nil {
+	for len(held) < len(r.Locks) && err == nil && ctx.Err() == nil {
+		if next := r.newMutex(r.Locks[len(held)]); next.TryLockContext(ctx) == nil {
 			held = append(held, next)
 		} else {
 			rest(r.Latency)
