@@ -2,7 +2,6 @@ package locks
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -18,22 +17,29 @@ import (
 
 type etcd struct {
 	Config
-	client  *clientv3.Client
-	timeout time.Duration // of one request
+	cluster *etcdCluster
+	client  *clientv3.Client // sends through cluster
 	session *concurrency.Session
 	renewed time.Time // the session's lease runs from this or later
 }
 
 // Etcd locks with the official client's Mutex. The lease must be whole seconds.
-// A grant's fence is the store's revision.
+// A grant's fence is the store's revision. Requests go to the first server, and
+// to the next one after a failure.
 func Etcd(config Config) (Client, error) {
-	client, err := dialEtcd(config.Servers)
-	if err != nil {
-		return nil, err
+	cluster := &etcdCluster{timeout: config.Lease/2 + 8*config.Latency}
+	for _, server := range config.Servers {
+		member, err := dialEtcd([]string{server})
+		if err != nil {
+			return nil, err
+		}
+		cluster.members = append(cluster.members, member)
 	}
-	e := &etcd{Config: config, client: client, timeout: config.Lease/2 + 8*config.Latency}
-	client.KV = clientv3.NewKVFromKVClient(timedKV{clientv3.RetryKVClient(client), e.timeout}, client)
-	return e, nil
+	client := clientv3.NewCtxClient(context.Background())
+	client.KV = clientv3.NewKVFromKVClient(pb.NewKVClient(cluster), client)
+	client.Lease = etcdLease{clientv3.NewLeaseFromLeaseClient(pb.NewLeaseClient(cluster), client, 0), cluster, config.Lease / 4}
+	client.Watcher = etcdWatcher{cluster: cluster, kv: client.KV}
+	return &etcd{Config: config, cluster: cluster, client: client}, nil
 }
 
 func dialEtcd(servers []string) (*clientv3.Client, error) {
@@ -45,10 +51,12 @@ func dialEtcd(servers []string) (*clientv3.Client, error) {
 	})
 }
 
-// Ping reads once through each member, as requests go round them in turn.
+// Ping reads through every member, so that a run starts with all of them serving.
 func (e *etcd) Ping(ctx context.Context) error {
-	for range e.Servers {
-		if _, err := e.client.Get(ctx, "chaos"); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, e.cluster.timeout*time.Duration(len(e.Servers)))
+	defer cancel()
+	for _, member := range e.cluster.members {
+		if _, err := member.Get(ctx, "chaos"); err != nil {
 			return err
 		}
 	}
@@ -93,24 +101,18 @@ func (e *etcd) openSession(ctx context.Context) error {
 		return nil
 	}
 	seconds := int(e.Lease / time.Second)
-	request, cancel := context.WithTimeout(ctx, e.timeout)
-	defer cancel()
 	e.renewed = time.Now()
-	lease, err := e.client.Grant(request, int64(seconds))
+	lease, err := e.client.Grant(ctx, int64(seconds))
 	if err != nil {
 		return err
 	}
 	e.session, err = concurrency.NewSession(e.client, concurrency.WithLease(lease.ID), concurrency.WithTTL(seconds), concurrency.WithContext(ctx))
-	if e.session == nil && err == nil {
-		err = errors.New("the client is closed")
-	}
 	return err
 }
 
-// confirmLease is needed since a session counts its lease from when an answer
-// came, and a partition can hold back the news of a lock until it has expired.
+// confirmLease is needed since a partition can hold back the news of a lock until it has expired.
 func (e *etcd) confirmLease(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, e.timeout)
+	ctx, cancel := context.WithTimeout(ctx, e.cluster.timeout)
 	defer cancel()
 	for time.Since(e.renewed) > e.Lease/2 {
 		asked := time.Now()
@@ -120,29 +122,4 @@ func (e *etcd) confirmLease(ctx context.Context) error {
 		e.renewed = asked
 	}
 	return nil
-}
-
-// timedKV bounds the requests inside Mutex.Lock, but not its wait. The server
-// takes over five seconds to give up on a request that an election dropped.
-type timedKV struct {
-	pb.KVClient
-	timeout time.Duration
-}
-
-func (kv timedKV) Range(ctx context.Context, in *pb.RangeRequest, opts ...grpc.CallOption) (*pb.RangeResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, kv.timeout)
-	defer cancel()
-	return kv.KVClient.Range(ctx, in, opts...)
-}
-
-func (kv timedKV) DeleteRange(ctx context.Context, in *pb.DeleteRangeRequest, opts ...grpc.CallOption) (*pb.DeleteRangeResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, kv.timeout)
-	defer cancel()
-	return kv.KVClient.DeleteRange(ctx, in, opts...)
-}
-
-func (kv timedKV) Txn(ctx context.Context, in *pb.TxnRequest, opts ...grpc.CallOption) (*pb.TxnResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, kv.timeout)
-	defer cancel()
-	return kv.KVClient.Txn(ctx, in, opts...)
 }

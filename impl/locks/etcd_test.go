@@ -1,0 +1,87 @@
+package locks
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// startEtcd gives three links to one server, which a client takes for three members.
+func startEtcd(t *testing.T) (l links, keys func() int64) {
+	addr, peer := freeAddr(), freeAddr()
+	startServer(t, fmt.Sprintf("etcd --listen-client-urls http://%s --advertise-client-urls http://%[1]s --listen-peer-urls http://%s "+
+		"--initial-advertise-peer-urls http://%[2]s --initial-cluster default=http://%[2]s --heartbeat-interval 10 --election-timeout 100", addr, peer))
+	direct := must(dialEtcd([]string{addr}))
+	t.Cleanup(func() { _ = direct.Close() })
+	return newLinks(t, addr, addr, addr), func() int64 {
+		return must(direct.Get(t.Context(), "/chaos/", clientv3.WithPrefix(), clientv3.WithCountOnly())).Count
+	}
+}
+
+func TestEtcdHoldsAndHandsOverThroughTheLastMember(t *testing.T) {
+	t.Parallel()
+	const lease = 2 * time.Second
+	for last := range 3 {
+		t.Run(fmt.Sprint("member ", last), func(t *testing.T) {
+			t.Parallel()
+			l, keys := startEtcd(t)
+			holder := startMeal(t, connect(t, Etcd, l, lease)).awaitGrant()
+			waiter := startMeal(t, connect(t, Etcd, l, lease))
+			eventually(t, "the waiter had queued", func() bool { return keys() == 2 })
+			l.stall((last+1)%3, true)
+			l.stall((last+2)%3, true)
+			time.Sleep(lease * 3 / 2)
+			if n := keys(); n != 2 || waiter.granted.Load() {
+				t.Fatalf("a lease ran out: %d keys are left, and the waiter's grant is %v", n, waiter.granted.Load())
+			}
+			holder.release()
+			waiter.awaitGrant().release()
+		})
+	}
+}
+
+// revisionSpy notes the revision from which the latest watch began, or -1 before the first.
+type revisionSpy struct {
+	clientv3.Watcher
+	from *atomic.Int64
+}
+
+func (s revisionSpy) Watch(ctx context.Context, key string, opts ...clientv3.OpOption) clientv3.WatchChan {
+	defer s.from.Store(clientv3.OpGet(key, opts...).Rev())
+	return s.Watcher.Watch(ctx, key, opts...)
+}
+
+// The server catches up a watch from a past revision only ten times a second.
+func TestEtcdWatchesFromThePresent(t *testing.T) {
+	t.Parallel()
+	l, _ := startEtcd(t)
+	holder := startMeal(t, connect(t, Etcd, l, endless)).awaitGrant()
+	client := connect(t, Etcd, l, endless).(*etcd)
+	var from atomic.Int64
+	from.Store(-1)
+	member := client.cluster.member()
+	member.Watcher = revisionSpy{member.Watcher, &from}
+	waiter := startMeal(t, client)
+	eventually(t, "the waiter watched", func() bool { return from.Load() >= 0 })
+	if from.Load() != 0 {
+		t.Errorf("it watches from revision %d", from.Load())
+	}
+	holder.release()
+	waiter.awaitGrant().release()
+
+	// So a deletion before the watch must be found by a read, even if the key is back.
+	before := must(member.Put(t.Context(), "key", "")).Header.Revision
+	must(member.Delete(t.Context(), "key"))
+	for range 2 {
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		if response := <-client.client.Watch(ctx, "key", clientv3.WithRev(before)); len(response.Events) != 1 {
+			t.Error("the deletion was missed")
+		}
+		cancel()
+		must(member.Put(t.Context(), "key", ""))
+	}
+}
