@@ -18,7 +18,8 @@ const deepestSubgraph = 32
 
 // parseDOT reads nodes and edges. Direction, ports and attributes say nothing about conflicts.
 func parseDOT(text string) (Graph, error) {
-	if err := checkUnquoted(text); err != nil {
+	text, err := simplifyDOT(text)
+	if err != nil {
 		return Graph{}, err
 	}
 	file, err := dot.ParseString(text + "\n")
@@ -33,24 +34,6 @@ func parseDOT(text string) (Graph, error) {
 		return Graph{}, err
 	}
 	return w.finish()
-}
-
-var (
-	// dotToken's group is an unquoted word. The other branches skip strings, HTML labels and comments.
-	dotToken = regexp.MustCompile(`(?s)"(?:\\.|[^"\\])*"|<(?:[^<>]|<[^<>]*>)*>|/\*.*?\*/|(?://|#)[^\n]*|--|(-?[\w.[:^ascii:]]+(?:-[\w.[:^ascii:]]+)*)`)
-	dotName  = regexp.MustCompile(`^([A-Za-z_[:^ascii:]][\w[:^ascii:]]*|-?(\.\d+|\d+\.?\d*))$`)
-)
-
-// checkUnquoted refuses a word such as db-1 or 10.0.0.1. DOT reads it as several
-// nodes and gives the edge to only one of them, so conflicts would be lost.
-func checkUnquoted(text string) error {
-	for _, match := range dotToken.FindAllStringSubmatchIndex(text, -1) {
-		if start, end := match[2], match[3]; start >= 0 && !dotName.MatchString(text[start:end]) {
-			return fmt.Errorf("line %d: DOT does not read %.64q as one name: put it in double quotes, or write an edge with --",
-				strings.Count(text[:start], "\n")+1, text[start:end])
-		}
-	}
-	return nil
 }
 
 // dotSyntaxError finds the line and the token in the parser's message, as the error's type is internal to gonum.
@@ -70,9 +53,7 @@ func explainDOT(err error) error {
 	case token == "":
 		return errors.New("the file ends before a whole graph { ... }: is it empty, cut off, or short of a closing brace?")
 	case token == ",":
-		cause = "a comma may only separate attributes: for a, b -- c write {a b} -- c, and end a statement with a semicolon"
-	case token == "+":
-		cause = "strings cannot be joined with +: write one string"
+		cause = "a comma may only stand between nodes or between attributes: end a statement with a semicolon"
 	case strings.ContainsAny(token[:1], `"<`) && strings.HasSuffix(token, "\n"), strings.HasPrefix(token, "/*"):
 		cause = fmt.Sprintf("the string or comment that begins %.20q is never closed", token)
 	}

@@ -118,6 +118,10 @@ var dotFiles = []example{
 	{"digraph { /* db-1 */ a->b--c [label=<<b>2nd</b> db-1>, x=\"\\\" 2nd\", y=-.5] // 2nd\n# 2nd\n}", path3},
 	{`graph { "db-1"--1.5---2 }`, "db-1 1.5 -2 | db-1-1.5 1.5--2"},
 	{"graph { a -- b -- c }", path3},
+	{"graph { a, b -- c }", "a b c | a-c b-c"},
+	{"digraph { a, b, c [x=1, y=2]; b -> a:p:n, /* , */ \"c\" [x=1, y=2] }", "a b c | b-a b-c"},
+	{"graph { a -- b, c -- d e }", "a b c d e | a-b a-c b-d c-d"},
+	{`graph { "a" + "b" + "c" -- "d,e", f [label="x" + "y"] }`, "abc d,e f | abc-d,e abc-f"},
 	{"\ufeff// title\r\nstrict digraph G {\r\n node [shape=box]; \"a\":p -> <b> [label=\"x\"]; b -> a; b -> c\r\n} // end", path3},
 	{"graph { rankdir=LR; a; subgraph cluster { b }; {a c} -- b }", "a b c | a-b c-b"},
 	{"graph { alone; {a -- b} -- {c} }", "alone a b c | a-b a-c b-c"},
@@ -132,8 +136,8 @@ func TestDOT(t *testing.T) {
 	}
 	wantErrors(t, "g.GV", []example{
 		{"graph {\n a -- \n}", `line 3: "}" is out of place`},
-		{"graph {\n a, b -- c }", "line 2: a comma may only separate attributes: for a, b -- c write {a b} -- c"},
-		{`graph { "a" + "b" -- c }`, "line 1: strings cannot be joined"},
+		{"graph {\n a,\n b -- c, }", "line 3: a comma may only stand between nodes"},
+		{"graph { \"a\" +\n \"b\" -- c + d }", `line 2: "+" is out of place`},
 		{"graph { node -- b }", "a name that is a keyword"},
 		{"graph { a -- b@c }", `"@" is out of place`},
 		{"graph { a -> b }", "only a digraph's are written ->"},
