@@ -94,6 +94,8 @@ func TestHealth(t *testing.T) {
 	runCases(t, "health", []verdictCase{
 		{"", theEnd, Pass, ""},
 		{"", `5 b crash unplanned cause="out\nof\u001bmemory"; 6 a crash unplanned`, Fail, `b died at 5ms, though no nemesis touched it (and 1 more like it): out` + "\n" + `    | of\x1bmemory`},
+		{"", `0 b crash unplanned kind="start" cause="silent"`, Fail, "b did not start: silent"},
+		{"", `1 b crash; 2 b restart; 5 b crash unplanned kind="start"`, Fail, "b did not come back from its restart"},
 		{"", pending + theEnd, Fail, "a left its release at 3ms unanswered for 297ms"},
 		{"", pending + "103 a released; " + theEnd, Fail, "unanswered for 100ms"},
 		{"", pending + "102 a released; " + theEnd, Pass, ""},
@@ -131,7 +133,7 @@ func TestExclusion(t *testing.T) {
 		{leased, "10 install; " + clash(15), Fail, ""},
 		{globally, cIsMistook + clash(119), Pass, ""},
 		{globally, cIsMistook + clash(120), Fail, "no mistaken suspicion anywhere"},
-		{"", "14 stall ns=9000000; " + clash(15), Fail, "note that the host stalled for 9ms at 5ms"},
+		{"", "14 stall ns=13000000; " + clash(15), Fail, "note that the host stalled for 13ms at 1ms"},
 	})
 }
 
@@ -173,7 +175,7 @@ func TestStarvation(t *testing.T) {
 		{"", bWaits + "150 b crash; " + theEnd, Pass, ""},
 		{`,"asking":true`, "5 b crash; " + eats("a", 9, 10) + theEnd, Unknown, "c began no meal after its neighbour b crashed at 5ms"},
 		{`,"asking":true`, "5 a crash; 6 a restart; " + eats("b", 9, 10) + theEnd, Unknown, "a began no meal after its restart at 6ms"},
-		{`,"asking":true`, "5 b crash; 6 c crash; " + eats("a", 9, 10) + theEnd, Pass, ""},
+		{`,"asking":true`, "5 b crash; 6 c crash; " + eats("a", 249, 250) + theEnd, Pass, ""},
 		{"", bWaits + "201 c crash; " + theEnd, Unknown, "after 99ms of calm"},
 		{"", bWaits + "20 fault id=1; " + theEnd, Unknown, "never healed"},
 		{"", bWaits + "300 interrupted", Unknown, "interrupted"},

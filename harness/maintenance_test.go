@@ -3,6 +3,7 @@ package harness_test
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -23,6 +24,9 @@ func TestMaintainersSurviveEveryNemesis(t *testing.T) {
 	simulatesMuch(t)
 	for _, system := range []string{"election", "election:noise=10+term=200ms", "replicas", "replicas:life=500ms", "expense"} {
 		for _, entry := range nemesis.List() {
+			if system == "expense" && !slices.Contains([]string{"none", "crash", "restart", "pause"}, entry.Name) {
+				continue // its nodes never talk, so a network fault has no effect
+			}
 			for seed := range 2 {
 				simulate(t, seed, fmt.Sprintf("system: %s; nemesis: %s", system, entry.Name))
 			}

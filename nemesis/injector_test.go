@@ -111,13 +111,13 @@ func TestTranscripts(t *testing.T) {
 		{"a pause does not outlive its process", 0, []Fault{{Kind: "pause", Target: "a", For: 10 * ms}, {Kind: "restart", Target: "a", At: ms, For: ms}},
 			"[fault], 0 stop a, [crash], 1 kill a, [restart], 2 start wipe=false a, [heal]"},
 		{"the dead cannot be paused, but can come back", 0, []Fault{{Kind: "crash", Target: "a"}, {Kind: "pause", Target: "a", At: ms, For: ms}, {Kind: "restart", Target: "a", At: 5 * ms}},
-			"[crash], 0 kill a, [restart], 5 start wipe=false a"},
+			"[crash], 0 kill a, [skipped], [restart], 5 start wipe=false a"},
 		{"a server's restart is a fault", 0, []Fault{{Kind: "restart", Target: AnyServer, For: ms, Wipe: true}},
 			"[fault], 0 kill s, 1 start wipe=true s, [heal]"},
 		{"a reset comes after a stall", 0, []Fault{{Kind: "reset", Target: "b", For: 9 * ms}},
 			"[fault], 9 reset to a, 9 reset to c, [heal]"},
 		{"a cut that no live pair feels is no fault", 0, []Fault{{Kind: "crash", Target: "b"}, {Kind: "partition", Target: "b", At: ms, For: ms}},
-			"[crash], 0 kill b"},
+			"[crash], 0 kill b, [skipped]"},
 	} {
 		s := play(t, test.eatsAfter, test.schedule...).until(time.Hour)
 		_, victim, _ := strings.Cut(s.lines[0], "hold ")

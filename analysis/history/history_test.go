@@ -52,6 +52,20 @@ func TestVersion1SampleReadsAndWritesBack(t *testing.T) {
 	}
 }
 
+func TestTheEventsOfADrainAndOfEffectsReadAndWriteBack(t *testing.T) {
+	data, err := os.ReadFile("testdata/v1-drain.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	h, warnings, err := Read(bytes.NewReader(data))
+	if err != nil || warnings != nil {
+		t.Fatal(warnings, err)
+	}
+	if diff := cmp.Diff(string(data), written(t, h)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAppendAllocatesNothingAndIgnoresStrayFields(t *testing.T) {
 	enc, buf := NewEncoder([]string{"a", "b"}), make([]byte, 0, 256)
 	request := Event{T: 5, Kind: SendRequest, Peer: 1, Flags: Token}.WithValue(-2)

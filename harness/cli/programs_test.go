@@ -164,7 +164,7 @@ func TestABrokenProgramIsNamedWithItsCauseAndItsLastWords(t *testing.T) {
 	}
 	tests["no init_ok"] = func(t *testing.T) {
 		runLive(t, "--nodes", "2", "--start-timeout", "3s", "--", "sh", "-c", "echo last words >&2; sleep 600").
-			want(exitFail, `health: n0 died .* no init_ok after 3s.*\n +\| last words`)
+			want(exitFail, `health: n0 did not start.* no init_ok after 3s.*--start-timeout.*\n +\| last words`)
 	}
 	tests["still starting at the end"] = func(t *testing.T) {
 		opening, _, _ := strings.Cut(prelude, "for line")

@@ -11,7 +11,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
@@ -91,6 +93,24 @@ func TestEtcdsMembersAreCutApartAndOneIsWiped(t *testing.T) {
 	}
 	if !strings.Contains(r.file("logs/server-etcd3.log"), "removed member") {
 		t.Error("etcd2 did not come back as a new member")
+	}
+}
+
+// Not in parallel, for the same reason.
+func TestEtcdServesWhileOneMemberIsCutOff(t *testing.T) {
+	r := runService(t, "etcd", "duration: 9s; patience: 3s; faults: [{kind: partition, target: etcd1, at: 500ms, for: 8s}]").want(exitPass)
+	h, _, err := history.Read(strings.NewReader(r.file("history.jsonl")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	served, heal := map[history.Node]bool{}, slices.IndexFunc(h.Events, func(e history.Event) bool { return e.Kind == history.Heal })
+	for _, e := range h.Events[:heal] {
+		if e.Kind == history.Eat && e.T > 2*time.Second {
+			served[e.Node] = true
+		}
+	}
+	if len(served) != len(h.Nodes) {
+		t.Errorf("only %v got the lock while etcd1 was cut off\n%s", served, r.text)
 	}
 }
 

@@ -124,6 +124,19 @@ func TestStallFollowsTheBytesWhoeverDialled(t *testing.T) {
 	hear(t, late1, "hello")
 }
 
+func TestTrafficCountsEachDirection(t *testing.T) {
+	p := start(t, 0)
+	client, server := connect(t, p, 0, 1)
+	say(client, "one")
+	hear(t, server, "one")
+	p.Set(0, 1, stalled)
+	say(client, "held")
+	eventually(t, "the bytes are held", func() bool { return p.Traffic(0, 1) == Traffic{Arrived: 7, Pending: 4, Connections: 1} })
+	if back, other := p.Traffic(1, 0), p.Traffic(0, 2); back != (Traffic{Connections: 1}) || other != (Traffic{}) {
+		t.Error(back, other)
+	}
+}
+
 func TestStallHoldsWhatHasArrived(t *testing.T) {
 	p := start(t, 0)
 	client, server := connect(t, p, 0, 1)

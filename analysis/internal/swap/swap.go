@@ -42,7 +42,7 @@ func Swap(t *check.Run) (check.Check, *SwapFigures) {
 	case f.Count == 0:
 		return check.Unknown("no swap took place"), f
 	case i >= 0 && len(t.Disturbances()) == 0:
-		c = check.Unknown("%s with no fault; a mistaken suspicion explains it, but a swap without faults should show no overlap", lock.DescribeOverlap(t, t.Overlaps[i]))
+		c = check.Unknown("%s with no fault; a mistaken suspicion explains it, but a swap without faults should show no overlap; swap after the detector has settled, or give it a longer timeout", lock.DescribeOverlap(t, t.Overlaps[i]))
 		return lock.PlaceOverlap(t, c, t.Overlaps[i]), f
 	default:
 		return check.Pass("%s in force on every live node; %s carried over; the longest stall was %s",
