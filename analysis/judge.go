@@ -57,5 +57,5 @@ func runCheck(name string, t *check.Run, r *Results) Check {
 	if i := slices.Index(namesOf(known), name); i >= 0 {
 		return known[i].judge(t, r)
 	}
-	return check.Unknown("%v", names.Unknown("check", name, namesOf(known)))
+	return check.Unknown("a check that you registered runs only in the program that registers it; to this one it is an %v", names.Unknown("check", name, namesOf(known)))
 }

@@ -131,7 +131,8 @@ func TestAFaultyStrategyIsTheNodesDeath(t *testing.T) {
 	for _, sim := range []string{"true", "false"} {
 		for strategy, want := range map[string]string{"stuck": "must fall", "panics": "no way down"} {
 			health := runPlan(t, "nodes: 2; sim: "+sim+"; lower: "+strategy).Results.Checks["health"]
-			if health.Status != analysis.Fail || !strings.Contains(health.Reason, want) {
+			if health.Status != analysis.Fail || !strings.Contains(health.Reason, want) ||
+				strategy == "panics" && !strings.Contains(health.Reason, "sim_test.go:") {
 				t.Errorf("%s, sim %s: %+v", strategy, sim, health)
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/dining-chaos/chaos/harness/chaostest"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/harness/system"
+	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
 func nothing(context.Context) error { return nil }
@@ -34,12 +35,26 @@ func fixed(lock system.Lock, err error) func(*system.Process) (system.Lock, erro
 	return func(*system.Process) (system.Lock, error) { return lock, err }
 }
 
+// sendTo has the first node send one message, and grants nothing.
+func sendTo(peer guarded.Peer) func(*system.Node) error {
+	return func(n *system.Node) error {
+		c, err := n.Program.Add("lock", 0)
+		if err == nil && n.Self == 0 {
+			c.Send(peer, []byte{1})
+		}
+		return err
+	}
+}
+
 func TestMain(m *testing.M) {
 	chaostest.Main(m,
 		system.OfLock("waits", flock(syscall.LOCK_EX)),
 		system.OfLock("shared", flock(syscall.LOCK_SH)),
 		system.OfLock("refuses", fixed(system.Lock{Acquire: func(context.Context) error { return errors.New("busy") }, Release: nothing}, nil)),
 		system.OfLock("half", fixed(system.Lock{Acquire: nothing}, nil)),
+		system.OfLock("panics", func(p *system.Process) (system.Lock, error) { return system.Lock{}, errors.New(p.Servers[0]) }),
+		system.System{Name: "stranger", Build: sendTo(2)},
+		system.System{Name: "nobody", Mesh: true, Build: sendTo(99)},
 		system.OfLock("unopened", fixed(system.Lock{}, errors.New("no such bucket"))),
 	)
 }
@@ -54,6 +69,7 @@ func TestALockWrittenInGoGetsItsVerdict(t *testing.T) {
 		"shared":   {analysis.CheckExclusion, analysis.Fail, "together"},
 		"refuses":  {analysis.CheckStarvation, analysis.Fail, "starved"},
 		"half":     {analysis.CheckHealth, analysis.Fail, "needs both Acquire and Release"},
+		"panics":   {analysis.CheckHealth, analysis.Fail, "index out of range"},
 		"unopened": {analysis.CheckHealth, analysis.Fail, "no such bucket"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -66,6 +82,39 @@ func TestALockWrittenInGoGetsItsVerdict(t *testing.T) {
 				t.Errorf("%s: %s: %s", want.check, got.Status, got.Reason)
 			}
 		})
+	}
+}
+
+func TestAMessageNeedsALink(t *testing.T) {
+	for name, want := range map[string]string{"stranger": "to n2, which is not its neighbour; set Mesh", "nobody": "there is no such node"} {
+		for _, sim := range []bool{true, false} {
+			p := plan.Plan{System: name, Sim: sim, Topology: "ring", Nodes: 4, Duration: 100 * time.Millisecond, Patience: 300 * time.Millisecond}
+			o, err := harness.Run(t.Context(), p, harness.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := o.Results.Checks["health"]; got.Status != analysis.Fail || !strings.Contains(got.Reason, want) {
+				t.Errorf("%s, sim %v: %+v", name, sim, got)
+			}
+		}
+	}
+}
+
+// spy is a test that keeps what it is told to itself.
+type spy struct {
+	testing.TB
+	said string
+}
+
+func (s *spy) Logf(format string, args ...any)   { s.said += fmt.Sprintf(format, args...) }
+func (s *spy) Errorf(format string, args ...any) { s.Logf(format, args...) }
+
+func TestAFailedTestShowsWhyAcquireFails(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	s := &spy{TB: t}
+	chaostest.Run(s, plan.Plan{System: "refuses", Nodes: 2, Duration: 100 * time.Millisecond, Patience: time.Second})
+	if !strings.Contains(s.said, "acquire: busy") {
+		t.Error(s.said)
 	}
 }
 

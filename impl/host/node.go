@@ -25,6 +25,8 @@ type Config struct {
 	Seed        uint64
 	// Record, if set, receives the events of the node's components.
 	Record func(history.Event)
+	// CheckPeer, if set, is called before the node first uses the link to a peer. An error stops the node.
+	CheckPeer func(guarded.Peer) error
 }
 
 // Wire carries a node's bytes: one ordered stream to each peer.
@@ -156,6 +158,9 @@ func (n *Node) Fail(err error) {
 func (n *Node) peer(id guarded.Peer) *peer {
 	p := n.peers[id]
 	if p == nil {
+		if n.config.CheckPeer != nil {
+			n.Fail(n.config.CheckPeer(id))
+		}
 		var known guarded.Incarnation
 		if n.config.Incarnation == First {
 			known = First

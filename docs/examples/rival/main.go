@@ -22,7 +22,7 @@ func main() {
 	cli.Main()
 }
 
-// The first byte of a message. A request goes on with its timestamp.
+// The first byte of a message. The rest is the timestamp of the request that it makes or answers.
 const (
 	request byte = iota + 1
 	reply
@@ -31,11 +31,16 @@ const (
 // lock is one node's part. It sees the world only through its component.
 type lock struct {
 	*guarded.Component
-	node       *system.Node
-	clock      uint64 // the highest timestamp that it has seen
-	stamp      uint64 // of its own request; 0 while it has none
-	awaited    map[guarded.Peer]bool
-	deferredTo []guarded.Peer // a slice, since the order of sends must not vary from run to run
+	node     *system.Node
+	clock    uint64 // the highest timestamp that it has seen
+	stamp    uint64 // of its own request; 0 while it has none
+	awaited  map[guarded.Peer]bool
+	deferred []asker // a slice, since the order of sends must not vary from run to run
+}
+
+type asker struct {
+	peer  guarded.Peer
+	stamp uint64
 }
 
 func build(n *system.Node) error {
@@ -56,10 +61,18 @@ func build(n *system.Node) error {
 	// A synchronous action is tried once on each message.
 	c.Sync("request", func(m guarded.Message) bool { return m.Is(request) }, l.answer)
 	c.Sync("reply", func(m guarded.Message) bool { return m.Is(reply) }, func(m guarded.Message) {
-		delete(l.awaited, m.From)
+		if stampOf(m) == l.stamp { // a reply to an earlier request permits nothing
+			delete(l.awaited, m.From)
+		}
 	})
 	c.Sync("peer restarted", func(m guarded.Message) bool { return m.Hello != 0 }, l.meetAgain)
 	return nil
+}
+
+func stampOf(m guarded.Message) uint64 { return binary.BigEndian.Uint64(m.Body[1:]) }
+
+func (l *lock) send(to guarded.Peer, kind byte, stamp uint64) {
+	l.Send(to, binary.BigEndian.AppendUint64([]byte{kind}, stamp))
 }
 
 func (l *lock) ask() {
@@ -72,32 +85,33 @@ func (l *lock) ask() {
 
 func (l *lock) askPeer(peer guarded.Peer) {
 	l.awaited[peer] = true
-	l.Send(peer, binary.BigEndian.AppendUint64([]byte{request}, l.stamp))
+	l.send(peer, request, l.stamp)
 }
 
 // answer replies at once, unless this node holds the lock or asked first.
 func (l *lock) answer(m guarded.Message) {
-	theirs := binary.BigEndian.Uint64(m.Body[1:])
+	theirs := stampOf(m)
 	l.clock = max(l.clock, theirs)
 	winsTie := l.Self() < m.From && l.node.Plan.Mutant != "no-tie-break"
 	if l.stamp != 0 && (!l.awaited[m.From] || l.stamp < theirs || l.stamp == theirs && winsTie) {
-		l.deferredTo = append(l.deferredTo, m.From)
+		l.deferred = append(l.deferred, asker{m.From, theirs})
 	} else {
-		l.Send(m.From, []byte{reply})
+		l.send(m.From, reply, theirs)
 	}
 }
 
 func (l *lock) leave() {
-	for _, peer := range l.deferredTo {
-		l.Send(peer, []byte{reply})
+	for _, a := range l.deferred {
+		l.send(a.peer, reply, a.stamp)
 	}
-	l.stamp, l.deferredTo = 0, nil
+	l.stamp, l.deferred = 0, nil
+	clear(l.awaited)
 	l.node.Port.Done()
 }
 
 // meetAgain starts afresh with a peer that has restarted, and so has forgotten every request.
 func (l *lock) meetAgain(m guarded.Message) {
-	l.deferredTo = slices.DeleteFunc(l.deferredTo, func(peer guarded.Peer) bool { return peer == m.From })
+	l.deferred = slices.DeleteFunc(l.deferred, func(a asker) bool { return a.peer == m.From })
 	if l.awaited[m.From] {
 		l.askPeer(m.From)
 	}

@@ -6,6 +6,9 @@ package sim
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/clock"
@@ -58,13 +61,24 @@ func (w *world) advance() {
 	defer func() {
 		// A node's panic is its crash, as it would be live.
 		if n := w.acting; n != nil {
-			n.die(fmt.Sprint("panic: ", recover()))
+			n.die(fmt.Sprint("panic: ", recover(), panicSite()))
 		}
 	}()
 	for i := 0; i < stepsBetweenLooks && !w.over; i++ {
 		e := w.agenda.next()
 		w.now = e.at
 		e.task.run()
+	}
+}
+
+// panicSite names the line that panicked. A whole stack would hold addresses, which differ between runs of one seed.
+func panicSite() string {
+	var callers [16]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])]) // from the caller of the deferred function
+	for {
+		if f, more := frames.Next(); !more || !strings.HasPrefix(f.Function, "runtime.") {
+			return fmt.Sprintf(" (at %s:%d)", filepath.Base(f.File), f.Line)
+		}
 	}
 }
 

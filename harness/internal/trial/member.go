@@ -2,6 +2,7 @@ package trial
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -61,7 +62,10 @@ type Member struct {
 
 // NewMember returns a member that has yet to Start.
 func (t *Trial) NewMember(self history.Node, incarnation guarded.Incarnation, record func(history.Event), report func(Report)) *Member {
-	h := host.NewNode(host.Config{Self: self, Incarnation: incarnation, Seed: *t.Plan.Seed, Record: record})
+	h := host.NewNode(host.Config{
+		Self: self, Incarnation: incarnation, Seed: *t.Plan.Seed, Record: record,
+		CheckPeer: func(peer guarded.Peer) error { return t.checkLink(self, peer) },
+	})
 	m := &Member{Host: h, trial: t, record: record, report: report, Node: system.Node{
 		Run: &t.Run, Self: self, Program: h.Program(), Port: &guarded.Port{}, Sent: h.Sent,
 		Lead: func() { report(Report{Kind: Leading}) },
@@ -70,6 +74,17 @@ func (t *Trial) NewMember(self history.Node, incarnation guarded.Incarnation, re
 		m.Neighbours = slices.Clone(t.Neighbours[self]) // simulated nodes share the trial
 	}
 	return m
+}
+
+// checkLink refuses a message between nodes that have no link. No fault could reach it in the simulator, and live it would never arrive.
+func (t *Trial) checkLink(from, to history.Node) error {
+	switch {
+	case to < 0 || int(to) >= len(t.Names):
+		return fmt.Errorf("it sent a message to node number %d, and there is no such node", to)
+	case !t.System.Mesh && !slices.Contains(t.Neighbours[from], to):
+		return fmt.Errorf("it sent a message to %s, which is not its neighbour; set Mesh in a system whose nodes may all talk to each other", t.Names[to])
+	}
+	return nil
 }
 
 // Start builds the system and the client. It is the node's first step.
