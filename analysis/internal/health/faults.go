@@ -206,7 +206,9 @@ func faultWithoutEffect(t *check.Run) check.Check {
 
 // talks reports whether the nodes are known to send messages through the harness.
 func talks(t *check.Run) bool {
-	return slices.ContainsFunc(t.History.Events, func(e history.Event) bool { return e.Kind == history.Exit && e.Aux > 0 })
+	return slices.ContainsFunc(t.History.Events, func(e history.Event) bool {
+		return e.Kind == history.Exit && e.Aux > 0 || e.Kind == history.Use // each use of an HTTP resource crosses a link
+	})
 }
 
 // FaultRows writes a row for each of the first faults.
