@@ -54,13 +54,13 @@ type judgeFunc func(*check.Run, *Results) Check
 // builtIn is in display order.
 var builtIn = []definition{
 	{CheckHealth, always, "no node died by itself or ignored a release, and the run went as planned", plain(health.Health)},
-	{CheckExclusion, always, "neighbours never ate together, unless a suspicion or a fault explains it", plain(lock.Exclusion)},
+	{CheckExclusion, always, "nodes held the lock together only as its promise allows, unless a suspicion or a fault explains it", plain(lock.Exclusion)},
 	{CheckConvergence, always, "the run went on long enough after the last fault and mistake", plain(lock.Convergence)},
-	{CheckStarvation, always, "every live hungry node got to eat",
+	{CheckStarvation, always, "every live hungry node got to eat; in an election, somebody led",
 		storing(lock.Starvation, (*Results).setStarved)},
 	{CheckAccuracy, withSuspicions, "no live node stayed suspected", plain(health.Accuracy)},
 	{CheckCompleteness, withSuspicions, "every down node ended up suspected by its live neighbours", plain(health.Completeness)},
-	{CheckLinearizable, always, "Porcupine's second opinion: each edge was a mutex once converged", plain(lock.Linearizable)},
+	{CheckLinearizable, always, "Porcupine's second opinion: the lock kept its promise once converged", plain(lock.Linearizable)},
 	{CheckForks, onRequest, "each edge kept one fork and one token, on FIFO channels", plain(dining.Forks)},
 	{CheckOvertaking, onRequest, "no diner overtook a neighbour more often than their heights allow", plain(dining.Overtaking)},
 	{CheckLatency, onRequest, "no wait was longer than --max-wait", plain(lock.Latency)},

@@ -38,6 +38,9 @@ func measure(t *timeline.Timeline) *Results {
 		Overlaps: t.OverlapCounts, Starved: []string{}, Mistakes: mistakeSummary(t), Detector: detectorQuality(t),
 		Recovery: recovery(t), Stalls: stallSummary(t),
 	}
+	if !h.Promise.Is(history.Mutex) {
+		r.Promise = h.Promise.String()
+	}
 	r.MealsPerSecond = check.Divide(float64(r.Meals-t.MealsBegunFrom(t.LoadEnd+1)), t.LoadEnd.Seconds())
 	r.Coverage = Coverage{
 		Mistake: len(t.Mistakes) > 0, Overlap: r.Overlaps.Total > 0,

@@ -26,6 +26,9 @@ type Results struct {
 	Skipped    []string         `json:"skipped,omitempty"`
 	ExpectFail []string         `json:"expect_fail,omitempty"`
 
+	// Promise is empty for a mutex.
+	Promise string `json:"promise,omitempty"`
+
 	Nodes     int           `json:"nodes"`
 	Events    int           `json:"events"`
 	Patience  time.Duration `json:"patience_ns"`

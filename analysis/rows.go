@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/health"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
@@ -115,7 +116,7 @@ func (r *Results) mealRows() []Row {
 		return Figure{Name: name, Heading: "wait " + name, Value: check.Millis(d), Unit: Milliseconds, Optional: optional, Note: note}
 	}
 	w := r.Wait
-	return onlyIf(w.Count > 0,
+	return onlyIf(w.Count > 0 && r.Promise != string(history.Leader), // followers wait by design
 		check.With(meals, Figure{Name: "meals", Heading: "meals/s", Value: r.MealsPerSecond, Unit: PerSecond, Note: names.Count(r.Meals, "meal")}),
 		check.With(check.NewRow("wait", "%s", percentiles(w)),
 			wait("p50", w.P50, false, ""), wait("p90", w.P90, true, ""),
@@ -165,7 +166,7 @@ func (r *Results) recoveryRows() []Row {
 		check.If(r.Calm > 0, check.Detail("calm", "from %s", check.Instant(r.Calm))),
 	},
 		onlyIf(r.Polling == nil, check.With(converged, Figure{Name: "converge", Heading: "to converge", Value: check.Millis(r.TimeToConverge), Unit: Milliseconds})),
-		onlyIf(r.Wait.Count > 0, check.With(check.If(r.StarvationHops > 0, check.Detail("starvation", "reached %s from a crash", names.Count(r.StarvationHops, "hop"))),
+		onlyIf(r.Wait.Count > 0 && r.Promise != string(history.Leader), check.With(check.If(r.StarvationHops > 0, check.Detail("starvation", "reached %s from a crash", names.Count(r.StarvationHops, "hop"))),
 			Figure{Name: "starved", Value: float64(len(r.Starved) + r.StarvedOmitted), Optional: true},
 			Figure{Name: "hops", Heading: "starvation hops", Value: float64(r.StarvationHops), Optional: true})))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/jepsen"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness/system"
@@ -24,6 +25,8 @@ type Choices struct {
 func List() []Choices {
 	return []Choices{
 		{"system", names.Entries(system.All())},
+		{"promise", history.Promises()},
+		{"exclusion", history.Exclusions()},
 		{"nemesis", nemesis.List()},
 		{"topology", topology.List()},
 		{"workload", workloads.List()},

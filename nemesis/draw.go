@@ -88,6 +88,7 @@ func drawFreely(asked []Fault, cluster Cluster, duration, lease time.Duration, s
 		f.Target, f.At = f.target(), between(r, duration/12, last)
 		for nth := 0; ; nth++ {
 			g := f
+			g.cutOffHolder(asked[i], nth, lease)
 			if k.lasts != never {
 				g.For = min(between(r, least, most), duration-f.At)
 			}
@@ -103,6 +104,14 @@ func drawFreely(asked []Fault, cluster Cluster, duration, lease time.Duration, s
 	}
 	slices.SortStableFunc(schedule, byTime)
 	return schedule
+}
+
+// cutOffHolder aims the first of the partitions that were asked for with no target at a holder, if there is a lease. That is the
+// partition that tests a lease, and a lock must not pass by being missed.
+func (f *Fault) cutOffHolder(asked Fault, nth int, lease time.Duration) {
+	if lease > 0 && nth == 0 && asked.Is(Partition) && asked.Target == "" {
+		f.Target, f.Shape = Eater, cmp.Or(f.Shape, "isolate")
+	}
 }
 
 // Room is the shortest duration in which the faults can come one after another, and each outlast the lease.
@@ -123,6 +132,7 @@ func drawInTurns(asked []Fault, cluster Cluster, duration, lease time.Duration, 
 		for _, i := range r.Perm(len(asked)) {
 			f, k := asked[i], asked[i].kind()
 			f.Target, f.At = f.target(), start+between(r, turn/12, turn/3)
+			f.cutOffHolder(asked[i], nth, lease)
 			if k.lasts != never {
 				f.For = between(r, turn/2, turn*7/12)
 			}

@@ -61,6 +61,11 @@ type Cluster struct {
 	Links  []history.Edge // the pairs that talk
 	Elects bool           // the nodes elect a leader
 	Leased bool           // a holder that falls silent keeps the lock for a lease, so a fault must hit a holder to test it
+	// Kept says that a holder never lets go, so a fault that is aimed at an eater must take whichever node eats.
+	Kept bool
+	// Handover, if above zero, has a second node take the lock during a fault of its holder, and keep it this long after
+	// the heal. Only then does it show whether the first holder's late release frees a lock that is no longer its own.
+	Handover time.Duration
 }
 
 func (c Cluster) find(name string) (history.Node, error) {

@@ -73,8 +73,9 @@ type activeFault struct {
 	name     string // its kind and shape, as a history gives them
 	metered  bool   // it acts on traffic, and the runtime counts that
 	rand     *rand.Rand
-	id       int64 // in the history
-	bytes    int64 // that it has held or delayed, on the directions that it has freed so far
+	id       int64          // in the history
+	bytes    int64          // that it has held or delayed, on the directions that it has freed so far
+	held     []history.Node // those that it has asked to eat
 	injected bool
 	noHolder bool // it only tests a lease if its victim holds the lock, and no victim has held it yet
 }
@@ -132,33 +133,60 @@ func (in *Injector) begin(f *activeFault) {
 		in.injectFirst(f, victims)
 		return
 	}
-	victim := victims[0]
-	in.members[victim].waiting = f
+	victim, asked := victims[0], victims[:1]
+	if in.cluster.Kept {
+		asked = slices.DeleteFunc(victims, in.busy)
+	}
 	in.runtime.At(f.latest(in.duration), func() {
 		switch {
 		case f.injected:
 		case in.members[victim].waiting == f:
 			in.injectAtEater(f, victim)
 		default: // another fault killed it first
+			in.unhold(f, history.Nobody)
 			in.injectFirst(f, in.victims(f))
 		}
 	})
-	in.diners.Hold(victim)
+	for _, n := range asked {
+		in.hold(f, n)
+	}
+}
+
+func (in *Injector) hold(f *activeFault, n history.Node) {
+	in.members[n].waiting, f.held = f, append(f.held, n)
+	in.diners.Hold(n)
+}
+
+// unhold lets the meals end that f is waiting for or keeping open, except that of one node.
+func (in *Injector) unhold(f *activeFault, except history.Node) {
+	for _, n := range f.held {
+		if m := &in.members[n]; m.waiting == f && n != except {
+			m.waiting = nil
+			in.diners.Unhold(n)
+		}
+	}
 }
 
 // injectAtEater injects f at the node that it was waiting for, and lets that node's meal end when f is over.
 func (in *Injector) injectAtEater(f *activeFault, victim history.Node) {
-	unhold := func() {
-		if m := &in.members[victim]; m.waiting == f {
-			m.waiting = nil
-			in.diners.Unhold(victim)
+	in.unhold(f, victim)
+	if !in.injectFirst(f, []history.Node{victim}) {
+		in.unhold(f, history.Nobody)
+		return
+	}
+	successor := history.Nobody
+	if in.cluster.Handover > 0 && !in.cluster.Kept && f.kind().lasts == always {
+		if free := slices.DeleteFunc(in.victims(f), in.busy); len(free) > 0 {
+			successor = free[0]
+			in.hold(f, successor)
+			in.after(f.For+in.cluster.Handover, func() { in.unhold(f, victim) })
 		}
 	}
-	if in.injectFirst(f, []history.Node{victim}) {
-		in.after(f.For+f.kind().holdAfter, unhold)
-	} else {
-		unhold()
+	keep := f.For + f.kind().holdAfter
+	if in.cluster.Leased && f.Is(Partition) { // a holder that never renews is silent, so let its release run into the cut
+		keep -= min(f.For/20, 100*time.Millisecond)
 	}
+	in.after(keep, func() { in.unhold(f, successor) })
 }
 
 // injectFirst injects f at the first of victims on which it has an effect, and reports whether there was one.

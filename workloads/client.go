@@ -36,17 +36,22 @@ type Client struct {
 	meals int
 	hold  func() // if set, the meal does not end, and hold is called when it begins; see Hold
 
+	pauses          *pauseWatch
+	asked, deadline time.Duration // of the present request; deadline is 0 if it has none
+	lastWait        time.Duration
+	lost            bool // the present meal is over, since the lock may be gone
+
 	draining func(done bool) // see Drain
 }
 
 // NewClient makes c the client of port. sent counts the node's messages.
 func NewClient(c *guarded.Component, port *guarded.Port, load Load, sent func() int64) *Client {
 	cl := &Client{c: c, port: port, load: load, sent: sent, rand: c.Rand("load"), timer: c.Timer(), due: c.Now()}
-	port.Client = cl
+	port.Client, port.OnLost, cl.pauses = cl, cl.lose, watchPauses(c, load.lease)
 	cl.think()
 	c.Async("get hungry", func() bool { return cl.phase == thinking && (cl.timer.Due() || cl.hold != nil) }, cl.getHungry)
 	c.Async("ask again", func() bool { return cl.phase == refused && cl.timer.Due() }, cl.ask)
-	c.Async("finish", func() bool { return cl.phase == eating && cl.timer.Due() && cl.hold == nil }, cl.finish)
+	c.Async("finish", func() bool { return cl.phase == eating && cl.timer.Due() && (cl.hold == nil || cl.lost) }, cl.finish)
 	return cl
 }
 
@@ -57,7 +62,7 @@ func (cl *Client) Meals() int { return cl.meals }
 // node in mid-meal, which would seldom happen by chance with meals of 5 ms.
 func (cl *Client) Hold(eating func()) {
 	cl.hold = eating
-	if cl.port.Held() {
+	if cl.port.Held() && !cl.lost {
 		eating()
 	}
 }
@@ -69,8 +74,12 @@ func (cl *Client) Unhold() { cl.hold = nil }
 // that round, and with done once nothing is open.
 func (cl *Client) Drain(progress func(done bool)) {
 	cl.draining, cl.hold = progress, nil
-	if cl.phase == thinking {
+	switch {
+	case cl.phase == thinking:
 		cl.think()
+	case cl.load.keeps && cl.phase != leaving: // a leader need not resign, and so no campaign need end
+		cl.draining = func(bool) {}
+		progress(true)
 	}
 }
 
@@ -100,11 +109,22 @@ func (cl *Client) getHungry() {
 		cl.due = min(cl.due, cl.c.Now())
 		e = e.WithAux(int64(cl.due))
 	}
+	if cl.port.Request.Shared = cl.load.shared != nil && cl.load.shared(cl.c.Self(), cl.rand); cl.port.Request.Shared {
+		e.Flags |= history.Shared
+	}
+	cl.asked, cl.deadline = cl.c.Now(), 0
+	// A deadline is drawn around the last wait, so that grants often cross it.
+	if cl.load.Deadlines && cl.hold == nil && cl.rand.IntN(2) == 0 {
+		cl.deadline = cl.asked + time.Millisecond + time.Duration(cl.rand.Int64N(int64(2*cl.lastWait)+1))
+	}
 	cl.c.Record(e)
 	cl.ask()
 }
 
 func (cl *Client) ask() {
+	if cl.port.Request.Timeout = 0; cl.deadline > 0 {
+		cl.port.Request.Timeout = max(cl.deadline-cl.c.Now(), time.Millisecond)
+	}
 	cl.phase = hungry
 	cl.timer.Stop()
 	cl.port.Acquire()
@@ -117,17 +137,35 @@ func (cl *Client) Granted(g guarded.Grant) {
 		e = e.WithValue(g.Fence)
 	}
 	cl.c.Record(e)
-	cl.phase = eating
+	cl.phase, cl.lost, cl.lastWait = eating, false, cl.c.Now()-cl.asked
 	cl.meals++
-	cl.timer.After(cl.load.meal(cl.c.Self()))
+	end := cl.c.Now() + cl.load.meal(cl.c.Self())
+	if cl.load.until != nil {
+		end = cl.load.until(cl.c.Self(), end, cl.port.Request.Shared)
+	}
+	cl.timer.Set(end)
 	if cl.hold != nil {
 		cl.hold()
 	}
 	cl.reportProgress()
 }
 
-// Failed leaves the client hungry, and makes it ask again shortly.
+// lose ends the meal at once, even one that a fault is keeping open.
+func (cl *Client) lose() {
+	if !cl.lost {
+		cl.c.Record(history.Event{Kind: history.Lost})
+		cl.lost, cl.hold = true, nil
+		cl.timer.After(0)
+	}
+}
+
+// Failed leaves the client hungry, and makes it ask again shortly, unless its deadline has passed.
 func (cl *Client) Failed() {
+	if cl.deadline > 0 && cl.c.Now() >= cl.deadline {
+		cl.c.Record(history.Event{Kind: history.GiveUp})
+		cl.think()
+		return
+	}
 	cl.phase = refused
 	cl.timer.After(retryAfter)
 }
@@ -136,6 +174,10 @@ func (cl *Client) Failed() {
 // overlap. A lock with heights releases in the same instant, so its exit is recorded in Released, with the new
 // height.
 func (cl *Client) finish() {
+	if until := cl.pauses.keepUntil(); !cl.lost && until > cl.c.Now() {
+		cl.timer.Set(until)
+		return
+	}
 	cl.phase = leaving
 	if cl.port.Height == nil {
 		cl.recordExit(history.Pending)

@@ -19,6 +19,10 @@ type Scale struct {
 	Duration time.Duration // the span in which faults happen
 	Nodes    int
 	Seed     uint64
+	Latency  time.Duration
+	Promise  history.Promise
+	// Lease is above zero if the run is judged by a lease.
+	Lease time.Duration
 }
 
 // Load is a workload, made for one [Scale].
@@ -27,6 +31,17 @@ type Load struct {
 	MeanThink   time.Duration
 	// Saturated means that a diner may ask again as soon as it exits, so a chain of waiters can span the graph.
 	Saturated bool
+	// LongestHold is above LongestMeal if the promise makes some meals last longer.
+	LongestHold time.Duration
+	// Deadlines means that some acquires carry a deadline.
+	Deadlines bool
+
+	lease time.Duration
+	keeps bool // a holder never releases, unless it has lost the lock
+	// shared, if set, draws whether a node asks as a reader.
+	shared func(history.Node, *rand.Rand) bool
+	// until, if set, may put off the end of a meal.
+	until func(node history.Node, end time.Duration, shared bool) time.Duration
 
 	open bool // open loop: a request is due at its own time, whether or not the last was served
 	meal func(history.Node) time.Duration
@@ -49,6 +64,7 @@ var kinds = []kind{
 	{names.Entry{Name: "bursty", About: "all diners are busy for 20 meal lengths, then all rest as long"}, bursty},
 	{names.Entry{Name: "shift", About: "light, then uniform for the second half of --duration, then light again"}, shift},
 	{names.Entry{Name: "poisson", Param: "RATE", About: "open loop: RATE requests a second over all diners, each timed from when it was due"}, poisson},
+	{names.Entry{Name: "deadline", About: "uniform, but half of the acquires carry a deadline; for a program that honours timeout_ms"}, deadline},
 }
 
 // List describes the workloads.
@@ -62,9 +78,10 @@ func New(spec string, s Scale) (Load, error) {
 	}
 	// Virtual time must pass, or a diner that never waits would eat for ever at one instant.
 	s.Eat = max(s.Eat, time.Microsecond)
-	l := Load{LongestMeal: s.Eat, meal: func(history.Node) time.Duration { return s.Eat }}
+	l := Load{LongestMeal: s.Eat, lease: s.Lease, meal: func(history.Node) time.Duration { return s.Eat }}
 	l.think(s.Think)
 	err = k.configure(&l, s, param)
+	l.suit(s)
 	return l, err
 }
 
@@ -83,6 +100,11 @@ func (s Scale) positions() func(history.Node) int {
 }
 
 func uniform(*Load, Scale, string) error { return nil }
+
+func deadline(l *Load, _ Scale, _ string) error {
+	l.Deadlines = true
+	return nil
+}
 
 func saturated(l *Load, _ Scale, _ string) error {
 	l.think(0)

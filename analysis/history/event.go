@@ -26,6 +26,7 @@ const (
 	Fork      // "fork": see SendRequest
 	Token     // "token": see SendRequest
 	Failed    // "failed": the operation was refused, or had no answer
+	Shared    // "shared": the node asks for the lock as a reader
 )
 
 // Has reports whether all of flags are set.

@@ -24,6 +24,9 @@ type headerLine struct {
 	ExpectFail  []string        `json:"expect_fail,omitempty"`
 	MaxWait     json.RawMessage `json:"max_wait_ns,omitempty"`
 	Programs    []Program       `json:"programs,omitempty"`
+	Promise     string          `json:"promise,omitempty"`
+	Lease       json.RawMessage `json:"lease_ns,omitempty"`
+	Deadlines   bool            `json:"deadlines,omitempty"`
 }
 
 const global = "global"
@@ -39,14 +42,22 @@ func parseHeader(text []byte) (Header, nodeIndex, error) {
 	h := Header{
 		Exclusion: Exclusion(fold(string(line.Exclusion))), Suspicions: line.Suspicions, Patience: span(string(line.Patience)),
 		Global: fold(line.Attribution) == global, Asking: line.Asking, Nemesis: line.Nemesis, Programs: line.Programs,
-		Checks: foldAll(line.Checks), Skip: foldAll(line.Skip), ExpectFail: foldAll(line.ExpectFail),
+		Checks: foldAll(line.Checks), Skip: foldAll(line.Skip), ExpectFail: foldAll(line.ExpectFail), Deadlines: line.Deadlines,
+	}
+	if h.Promise, err = ParsePromise(line.Promise); err != nil {
+		return h, nil, fmt.Errorf(`"promise": %w`, err)
+	}
+	if h.Exclusion == Lease {
+		h.Lease = span(string(line.Lease))
 	}
 	if line.MaxWait != nil && string(line.MaxWait) != "null" {
 		h.MaxWait = span(string(line.MaxWait))
 	}
 	switch {
-	case h.Exclusion != Strict && h.Exclusion != Eventual:
-		return h, nil, fmt.Errorf(`"exclusion" must be "strict" or "eventual", not %.40q`, line.Exclusion)
+	case h.Exclusion != Strict && h.Exclusion != Eventual && h.Exclusion != Lease:
+		return h, nil, fmt.Errorf(`"exclusion" must be "strict", "eventual" or "lease", not %.40q`, line.Exclusion)
+	case h.Exclusion == Lease && h.Lease <= 0:
+		return h, nil, errors.New(`the exclusion "lease" needs "lease_ns", a whole number of nanoseconds above 0`)
 	case h.Patience <= 0:
 		return h, nil, errors.New(`"patience_ns" must be a whole number of nanoseconds, above 0 and under 73 years`)
 	case h.MaxWait < 0:

@@ -2,7 +2,11 @@
 // a header and then events. It knows no protocol and no check.
 package history
 
-import "time"
+import (
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+)
 
 // Version is the history format that this package writes.
 const Version = 1
@@ -33,10 +37,21 @@ type Edge [2]Node
 type Exclusion string
 
 // Strict allows no overlap of two neighbours' meals. Eventual allows one that a wrong suspicion or a fault explains.
+// Lease allows one with a holder that was paused, and that said on waking that it had lost the lock.
 const (
 	Strict   Exclusion = "strict"
 	Eventual Exclusion = "eventual"
+	Lease    Exclusion = "lease"
 )
+
+// Exclusions describes the rules of exclusion.
+func Exclusions() []names.Entry {
+	return []names.Entry{
+		{Name: string(Strict), About: "no overlap, ever"},
+		{Name: string(Eventual), About: "overlaps only while a suspicion or a fault explains them"},
+		{Name: string(Lease), About: "overlaps only with a holder that was paused, and said on waking that it had lost the lock"},
+	}
+}
 
 // Header is everything besides the events that a verdict depends on.
 type Header struct {
@@ -52,6 +67,9 @@ type Header struct {
 	Skip       []string      // checks left out
 	ExpectFail []string      // checks that must fail for the exit code to be 0
 	MaxWait    time.Duration // above zero, adds the check "latency"
+	Promise    Promise
+	Lease      time.Duration // how long the lock outlives a silent holder; set if Exclusion is Lease
+	Deadlines  bool          // some acquires carry a deadline
 	Programs   []Program     // the servers that the run started
 }
 

@@ -99,6 +99,11 @@ const (
 
 	Cut     // Value "id", Aux "count": the connections that a reset cut
 	Skipped // Note.Kind, Nodes and Cause: the fault was due, and had nothing to act on
+
+	// Other endings of a meal and of a wait.
+
+	Lost   // Node: it has stopped working, since it may no longer have the lock. That ends its meal, and Exit follows
+	GiveUp // Node: its acquire reached its deadline with no grant, and it thinks again
 )
 
 // FailedStart is the Note.Kind of an unplanned crash of a node that had yet to become ready.

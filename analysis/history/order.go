@@ -96,6 +96,10 @@ func (r *rules) stepNode(e Event) error {
 	switch {
 	case e.Kind == nextKind[*now]:
 		*now = nextPhase[*now]
+	case e.Kind == GiveUp && *now == hungry:
+		*now = thinking
+	case e.Kind == Lost && *now != eating, e.Kind == GiveUp:
+		return fmt.Errorf(`%q at %.64q, which is %s: only a node that holds the lock can lose it, and only one that waits can give up`, e.Kind, r.nodes[e.Node], phaseNames[*now])
 	case *now == down, e.Kind == Hungry, e.Kind == Eat, e.Kind == Exit, e.Kind == Restart:
 		return fmt.Errorf("%q at %.64q, which is %s: %w", e.Kind, r.nodes[e.Node], phaseNames[*now], errCycle)
 	case e.Kind == Crash:

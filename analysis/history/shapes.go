@@ -11,7 +11,7 @@ const noKey key = ""
 var flagKeys = [...]struct {
 	flag Flags
 	key  key
-}{{Unplanned, "unplanned"}, {Pending, "pending"}, {Fork, "fork"}, {Token, "token"}, {Failed, "failed"}}
+}{{Unplanned, "unplanned"}, {Pending, "pending"}, {Fork, "fork"}, {Token, "token"}, {Failed, "failed"}, {Shared, "shared"}}
 
 // shape says which fields a kind of event has, for reading and writing alike.
 type shape struct {
@@ -24,7 +24,7 @@ type shape struct {
 }
 
 var shapes = [...]shape{
-	Hungry:      {name: "hungry", node: true, value: "height", aux: "due"},
+	Hungry:      {name: "hungry", node: true, value: "height", aux: "due", flags: Shared},
 	Eat:         {name: "eat", node: true, value: "fence"},
 	Exit:        {name: "exit", node: true, value: "height", aux: "sent", flags: Pending},
 	Released:    {name: "released", node: true},
@@ -87,6 +87,9 @@ var shapes = [...]shape{
 	Drained: {name: "drained", node: true},
 	Cut:     {name: "cut", value: "id", needsValue: true, aux: "count"},
 	Skipped: {name: "skipped", note: true},
+
+	Lost:   {name: "lost", node: true},
+	GiveUp: {name: "give_up", node: true},
 }
 
 func ofSwap(name string, aux key) shape {

@@ -58,7 +58,13 @@ func (enc *Encoder) AppendHeader(buf []byte, h Header) []byte {
 		Version: marshal(int64(Version)), Nodes: marshal(h.Nodes), Edges: append(edges, ']'),
 		Exclusion: h.Exclusion, Suspicions: h.Suspicions, Patience: marshal(int64(h.Patience)),
 		Nemesis: h.Nemesis, Checks: h.Checks, Skip: h.Skip, ExpectFail: h.ExpectFail,
-		Asking: h.Asking, Programs: h.Programs,
+		Asking: h.Asking, Programs: h.Programs, Deadlines: h.Deadlines,
+	}
+	if !h.Promise.Is(Mutex) {
+		line.Promise = h.Promise.String()
+	}
+	if h.Lease > 0 {
+		line.Lease = marshal(int64(h.Lease))
 	}
 	if h.MaxWait > 0 {
 		line.MaxWait = marshal(int64(h.MaxWait))

@@ -38,6 +38,11 @@ type drawing struct {
 	Explained   packed `json:"explained"`
 	Unexplained packed `json:"unexplained"`
 
+	// Readers are the meals in shared mode. Eating and Hungry name a lane's two states, in the words of the lock's promise.
+	Readers packed `json:"readers"`
+	Eating  string `json:"eating"`
+	Hungry  string `json:"hungry"`
+
 	// Activity says what a node does during one of Activities.
 	Activities packed `json:"activities"`
 	Activity   string `json:"activity"`
@@ -87,6 +92,7 @@ func (s *builder) drawing() *drawing {
 	s.drawWindows(d)
 	s.drawLanes(d)
 	s.drawActivities(d)
+	s.drawPromise(d)
 	d.Marks = s.marks()
 	if s.Results.Meals+s.Results.Wait.Count > 0 {
 		const base64Share = 0.75
@@ -117,13 +123,16 @@ func (s *builder) drawLanes(d *drawing) {
 		if w := t.Lanes[n].Waiting; w != nil {
 			open = append(open, band{analysis.Span{From: w.Hungry, To: w.To}, n, history.Nobody})
 		}
+		for _, w := range t.Lanes[n].GaveUp {
+			cut = append(cut, band{analysis.Span{From: w.Hungry, To: w.To}, n, history.Nobody})
+		}
 		for _, o := range t.Lanes[n].Down {
 			if outages = append(outages, band{o.Span, n, history.Nobody}); o.Cut != nil {
 				cut = append(cut, band{analysis.Span{From: o.Cut.Hungry, To: o.From}, n, history.Nobody})
 			}
 		}
 	}
-	d.Unserved = s.pack(append(open, s.some(cut, len(cut), "waits that a crash cut short")...))
+	d.Unserved = s.pack(append(open, s.some(cut, len(cut), "waits that a crash or a deadline cut short")...))
 	d.Outages = s.pack(s.some(outages, len(outages), "outages"))
 	toBand := func(x analysis.Suspicion) band { return band{x.Span, x.Node, x.Peer} }
 	d.Suspicions = s.pack(s.some(lists.Map(t.Suspicions, toBand), len(t.Suspicions), "suspicions"))

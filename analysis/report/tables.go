@@ -55,11 +55,14 @@ func withRows(tables ...table) []table {
 
 // incidents lists what happened, each row with its place on the timeline.
 func (s *builder) incidents() []table {
-	counts := s.timeline.OverlapCounts
+	counts, allowed := s.timeline.OverlapCounts, "Eventual exclusion allows these: a suspicion or a fault accounts for each."
+	if s.History.Exclusion == history.Lease {
+		allowed = "In each, a holder was paused and stopped once it woke. No lease can prevent that, and only a fence makes it harmless."
+	}
 	return withRows(
-		s.overlapTable("Unexplained overlaps", "Two neighbours ate together, and no suspicion or fault accounts for it.", s.unexplained, counts.Unexplained),
+		s.overlapTable("Unexplained overlaps", "Nodes held the lock together against its promise, and nothing excuses it.", s.unexplained, counts.Unexplained),
 		s.starvedTable(), s.faultTable(), s.crashTable(), s.mistakeTable(),
-		s.overlapTable("Explained overlaps", "Eventual exclusion allows these: a suspicion or a fault accounts for each.", s.explained, counts.Total-counts.Unexplained),
+		s.overlapTable("Explained overlaps", allowed, s.explained, counts.Total-counts.Unexplained),
 		s.stallTable(),
 	)
 }
@@ -191,7 +194,12 @@ func (s *builder) runTable() table {
 	r, t := s.Results, table{Title: "The run"}
 	t.add(nil, "size", fmt.Sprintf("%s nodes, %s edges, %s events", number(r.Nodes), number(len(s.History.Edges)), number(r.Events)))
 	t.add(nil, "length", fmt.Sprintf("%s, with a patience of %s", names.Short(r.End), names.Short(r.Patience)))
-	if len(s.History.Edges) > 0 && r.Meals > 0 {
+	if r.Promise != "" {
+		t.add(nil, "promise", s.History.Promise.String())
+	}
+	if s.History.Exclusion == history.Lease {
+		t.add(nil, "exclusion", "a lease of "+names.Short(s.History.Lease))
+	} else if len(s.History.Edges) > 0 && r.Meals > 0 {
 		t.add(nil, "exclusion", fmt.Sprintf("%s; %s overlaps after convergence", s.History.Exclusion, number(r.Overlaps.AfterConvergence)))
 	}
 	for _, row := range r.Rows() {

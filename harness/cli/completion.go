@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -26,9 +25,6 @@ func addCompletion(root *cobra.Command) {
 // completeSetting completes the last name of a list such as crash+pause.
 func completeSetting(s plan.Setting) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) (list []cobra.Completion, _ cobra.ShellCompDirective) {
-		if s.Name == "exclusion" {
-			list = []cobra.Completion{string(history.Strict), string(history.Eventual)}
-		}
 		for _, choices := range harness.List() {
 			if choices.Setting == s.Name || (s.Arg == "CHECK" && choices.Setting == "skip-check") {
 				list = append(list, described(typed[:strings.LastIndexAny(typed, "+,")+1], choices.Entries)...)

@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/command"
@@ -110,6 +111,9 @@ func describe(p plan.Plan) string {
 	cast := names.Count(p.Nodes, "node")
 	if harness.Dines(p) {
 		cast = fmt.Sprintf("%s of %d, %s load", p.Topology, p.Nodes, p.Workload)
+	}
+	if promise, _ := history.ParsePromise(p.Promise); !promise.Is(history.Mutex) {
+		cast = fmt.Sprintf("promise %s, %s", promise, names.Count(p.Nodes, "node"))
 	}
 	return fmt.Sprintf("%s, %s, nemesis %s, seed %d: %v %s", system, cast, p.Nemesis, *p.Seed, p.Length(), where)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -78,6 +79,7 @@ func drawnFlags(base, p plan.Plan) []string {
 }
 
 func open(base plan.Plan, setting string) bool {
+	promise, _ := history.ParsePromise(base.Promise) // resolving the plan names what is wrong with it
 	graphGiven := base.Edges != nil || (base.Topology != "" && !topology.Named(base.Topology))
 	switch {
 	case base.Get(setting) != "":
@@ -85,6 +87,8 @@ func open(base plan.Plan, setting string) bool {
 	case setting == "nemesis":
 		return base.Faults == nil
 	case setting != "nodes" && setting != "latency" && !harness.Dines(base):
+		return false
+	case setting == "topology" && !promise.Is(history.Mutex), (setting == "eat" || setting == "workload") && promise.Is(history.Leader):
 		return false
 	case setting == "topology" || setting == "nodes":
 		return base.Sim && !graphGiven
@@ -115,7 +119,9 @@ func drawNemesis(r *rand.Rand, _ plan.Plan) string {
 // drawWorkload keeps an open loop within what a clique can serve. Past that the
 // backlog grows whatever the lock does, and no run could say if a wait will end.
 func drawWorkload(r *rand.Rand, p plan.Plan) string {
-	name, share := anyOf(r, workloads.List()).Name, 0.1+0.5*r.Float64()
+	// Deadlines are for a lock that opts in, so they are never drawn.
+	loads := slices.DeleteFunc(workloads.List(), func(e names.Entry) bool { return e.Name == "deadline" })
+	name, share := anyOf(r, loads).Name, 0.1+0.5*r.Float64()
 	if name != "poisson" || p.Eat == nil || p.Latency == nil {
 		return name
 	}

@@ -50,6 +50,7 @@ type Plan struct {
 	Lease        time.Duration
 	StartTimeout time.Duration
 
+	Promise    string
 	Patience   time.Duration
 	Exclusion  history.Exclusion
 	SkipCheck  []string

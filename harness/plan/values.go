@@ -122,7 +122,7 @@ type exclusion struct{ p *history.Exclusion }
 
 func (v exclusion) get() string { return string(*v.p) }
 func (v exclusion) set(text string) error {
-	entry, _, err := names.Pick("exclusion", text, []names.Entry{{Name: string(history.Strict)}, {Name: string(history.Eventual)}})
+	entry, _, err := names.Pick("exclusion", text, history.Exclusions())
 	*v.p = history.Exclusion(entry.Name)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/impl/host"
@@ -21,6 +22,8 @@ type Run struct {
 	Plan  plan.Plan
 	Graph topology.Graph
 	Load  workloads.Load
+	// Promise is the plan's, parsed.
+	Promise history.Promise
 	// Checks are those that judge the run, so a protocol can skip events that none of them reads.
 	Checks []analysis.CheckName
 }

@@ -37,6 +37,11 @@ type System struct {
 	Global bool
 	// Fences says that a grant may carry a fence, which allows --fencing.
 	Fences bool
+	// Keeps lists the promises besides a mutex that --promise may name. Build reads the choice in
+	// [Run.Promise], and the mode of each acquire in the Request of [Node.Port].
+	Keeps []history.PromiseKind
+	// Deadlines says that the lock honours the Timeout of a request, which allows the workload deadline.
+	Deadlines bool
 	// NoConflicts says that neighbours may eat together, so the history lists no edges.
 	NoConflicts bool
 

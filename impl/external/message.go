@@ -23,6 +23,9 @@ type request struct {
 	NodeID   string              `json:"node_id,omitempty"`
 	NodeIDs  []string            `json:"node_ids,omitempty"`
 	Topology map[string][]string `json:"topology,omitempty"`
+	Promise  string              `json:"promise,omitempty"` // of init, unless it is a mutex
+	Mode     string              `json:"mode,omitempty"`
+	Timeout  int64               `json:"timeout_ms,omitempty"`
 }
 
 // reply is the body of what the client is sent.

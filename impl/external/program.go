@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
@@ -36,6 +37,7 @@ type Config struct {
 	Neighbours [][]guarded.Peer
 	// Suspicions says whether to record the program's suspect and trust.
 	Suspicions bool
+	Promise    history.Promise
 	// Patience is how long a full link may hold up the program's output.
 	Patience time.Duration
 }
@@ -70,7 +72,11 @@ func Greet(config Config, await func(answer string)) (*Program, error) {
 		}
 	}
 	go p.inbox.feed(config.Stdin, p.stopped)
-	for _, r := range []request{{Type: "init", NodeID: p.name, NodeIDs: config.Names}, {Type: "topology", Topology: graph}} {
+	hello := request{Type: "init", NodeID: p.name, NodeIDs: config.Names}
+	if !config.Promise.Is(history.Mutex) {
+		hello.Promise = config.Promise.String()
+	}
+	for _, r := range []request{hello, {Type: "topology", Topology: graph}} {
 		await(r.Type + "_ok")
 		if err := p.call(r); err != nil {
 			close(p.stopped)
@@ -130,6 +136,8 @@ func (p *Program) answer(r reply, e envelope) error {
 	id, _ := integer(r.InReplyTo)
 	var cause string
 	switch asked := p.open.Type; {
+	case r.Type == "lost":
+		cause = "said that it had lost the lock, which it has never held"
 	case !slices.Contains([]string{"init_ok", "topology_ok", "acquire_ok", "release_ok", "error"}, r.Type):
 		cause = "sent its client a message of an unknown type"
 	case asked == "" || r.Type != "error" && r.Type != asked+"_ok":

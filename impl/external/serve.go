@@ -26,13 +26,14 @@ type lock struct {
 	suspects []bool
 	changes  int
 	refusals int
+	hasHeld  bool
 }
 
 // Serve makes the program the lock behind port. Call it on the loop that runs c.
 func (p *Program) Serve(c *guarded.Component, port *guarded.Port, loop *host.Loop) {
 	l := &lock{Program: p, c: c, port: port, loop: loop, suspects: make([]bool, len(p.config.Names))}
-	c.Async("acquire", func() bool { return port.Asked() && p.open.Type == "" }, func() { l.request("acquire") })
-	c.Async("release", func() bool { return port.Releasing() && p.open.Type == "" }, func() { l.request("release") })
+	c.Async("acquire", func() bool { return port.Asked() && p.open.Type == "" }, l.acquire)
+	c.Async("release", func() bool { return port.Releasing() && p.open.Type == "" }, func() { l.request(request{Type: "release"}) })
 	c.Sync("receive", func(m guarded.Message) bool { return m.Hello == 0 }, func(m guarded.Message) {
 		l.check(l.deliver(p.config.Names[m.From], m.Body))
 	})
@@ -48,9 +49,20 @@ func (l *lock) check(err error) {
 	}
 }
 
+func (l *lock) acquire() {
+	asked := l.port.Request
+	r := request{Type: "acquire", Timeout: (asked.Timeout + time.Millisecond - 1).Milliseconds()}
+	if asked.Shared {
+		r.Mode = "shared"
+	} else if l.config.Promise.Is(history.RW) {
+		r.Mode = "exclusive"
+	}
+	l.request(r)
+}
+
 // request sends acquire or release once the recorded events are stored, so an exit is stored before the lock is freed.
-func (l *lock) request(kind string) {
-	line := l.ask(request{Type: kind})
+func (l *lock) request(r request) {
+	line := l.ask(r)
 	l.loop.Go(func(context.Context) {
 		if !l.inbox.put(line) {
 			_ = l.loop.Do(func() { l.check(errBacklog(l.client)) })
@@ -119,6 +131,10 @@ func (l *lock) hear(e envelope) error {
 	if r.isSuspicion() {
 		return l.suspect(r)
 	}
+	if r.Type == "lost" && l.hasHeld { // one that crosses a release is harmless
+		l.port.Lose()
+		return nil
+	}
 	if err := l.answer(r, e); err != nil {
 		return err
 	}
@@ -133,6 +149,7 @@ func (l *lock) hear(e envelope) error {
 	case given(r.Fence) && !fenced:
 		return fmt.Errorf("gave a fence that is not an integer of 64 bits: %s", excerpt(r.Fence))
 	default:
+		l.hasHeld = true
 		l.port.Grant(guarded.Grant{Fence: fence, Fenced: fenced})
 	}
 	return nil

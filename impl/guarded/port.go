@@ -1,5 +1,7 @@
 package guarded
 
+import "time"
+
 // Port joins a client to a lock. The client asks and releases; the lock's
 // guards see that, and its statements answer. Neither ever blocks.
 type Port struct {
@@ -8,7 +10,18 @@ type Port struct {
 	// Height is set by a lock that ranks its clients. Such a lock answers a
 	// release at once, after it has lowered the height and before it lets go.
 	Height func() int64
+	// Request says what the client's latest Acquire asks for.
+	Request Request
+	// OnLost is set by a client that stops when it hears that the lock is lost.
+	OnLost func()
 	phase  phase
+}
+
+// Request is what an acquire asks for, besides the lock. Only a system that opts in sees one that is not zero.
+type Request struct {
+	Shared bool // as a reader
+	// Timeout, if above zero, asks the lock to call [Port.Fail] if it has granted nothing for that long.
+	Timeout time.Duration
 }
 
 // Client is the side of a [Port] that wants the lock.
@@ -70,6 +83,13 @@ func (p *Port) Grant(g Grant) {
 func (p *Port) Fail() {
 	p.move(asked, idle)
 	p.Client.Failed()
+}
+
+// Lose tells the client that its lease is in doubt, so that it stops and releases. It does nothing unless the lock is held.
+func (p *Port) Lose() {
+	if p.phase == held && p.OnLost != nil {
+		p.OnLost()
+	}
 }
 
 // Done answers a release or a withdrawal.

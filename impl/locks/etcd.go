@@ -20,10 +20,10 @@ type etcd struct {
 	cluster *etcdCluster
 	client  *clientv3.Client // sends through cluster
 	session *concurrency.Session
-	renewed time.Time // the session's lease runs from this or later
+	renewed *renewal
 }
 
-// Etcd locks with the official client's Mutex. The lease must be whole seconds.
+// Etcd locks with the official client's Mutex, or its Election. The lease must be whole seconds.
 // A grant's fence is the store's revision. Requests go to the first server, and
 // to the next one after a failure.
 func Etcd(config Config) (Client, error) {
@@ -37,9 +37,10 @@ func Etcd(config Config) (Client, error) {
 	}
 	client := clientv3.NewCtxClient(context.Background())
 	client.KV = clientv3.NewKVFromKVClient(pb.NewKVClient(cluster), client)
-	client.Lease = etcdLease{clientv3.NewLeaseFromLeaseClient(pb.NewLeaseClient(cluster), client, 0), cluster, config.Lease / 4}
+	renewed := &renewal{}
+	client.Lease = etcdLease{clientv3.NewLeaseFromLeaseClient(pb.NewLeaseClient(cluster), client, 0), cluster, config.Lease / 4, renewed}
 	client.Watcher = etcdWatcher{cluster: cluster, kv: client.KV}
-	return &etcd{Config: config, cluster: cluster, client: client}, nil
+	return &etcd{Config: config, cluster: cluster, client: client, renewed: renewed}, nil
 }
 
 func dialEtcd(servers []string) (*clientv3.Client, error) {
@@ -73,27 +74,40 @@ func (e *etcd) Hold(ctx context.Context, granted func(guarded.Grant), done <-cha
 			e.session = nil
 		}
 	}()
-	var held []*concurrency.Mutex
+	var unlocks []func(context.Context) error
 	var grant guarded.Grant
 	for _, lock := range e.Locks {
-		m := concurrency.NewMutex(e.session, fmt.Sprint("/chaos/", lock))
-		if err := m.Lock(e.session.Ctx()); err != nil {
+		fence, unlock, err := e.lock(fmt.Sprint("/chaos/", lock))
+		if err != nil {
 			return fmt.Errorf("lock: %w", err)
 		}
-		held, grant = append(held, m), guarded.Grant{Fence: m.Header().Revision, Fenced: true}
+		unlocks, grant = append(unlocks, unlock), guarded.Grant{Fence: fence, Fenced: true}
 	}
 	if err := e.confirmLease(ctx); err != nil {
 		return fmt.Errorf("renew the lease: %w", err)
 	}
-	if granted(grant); !await(ctx, done) {
+	if granted(grant); !watchLease(ctx, done, e.Lease, e.renewed.last) {
 		return ctx.Err()
 	}
-	for _, m := range held {
-		if err := m.Unlock(ctx); err != nil {
+	for _, unlock := range unlocks {
+		if err := unlock(ctx); err != nil {
 			return fmt.Errorf("unlock: %w", err)
 		}
 	}
 	return nil
+}
+
+func (e *etcd) lock(key string) (fence int64, unlock func(context.Context) error, err error) {
+	if e.Elect {
+		election := concurrency.NewElection(e.session, key)
+		err = election.Campaign(e.session.Ctx(), "leader")
+		return election.Rev(), election.Resign, err
+	}
+	m := concurrency.NewMutex(e.session, key)
+	if err := m.Lock(e.session.Ctx()); err != nil {
+		return 0, nil, err
+	}
+	return m.Header().Revision, m.Unlock, nil
 }
 
 func (e *etcd) openSession(ctx context.Context) error {
@@ -101,11 +115,12 @@ func (e *etcd) openSession(ctx context.Context) error {
 		return nil
 	}
 	seconds := int(e.Lease / time.Second)
-	e.renewed = time.Now()
+	asked := time.Now()
 	lease, err := e.client.Grant(ctx, int64(seconds))
 	if err != nil {
 		return err
 	}
+	e.renewed.begin(lease.ID, asked)
 	e.session, err = concurrency.NewSession(e.client, concurrency.WithLease(lease.ID), concurrency.WithTTL(seconds), concurrency.WithContext(ctx))
 	return err
 }
@@ -114,12 +129,12 @@ func (e *etcd) openSession(ctx context.Context) error {
 func (e *etcd) confirmLease(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, e.cluster.timeout)
 	defer cancel()
-	for time.Since(e.renewed) > e.Lease/2 {
+	for time.Since(e.renewed.last()) > e.Lease/2 {
 		asked := time.Now()
 		if _, err := e.client.KeepAliveOnce(ctx, e.session.Lease()); err != nil {
 			return err
 		}
-		e.renewed = asked
+		e.renewed.extend(e.session.Lease(), asked)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package locks
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -44,10 +45,38 @@ type etcdLease struct {
 	clientv3.Lease
 	cluster *etcdCluster
 	period  time.Duration
+	renewed *renewal
 }
 
-// KeepAlive renews until ctx ends, and passes on no answer: a member that is
-// behind could call a live lease expired. The next lock finds out if it has.
+// renewal is a time from which the present lease is known to run. That is when a request was sent, since its answer may have been held up.
+type renewal struct {
+	mu sync.Mutex
+	id clientv3.LeaseID
+	at time.Time
+}
+
+func (r *renewal) begin(id clientv3.LeaseID, asked time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.id, r.at = id, asked
+}
+
+func (r *renewal) extend(id clientv3.LeaseID, asked time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if id == r.id && asked.After(r.at) {
+		r.at = asked
+	}
+}
+
+func (r *renewal) last() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.at
+}
+
+// KeepAlive renews until ctx ends, and heeds only successes: a member that is
+// behind could call a live lease expired. One that has expired is never renewed again.
 func (l etcdLease) KeepAlive(ctx context.Context, id clientv3.LeaseID) (<-chan *clientv3.LeaseKeepAliveResponse, error) {
 	for _, member := range l.cluster.members {
 		go l.renew(ctx, member, id)
@@ -64,7 +93,10 @@ func (l etcdLease) renew(ctx context.Context, member *clientv3.Client, id client
 			return
 		case <-ticks:
 			request, cancel := context.WithTimeout(ctx, l.cluster.timeout)
-			_, _ = member.KeepAliveOnce(request, id)
+			asked := time.Now()
+			if _, err := member.KeepAliveOnce(request, id); err == nil {
+				l.renewed.extend(id, asked)
+			}
 			cancel()
 		}
 	}

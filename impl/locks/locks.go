@@ -5,9 +5,8 @@
 //   - makes sure, just before a meal, that half a lease or more is left on all of them;
 //   - never reuses a lease, token or session after a request whose outcome it does not
 //     know, so that a request which arrives late cannot undo a later lock;
+//   - says that it has lost its locks once their lease is in doubt, and before that can have run out;
 //   - leaves a lock that it could not release to expire, and goes on.
-//
-// No client cuts a meal short on losing its lock. One that is paused could not.
 //
 // Deprecated: This package was exported by accident, and is for chaos's own use.
 // To test a lock in Go, use harness/chaostest.
@@ -15,6 +14,7 @@ package locks
 
 import (
 	"context"
+	"errors"
 	"log"
 	"math/rand/v2"
 	"time"
@@ -29,6 +29,7 @@ type Config struct {
 	Locks   []int    // in rising order
 	Lease   time.Duration
 	Latency time.Duration // one way, which timeouts must allow for
+	Elect   bool          // use the service's election, if it has one, in place of its lock
 }
 
 // Client is one diner's connection to a service.
@@ -59,13 +60,21 @@ type adapter struct {
 func (a *adapter) acquire() {
 	done := make(chan struct{})
 	a.busy, a.done = true, done
+	call := Call{Shared: a.port.Request.Shared, Timeout: a.port.Request.Timeout}
+	call.Lost = func() {
+		_ = a.loop.Do(func() {
+			if a.done == done { // a late call must not end the next meal
+				a.port.Lose()
+			}
+		})
+	}
 	a.loop.Go(func(ctx context.Context) {
 		answer := a.port.Fail
-		err := a.client.Hold(ctx, func(g guarded.Grant) {
+		err := a.client.Hold(context.WithValue(ctx, callKey{}, call), func(g guarded.Grant) {
 			answer = a.port.Done
 			_ = a.loop.Do(func() { a.port.Grant(g) })
 		}, done)
-		if err != nil {
+		if err != nil && (call.Timeout == 0 || !errors.Is(err, context.DeadlineExceeded)) {
 			a.complain(err)
 			rest(0)
 		}

@@ -47,16 +47,39 @@ func parseWithoutEnvironment(url string) (*pgconn.Config, error) {
 func (p *postgres) Ping(ctx context.Context) error { return p.exec(ctx, "select") }
 
 func (p *postgres) Hold(ctx context.Context, granted func(guarded.Grant), done <-chan struct{}) error {
-	if err := p.exec(ctx, p.lock); err != nil {
+	lock := p.lock
+	if CallOf(ctx).Shared {
+		lock = strings.ReplaceAll(lock, "pg_advisory_lock", "pg_advisory_lock_shared")
+	}
+	if err := p.exec(ctx, lock); err != nil {
 		return fmt.Errorf("lock: %w", err)
 	}
-	if granted(guarded.Grant{}); !await(ctx, done) {
-		return ctx.Err()
+	granted(guarded.Grant{})
+	if err := p.watchSession(ctx, done); err != nil {
+		return fmt.Errorf("hold: %w", err)
 	}
 	if err := p.exec(ctx, "select pg_advisory_unlock_all()"); err != nil {
 		return fmt.Errorf("unlock: %w", err)
 	}
 	return nil
+}
+
+// watchSession waits for done, and says lost if the connection breaks first, since the locks go with it.
+func (p *postgres) watchSession(ctx context.Context, done <-chan struct{}) error {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		await(watching, done)
+		stop()
+	}()
+	err := p.conn.WaitForNotification(watching) // it listens to no channel, so only an error ends this
+	if !p.conn.IsClosed() {
+		return ctx.Err()
+	}
+	CallOf(ctx).Lost()
+	await(ctx, done)
+	p.conn = nil
+	return err
 }
 
 // exec ends the session on any error, and with it the locks that it may have.

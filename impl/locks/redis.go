@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-redsync/redsync/v4"
@@ -88,8 +90,11 @@ func (r *redlock) lock(ctx context.Context) (held []*redsync.Mutex, err error) {
 	return held, errors.Join(err, ctx.Err())
 }
 
-// keep goes on renewing after a failure, which may have been only a timeout.
+// keep goes on renewing after a failure, which may have been only a timeout. The lease has a watch of its own, since a renewal may hang.
 func (r *redlock) keep(ctx context.Context, held []*redsync.Mutex, done <-chan struct{}) (err error) {
+	var renewed atomic.Pointer[time.Time]
+	renewed.Store(r.oldestRenewal(held))
+	go watchLease(ctx, done, r.Lease, func() time.Time { return *renewed.Load() })
 	for {
 		select {
 		case <-done:
@@ -98,8 +103,17 @@ func (r *redlock) keep(ctx context.Context, held []*redsync.Mutex, done <-chan s
 			return ctx.Err()
 		case <-time.After(r.Lease / 20):
 			err = r.renew(ctx, held)
+			renewed.Store(r.oldestRenewal(held))
+			if _, taken := errors.AsType[*redsync.ErrTaken](err); taken {
+				CallOf(ctx).Lost()
+			}
 		}
 	}
+}
+
+func (r *redlock) oldestRenewal(held []*redsync.Mutex) *time.Time {
+	first := slices.MinFunc(held, func(a, b *redsync.Mutex) int { return a.Until().Compare(b.Until()) })
+	return new(first.Until().Add(-r.Lease))
 }
 
 // renew extends each lock that has used a quarter of its lease.

@@ -60,7 +60,7 @@ func FaultEffects(t *check.Run) []FaultEffect {
 			f.doing[e.Node] = "waiting"
 		case history.Eat:
 			f.doing[e.Node] = "holding"
-		case history.Exit, history.Released:
+		case history.Exit, history.Released, history.GiveUp:
 			if f.doing[e.Node] = rest; e.Has(history.Pending) {
 				f.doing[e.Node] = "releasing"
 			}
@@ -206,7 +206,8 @@ func faultWithoutEffect(t *check.Run) check.Check {
 
 // talks reports whether the nodes are known to send messages through the harness.
 func talks(t *check.Run) bool {
-	return slices.ContainsFunc(t.History.Events, func(e history.Event) bool {
+	builtInService := slices.ContainsFunc(t.History.Programs, func(p history.Program) bool { return p.Version != "" })
+	return builtInService || slices.ContainsFunc(t.History.Events, func(e history.Event) bool {
 		return e.Kind == history.Exit && e.Aux > 0 || e.Kind == history.Use // each use of an HTTP resource crosses a link
 	})
 }

@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
@@ -21,6 +22,9 @@ func Convergence(t *check.Run) check.Check {
 			names.Short(settled.Length()), names.Short(t.History.Patience)), settled)
 	}
 	meals := t.MealsBegunFrom(settled.From) - t.MealsBegunFrom(settled.To+1)
+	if t.History.Promise.Is(history.Leader) { // a stable leader begins no new term, and starvation judges whether there is one
+		return check.Pass("settled at %s, and the run went on for %s after that", names.Short(settled.From), names.Short(settled.Length()))
+	}
 	if meals == 0 {
 		return t.Place(check.Unknown("no meal began in the last %s, after faults and mistakes had settled", names.Short(settled.Length())), settled)
 	}

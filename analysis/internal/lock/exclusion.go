@@ -5,29 +5,82 @@ package lock
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
-// Exclusion checks that two neighbours ate together only when a suspicion or a fault explains it.
+// Exclusion checks that nodes held the lock together only as its promise allows, or when a suspicion or a fault explains it.
 func Exclusion(t *check.Run) check.Check {
-	counts := t.OverlapCounts
-	if i := slices.IndexFunc(t.Overlaps, func(o timeline.Overlap) bool { return !o.Explained }); i >= 0 {
-		o := t.Overlaps[i]
-		return PlaceOverlap(t, check.Fail("%s, %s%s", DescribeOverlap(t, o), whyUnexplained(t), check.Others(counts.Unexplained)), o)
+	c := check.First(notOneLock(t), unexplainedOverlap(t), untriedPromise(t), alwaysLost(t), keptApart(t))
+	c.Rows = leaseRows(t)
+	return c
+}
+
+// notOneLock is unknown for a history that gives a conflict graph to a promise that has no use for one.
+func notOneLock(t *check.Run) check.Check {
+	if t.History.Promise.Is(history.Mutex) || t.Graph.Complete() {
+		return check.Check{}
 	}
-	switch {
+	return check.Unknown("the promise %s is about one lock that all nodes share, so the history must have an edge between every two", t.History.Promise)
+}
+
+func unexplainedOverlap(t *check.Run) check.Check {
+	i := slices.IndexFunc(t.Overlaps, func(o timeline.Overlap) bool { return !o.Explained })
+	if i < 0 {
+		return check.Check{}
+	}
+	o := t.Overlaps[i]
+	return PlaceOverlap(t, check.Fail("%s, %s%s", DescribeOverlap(t, o), whyUnexplained(t, o), check.Others(t.OverlapCounts.Unexplained)), o)
+}
+
+// untriedPromise is unknown if the run never came to where the promise could have been broken.
+func untriedPromise(t *check.Run) check.Check {
+	switch promise := t.History.Promise; {
+	case promise.Is(history.Leader):
+		if t.MealsBegunFrom(0) == 0 {
+			return check.Unknown("nobody ever led")
+		}
 	case !someEdgeAte(t):
 		return check.Unknown("no two neighbours both ate, so nothing was kept apart")
-	case counts.Total == 0:
-		return check.Pass("no neighbours ate together in %s", names.Count(t.MealsBegunFrom(0), "meal"))
-	case t.History.Suspicions:
-		return check.Pass("%s, each explained by a suspicion", names.Count(counts.Total, "overlap"))
+	case promise.Is(history.Semaphore) && t.MostHolders < promise.Permits:
+		return check.Unknown("there were never %d holders at once, and at most %d: the lock has fewer permits than promised, or too few nodes asked together", promise.Permits, t.MostHolders)
+	case promise.Is(history.RW) && t.MostHolders < 2:
+		return check.Unknown("no two readers ever shared the lock; does it look at the acquire's mode?")
+	case promise.Is(history.RW) && !slices.ContainsFunc(t.Lanes, wrote):
+		return check.Unknown("no writer ever held the lock, so nothing was kept apart")
 	}
-	return check.Pass("%s, each during a fault or soon after one", names.Count(counts.Total, "overlap"))
+	return check.Check{}
+}
+
+func wrote(lane timeline.Lane) bool {
+	return slices.ContainsFunc(lane.Meals, func(m timeline.Meal) bool { return !m.Reader })
+}
+
+func keptApart(t *check.Run) check.Check {
+	overlaps, grants := names.Count(t.OverlapCounts.Total, "overlap"), t.MealsBegunFrom(0)
+	switch h := t.History; {
+	case t.OverlapCounts.Total == 0:
+	case h.Exclusion == history.Lease:
+		return check.Pass("%s, only with a holder that was paused and then stopped", overlaps)
+	case h.Suspicions:
+		return check.Pass("%s, each explained by a suspicion", overlaps)
+	default:
+		return check.Pass("%s, each during a fault or soon after one", overlaps)
+	}
+	switch t.History.Promise.Kind {
+	case history.Semaphore:
+		return check.Pass("%s at once, and never more, in %s", names.Count(t.MostHolders, "holder"), names.Count(grants, "grant"))
+	case history.RW:
+		return check.Pass("each writer was alone, and up to %d readers shared, in %s", t.MostHolders, names.Count(grants, "grant"))
+	case history.Leader:
+		return check.Pass("never two leaders at once, in %s", names.Count(grants, "term"))
+	}
+	return check.Pass("no neighbours ate together in %s", names.Count(grants, "meal"))
 }
 
 func someEdgeAte(t *check.Run) bool {
@@ -37,11 +90,43 @@ func someEdgeAte(t *check.Run) bool {
 
 // DescribeOverlap says who ate together, when and for how long.
 func DescribeOverlap(t *check.Run, o timeline.Overlap) string {
-	return fmt.Sprintf("%s and %s ate together for %s from %s", t.Name(o.Nodes[0]), t.Name(o.Nodes[1]), names.Short(o.Length()), check.Instant(o.From))
+	who := t.Name(o.Nodes[0]) + " and " + t.Name(o.Nodes[1]) + " ate together"
+	switch promise := t.History.Promise; promise.Kind {
+	case history.Semaphore:
+		holders := lists.Map(holdersAt(t, o), t.Name)
+		who = fmt.Sprintf("%s held a semaphore of %s together", check.InWords(holders, 6), names.Count(promise.Permits, "permit"))
+	case history.RW:
+		who = role(t, o, 0) + " and " + role(t, o, 1) + " held the lock together"
+	case history.Leader:
+		who = t.Name(o.Nodes[0]) + " and " + t.Name(o.Nodes[1]) + " both led"
+	}
+	return fmt.Sprintf("%s for %s from %s", who, names.Short(o.Length()), check.Instant(o.From))
 }
 
-func whyUnexplained(t *check.Run) string {
+// mealAt is the last meal that node n began at or before a time.
+func mealAt(t *check.Run, n history.Node, at time.Duration) (m timeline.Meal) {
+	lane := &t.Lanes[n]
+	if begun := len(lane.Meals) - len(lane.MealsFrom(at+1)); begun > 0 {
+		m = lane.Meals[begun-1]
+	}
+	return m
+}
+
+func holdersAt(t *check.Run, o timeline.Overlap) []history.Node {
+	return lists.Filter(t.Nodes(), func(n history.Node) bool { return slices.Contains(o.Nodes[:], n) || mealAt(t, n, o.From).To > o.From })
+}
+
+func role(t *check.Run, o timeline.Overlap, i int) string {
+	if mealAt(t, o.Nodes[i], o.Meals[i].From).Reader {
+		return "the reader " + t.Name(o.Nodes[i])
+	}
+	return "the writer " + t.Name(o.Nodes[i])
+}
+
+func whyUnexplained(t *check.Run, o timeline.Overlap) string {
 	switch h := t.History; {
+	case h.Exclusion == history.Lease:
+		return whyNotExcused(t, o)
 	case h.Exclusion != history.Eventual:
 		return "which strict exclusion never allows"
 	case t.AnyMistakeExplains():

@@ -1,10 +1,10 @@
 package lock
 
 import (
-	"cmp"
 	"iter"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,24 +16,30 @@ import (
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
-// Linearizable asks Porcupine whether each edge was a mutex. It shares
-// only the list of meals with the search for overlaps.
+// Linearizable asks Porcupine whether the lock kept its promise. It shares only the
+// list of meals, and which of them a lease excuses, with the search for overlaps.
 func Linearizable(t *check.Run) check.Check {
-	found := searchPieces(allPieces(t), time.Now().Add(t.Timeout))
+	if c := notOneLock(t); c.Status != "" {
+		return c
+	}
+	model := modelOf(t.History.Promise)
+	found := searchPieces(model, allPieces(t, model), time.Now().Add(t.Timeout))
 	scope := "in the whole run"
 	if from := mutexFrom(t); from > 0 {
 		scope = "from " + names.Short(from) + " on"
+	} else if t.History.Exclusion == history.Lease {
+		scope += ", paused holders aside"
 	}
 	switch {
 	case found.illegal != nil:
-		o := firstOverlap(found.illegal)
-		return PlaceOverlap(t, check.Fail("Porcupine finds no order in which an edge was a mutex %s: %s", scope, DescribeOverlap(t, o)), o)
+		o := firstOverlap(found.illegal, t.History.Promise)
+		return PlaceOverlap(t, check.Fail("Porcupine finds no order in which %s %s: %s", strings.Replace(model.claim, "each edge", "an edge", 1), scope, DescribeOverlap(t, o)), o)
 	case found.timedOut:
 		return check.Unknown("Porcupine did not finish in %s", names.Short(t.Timeout))
 	case found.pieces == 0:
 		return check.Unknown("no meal on any edge began %s", scope)
 	}
-	return check.Pass("Porcupine finds that each edge was a mutex %s", scope)
+	return check.Pass("Porcupine finds that %s %s", model.claim, scope)
 }
 
 func mutexFrom(t *check.Run) time.Duration {
@@ -49,6 +55,17 @@ type turn struct {
 	node history.Node
 }
 
+// turnOf returns the part of node n's meal at index that must be kept apart from others, if there is one.
+func turnOf(t *check.Run, n history.Node, index int) (_ turn, ok bool) {
+	m := &t.Lanes[n].Meals[index]
+	if from, stale := t.StaleFrom(n, index); stale {
+		m = new(*m)
+		m.To = min(m.To, from)
+		return turn{m, n}, m.From < from
+	}
+	return turn{m, n}, m.From >= mutexFrom(t)
+}
+
 // piece is a few turns on one mutex, in order of start.
 type piece []turn
 
@@ -58,15 +75,15 @@ const PieceLength = 56
 
 // allPieces yields the pieces of every edge. The edges of a clique are all
 // mutexes just when the clique is one, which spares a factor of its size.
-func allPieces(t *check.Run) iter.Seq[piece] {
+func allPieces(t *check.Run, m model) iter.Seq[piece] {
 	return func(yield func(piece) bool) {
 		if t.Graph.Complete() && t.Graph.Edges() > 1 {
-			cut(allTurns(t), yield)
+			m.cut(allTurns(t), yield)
 			return
 		}
 		for a := range history.Node(len(t.Lanes)) {
 			for _, b := range t.Graph.Neighbours(a) {
-				if a < b && !cut(edgeTurns(t, a, b), yield) {
+				if a < b && !m.cut(edgeTurns(t, a, b), yield) {
 					return
 				}
 			}
@@ -74,17 +91,16 @@ func allPieces(t *check.Run) iter.Seq[piece] {
 	}
 }
 
-// cut yields turns in pieces. Each begins with the turn of the piece before
-// that ended last: if that piece was legal, no other can reach into this one.
-func cut(turns iter.Seq[turn], yield func(piece) bool) bool {
+// cut yields turns in pieces. Each begins with the turns of the piece before that reach into it.
+func (m model) cut(turns iter.Seq[turn], yield func(piece) bool) bool {
 	var p piece
 	for next := range turns {
-		if len(p) == PieceLength {
-			last := slices.MaxFunc(p, func(a, b turn) int { return cmp.Compare(a.To, b.To) })
+		if len(p) >= PieceLength {
+			carried := m.carry(p, next)
 			if !yield(p) {
 				return false
 			}
-			p = append(make(piece, 0, PieceLength), last)
+			p = append(make(piece, 0, PieceLength), carried...)
 		}
 		p = append(p, next)
 	}
@@ -93,14 +109,13 @@ func cut(turns iter.Seq[turn], yield func(piece) bool) bool {
 
 func edgeTurns(t *check.Run, a, b history.Node) iter.Seq[turn] {
 	return func(yield func(turn) bool) {
-		nodes := [2]history.Node{a, b}
-		left := [2][]timeline.Meal{t.Lanes[a].MealsFrom(mutexFrom(t)), t.Lanes[b].MealsFrom(mutexFrom(t))}
+		nodes, left := [2]history.Node{a, b}, [2][]timeline.Meal{t.Lanes[a].Meals, t.Lanes[b].Meals}
 		for len(left[0])+len(left[1]) > 0 {
 			i := 0
 			if len(left[0]) == 0 || len(left[1]) > 0 && left[1][0].From < left[0][0].From {
 				i = 1
 			}
-			if !yield(turn{&left[i][0], nodes[i]}) {
+			if next, ok := turnOf(t, nodes[i], len(t.Lanes[nodes[i]].Meals)-len(left[i])); ok && !yield(next) {
 				return
 			}
 			left[i] = left[i][1:]
@@ -110,12 +125,13 @@ func edgeTurns(t *check.Run, a, b history.Node) iter.Seq[turn] {
 
 func allTurns(t *check.Run) iter.Seq[turn] {
 	return func(yield func(turn) bool) {
-		begun, from := make([]int, len(t.Lanes)), mutexFrom(t)
+		begun := make([]int, len(t.Lanes))
 		for i := range t.History.Events {
 			if e := &t.History.Events[i]; e.Kind == history.Eat {
-				if begun[e.Node]++; e.T >= from && !yield(turn{&t.Lanes[e.Node].Meals[begun[e.Node]-1], e.Node}) {
+				if next, ok := turnOf(t, e.Node, begun[e.Node]); ok && !yield(next) {
 					return
 				}
+				begun[e.Node]++
 			}
 		}
 	}
@@ -134,31 +150,31 @@ const BatchLength = 1024
 // searchPieces checks a batch at a time, spread over the cores. Left alone, the
 // collector would let the garbage grow as large as the history itself. A
 // collection between batches costs little, as events hold no pointers.
-func searchPieces(pieces iter.Seq[piece], deadline time.Time) (found search) {
+func searchPieces(m model, pieces iter.Seq[piece], deadline time.Time) (found search) {
 	var batch []piece
 	for p := range pieces {
 		if batch = append(batch, p); len(batch) == BatchLength {
-			if found.check(batch, deadline); found.illegal != nil || found.timedOut {
+			if found.check(m, batch, deadline); found.illegal != nil || found.timedOut {
 				return found
 			}
 			batch = batch[:0]
 			runtime.GC()
 		}
 	}
-	found.check(batch, deadline)
+	found.check(m, batch, deadline)
 	return found
 }
 
-func (s *search) check(batch []piece, deadline time.Time) {
+func (s *search) check(m model, batch []piece, deadline time.Time) {
 	answers, workers := make([]porcupine.CheckResult, len(batch)), runtime.GOMAXPROCS(0)
 	var wg sync.WaitGroup
 	for w := range min(workers, len(batch)) {
 		wg.Go(func() {
 			var ops []porcupine.Operation
 			for i := w; i < len(batch); i += workers {
-				answers[i], ops = porcupine.Unknown, batch[i].operations(ops[:0])
+				answers[i], ops = porcupine.Unknown, m.operations(batch[i], ops[:0])
 				if left := time.Until(deadline); left > 0 {
-					answers[i] = porcupine.CheckOperationsTimeout(mutexModel, ops, left)
+					answers[i] = porcupine.CheckOperationsTimeout(m.Model, ops, left)
 				}
 			}
 		})
@@ -171,11 +187,15 @@ func (s *search) check(batch []piece, deadline time.Time) {
 	}
 }
 
-// firstOverlap finds two turns that overlap in a piece that Porcupine rejected.
-func firstOverlap(p piece) timeline.Overlap {
+// firstOverlap finds the turn that was one too many in a piece that Porcupine rejected, and one of those that it joined.
+func firstOverlap(p piece, promise history.Promise) timeline.Overlap {
 	for i, later := range p {
+		joined := 0
 		for _, earlier := range p[:i] {
-			if earlier.Overlaps(later.Span) {
+			if !earlier.Overlaps(later.Span) || earlier.Reader && later.Reader {
+				continue
+			}
+			if joined++; joined == promise.Holders() {
 				return timeline.Overlap{Span: earlier.Shared(later.Span), Nodes: [2]history.Node{earlier.node, later.node}, Meals: [2]timeline.Span{earlier.Span, later.Span}}
 			}
 		}

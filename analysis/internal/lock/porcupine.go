@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"errors"
 	"html"
 	"io"
@@ -11,9 +12,67 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
-// An operation's input is acquire or release, and its output is the turn's index in its piece. The
+// model is a promise as Porcupine checks it.
+type model struct {
+	porcupine.Model
+	claim      string // what holds if Porcupine finds an order
+	operations func(piece, []porcupine.Operation) []porcupine.Operation
+	carry      func(p piece, next turn) piece // the turns of p that the piece which goes on with next must repeat
+}
+
+func modelOf(promise history.Promise) model {
+	switch promise.Kind {
+	case history.Semaphore:
+		return sharedModel(promise.Permits, "the lock was a semaphore of "+names.Count(promise.Permits, "permit"))
+	case history.RW:
+		return sharedModel(1, "the lock was a readers-writer lock")
+	case history.Leader:
+		return model{mutexModel, "there was one leader at a time", piece.operations, lastToEnd}
+	}
+	return model{mutexModel, "each edge was a mutex", piece.operations, lastToEnd}
+}
+
+// lastToEnd is enough for a mutex: if the piece was legal, no other of its turns can reach further.
+func lastToEnd(p piece, _ turn) piece {
+	return piece{slices.MaxFunc(p, func(a, b turn) int { return cmp.Compare(a.To, b.To) })}
+}
+
+// holders is the state of a lock that several nodes may hold, and also what one operation adds to that.
+type holders struct{ exclusive, shared int }
+
+// sharedModel admits any number of readers, or up to that many other holders.
+func sharedModel(permits int, claim string) model {
+	m := model{claim: claim, operations: piece.changes}
+	m.Init = func() any { return holders{} }
+	m.Step = func(state, change, _ any) (bool, any) {
+		now, by := state.(holders), change.(holders)
+		now = holders{now.exclusive + by.exclusive, now.shared + by.shared}
+		return min(now.exclusive, now.shared) == 0 && now.exclusive <= permits, now
+	}
+	m.carry = func(p piece, next turn) piece { return lists.Filter(p, func(t turn) bool { return t.To > next.From }) }
+	return m
+}
+
+// changes appends an acquire and a release for each turn. An acquire takes effect as it returns: an earlier instant could
+// only crowd the lock more, and trying every set of waiters that might go first would take exponential time.
+func (p piece) changes(ops []porcupine.Operation) []porcupine.Operation {
+	for _, turn := range p {
+		by := holders{exclusive: 1}
+		if turn.Reader {
+			by = holders{shared: 1}
+		}
+		ops = append(ops,
+			porcupine.Operation{Input: by, Call: int64(turn.From), Return: int64(turn.From)},
+			porcupine.Operation{Input: holders{-by.exclusive, -by.shared}, Call: int64(turn.To), Return: int64(turn.To)})
+	}
+	return ops
+}
+
+// In the model of a mutex, an operation's input is acquire or release, and its output is the turn's index in its piece. The
 // state is the holder's index, or free. All are bytes, which an interface holds without allocating.
 const (
 	acquire byte = iota
@@ -45,6 +104,9 @@ func (p piece) operations(ops []porcupine.Operation) []porcupine.Operation {
 
 // WritePorcupineView writes Porcupine's own HTML page for the overlap that a failed check cites.
 func WritePorcupineView(t *check.Run, w io.Writer, failed check.Check) error {
+	if t.History.Promise.Holders() > 1 {
+		return errors.New("the view shows two nodes, and a semaphore fails only with more")
+	}
 	p := turnsAround(t, failed)
 	ops := p.operations(nil)
 	for i := range ops {

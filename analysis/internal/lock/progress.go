@@ -27,7 +27,7 @@ func (p *progress) follow(e *history.Event) {
 	switch e.Kind {
 	case history.Hungry:
 		p.asked[e.Node], p.hungry[e.Node] = e, true
-	case history.Eat, history.Crash:
+	case history.Eat, history.GiveUp, history.Crash:
 		p.hungry[e.Node] = false
 	case history.Exit:
 		p.lowered[e.Node].add(p.asked[e.Node], e, e.T-p.History.Patience)

@@ -36,6 +36,15 @@ type Starved struct {
 
 // Starvation checks that every live node that was hungry got to eat.
 func Starvation(t *check.Run) (check.Check, Starved) {
+	if t.History.Promise.Is(history.Leader) {
+		return somebodyLeads(t), Starved{}
+	}
+	c, starved := everyoneEats(t)
+	c.Rows = deadlineRows(t)
+	return c, starved
+}
+
+func everyoneEats(t *check.Run) (check.Check, Starved) {
 	if !t.LongEnough() {
 		return t.TooShort(), Starved{}
 	}
@@ -53,7 +62,7 @@ func Starvation(t *check.Run) (check.Check, Starved) {
 	case len(h.catchingUp) > 0:
 		return describeLongWait(t, h.catchingUp, "%s was still waiting at the end of the load, %s after %s, but is catching up as diners above it lower their heights"), Starved{CatchingUp: true}
 	}
-	if c := check.First(untriedCrash(t), silence(t)); c.Status != "" && t.History.Asking {
+	if c := check.First(untriedCrash(t), silence(t), untriedDeadlines(t)); c.Status != "" && t.History.Asking {
 		return c, Starved{}
 	}
 	longest := slices.Max(append(lists.Map(t.Nodes(), t.LongestWait), 0))
@@ -185,8 +194,11 @@ func describeLongWait(t *check.Run, waits []longWait, format string) check.Check
 	return t.Place(c, w.Span, check.Happened(w.Hungry, w.node, history.Hungry))
 }
 
+// mostCited bounds the waits that a failure cites.
+const mostCited = 20
+
 func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures Starved) {
-	const mostNamed, mostCited = 1000, 20
+	const mostNamed = 1000
 	near, first := nearestCrashes(t), timeline.Longest(starved)
 	nodes := lists.Map(starved, func(w longWait) string { return t.History.Nodes[w.node] })
 	figures.Nodes, figures.Omitted = lists.Head(nodes, mostNamed), max(len(nodes)-mostNamed, 0)
@@ -211,7 +223,19 @@ func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures S
 		events = append(events, check.Happened(at, crash.Source, history.Crash))
 		c.Reason += fmt.Sprintf(", %s from %s, which crashed at %s", names.Count(crash.Hops, "hop"), t.Name(crash.Source), check.Instant(at))
 	}
+	if t.History.Promise.Is(history.RW) && readersWentOn(t, first) {
+		c.Reason += "; readers kept getting the lock meanwhile"
+	}
+	c.Reason += leakedAtDeadline(t)
 	return t.Place(c, timeline.Between(first.Hungry, first.To), events...), figures
+}
+
+// readersWentOn reports whether a reader got the lock in the second half of the wait.
+func readersWentOn(t *check.Run, w longWait) bool {
+	return slices.ContainsFunc(t.Lanes, func(lane timeline.Lane) bool {
+		next := lane.MealsFrom((w.Hungry + w.To) / 2)
+		return len(next) > 0 && next[0].Reader && next[0].From < w.To
+	})
 }
 
 // nearestCrashes finds for each node the nearest that stayed down, or if none did, the nearest that crashed.

@@ -1,8 +1,14 @@
 package timeline
 
-import "github.com/dining-chaos/chaos/analysis/history"
+import (
+	"cmp"
+	"slices"
 
-// Overlap is the time that two meals of neighbours share.
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
+)
+
+// Overlap is the time that two meals of neighbours share, where the promise keeps them apart.
 type Overlap struct {
 	Span
 	Nodes     [2]history.Node // the one that began first, then the other
@@ -25,21 +31,54 @@ const MostOverlaps = 100_000
 // neighbour. The neighbour's earlier meals were over by then.
 func (t *Timeline) findOverlaps() {
 	events, g, explainer := t.History.Events, &t.graph, t.newExplainer()
-	begun, latest := make([]int, len(t.Lanes)), make([]Span, len(t.Lanes))
+	begun, latest := make([]int, len(t.Lanes)), make([]Meal, len(t.Lanes))
+	var found []Overlap
 	for i := range events {
 		e := &events[i]
 		if explainer.follow(e); e.Kind != history.Eat {
 			continue
 		}
-		meal := t.Lanes[e.Node].Meals[begun[e.Node]].Span
-		latest[e.Node] = meal
+		meal, readers := t.Lanes[e.Node].Meals[begun[e.Node]], 1
+		latest[e.Node], found = meal, found[:0]
 		begun[e.Node]++
 		for end, to := g.Ends(e.Node); end < to; end++ {
-			if peer := g.Peer[end]; latest[peer].Overlaps(meal) {
-				t.addOverlap(Overlap{meal.Shared(latest[peer]), [2]history.Node{peer, e.Node}, [2]Span{latest[peer], meal}, explainer.explains(end, meal)})
+			peer := g.Peer[end]
+			if !latest[peer].Overlaps(meal.Span) {
+				continue
+			}
+			explained := explainer.explains(end, meal.Span) || t.staleAt(peer, begun[peer]-1, e.T) || t.staleAt(e.Node, begun[e.Node]-1, e.T)
+			if other := latest[peer]; !other.Reader || !meal.Reader {
+				found = append(found, Overlap{meal.Shared(other.Span), [2]history.Node{peer, e.Node}, [2]Span{other.Span, meal.Span}, explained})
+			} else if !explained {
+				readers++
 			}
 		}
+		if t.History.Promise.Is(history.Semaphore) {
+			t.addCrowd(found)
+			continue
+		}
+		for _, o := range found {
+			t.addOverlap(o)
+		}
+		t.MostHolders = max(t.MostHolders, readers)
 	}
+}
+
+// addCrowd takes the pairs that a new holder of a semaphore makes with the others. If they are too many, that is one
+// overlap, which lasts until enough of them have left. It names the new holder, and the one whose leaving ends it.
+func (t *Timeline) addCrowd(pairs []Overlap) {
+	permits, unexplained := t.History.Promise.Permits, lists.Filter(pairs, func(o Overlap) bool { return !o.Explained })
+	if t.MostHolders = max(t.MostHolders, len(unexplained)+1); len(pairs) < permits {
+		return
+	}
+	explained := len(unexplained) < permits
+	if !explained {
+		pairs = unexplained
+	}
+	slices.SortStableFunc(pairs, func(a, b Overlap) int { return cmp.Compare(b.To, a.To) })
+	o := pairs[permits-1]
+	o.Explained = explained
+	t.addOverlap(o)
 }
 
 func (t *Timeline) addOverlap(o Overlap) {

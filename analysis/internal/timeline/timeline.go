@@ -27,6 +27,8 @@ type Timeline struct {
 	// that are not. OverlapCounts counts them all.
 	Overlaps      []Overlap
 	OverlapCounts OverlapCounts
+	// MostHolders is the most neighbours that held a semaphore together, or that held a lock as readers, with no excuse for it.
+	MostHolders int
 
 	Calm      time.Duration // the last heal, crash, restart or install; End while a fault lasts
 	Converged time.Duration // may lie past End
@@ -36,6 +38,7 @@ type Timeline struct {
 	HasDrain  bool
 
 	graph Graph
+	stale map[mealID]time.Duration // see StaleFrom
 }
 
 // Lane is what one node did.
@@ -44,6 +47,8 @@ type Lane struct {
 	Down  []Outage
 	// Waiting is the wait still open at the end, if there is one.
 	Waiting *Wait
+	// GaveUp lists the waits that ended at their deadline. No figure of waits counts them.
+	GaveUp []Wait
 	// Drained is when the node's client had finished for good, if it did.
 	Drained *time.Duration
 }
@@ -58,6 +63,8 @@ type Wait struct {
 type Meal struct {
 	Span
 	Due, Hungry time.Duration
+	Reader      bool // it holds the lock in shared mode
+	Lost        bool // it ended because the holder could no longer be sure of the lock
 }
 
 // Wait is the wait that the meal ended.
@@ -96,7 +103,7 @@ type Stall struct {
 
 // New derives the timeline of a history that obeys the rules of [history.Read].
 func New(h *history.History) *Timeline {
-	t := &Timeline{History: h, Lanes: make([]Lane, len(h.Nodes)), graph: newGraph(h.Header)}
+	t := &Timeline{History: h, Lanes: make([]Lane, len(h.Nodes)), graph: newGraph(h.Header), stale: map[mealID]time.Duration{}}
 	if n := len(h.Events); n > 0 {
 		t.End, t.Ended = h.Events[n-1].T, h.Events[n-1].Kind == history.End
 	}
@@ -106,6 +113,9 @@ func New(h *history.History) *Timeline {
 	if h.Suspicions {
 		t.traceSuspicions()
 		t.findMistakes()
+	}
+	if h.Exclusion == history.Lease {
+		t.findStaleMeals()
 	}
 	t.Converged = t.converged()
 	t.findOverlaps()
@@ -119,7 +129,7 @@ func (t *Timeline) LongEnough() bool { return t.Ended && t.LoadEnd-t.Calm >= t.H
 func (t *Timeline) DrainStuck() bool {
 	for _, e := range slices.Backward(t.History.Events) {
 		switch e.Kind {
-		case history.Drain, history.Eat, history.Exit, history.Released:
+		case history.Drain, history.Eat, history.Exit, history.Released, history.GiveUp:
 			return t.HasDrain && t.Ended && t.End-e.T >= t.History.Patience
 		}
 	}
@@ -197,11 +207,11 @@ func (l *Lane) Waits(yield func(Wait) bool) {
 	}
 }
 
-// MealEnd finds the exit or the crash of node n at exactly this time.
+// MealEnd finds the loss, the exit or the crash of node n at exactly this time.
 func (t *Timeline) MealEnd(n history.Node, at time.Duration) (_ history.Event, found bool) {
 	events := t.History.Events
 	for i := sort.Search(len(events), func(i int) bool { return events[i].T >= at }); i < len(events) && events[i].T == at; i++ {
-		if e := events[i]; e.Node == n && (e.Kind == history.Exit || e.Kind == history.Crash) {
+		if e := events[i]; e.Node == n && (e.Kind == history.Lost || e.Kind == history.Exit || e.Kind == history.Crash) {
 			return e, true
 		}
 	}

@@ -12,6 +12,7 @@ import (
 type diner struct {
 	wait           Wait
 	hungry, eating bool
+	shared         bool
 }
 
 func (t *Timeline) traceLanes() {
@@ -20,11 +21,18 @@ func (t *Timeline) traceLanes() {
 	for i := range events {
 		switch e := &events[i]; e.Kind {
 		case history.Hungry:
-			diners[e.Node] = diner{wait: WaitFrom(e), hungry: true}
+			diners[e.Node] = diner{wait: WaitFrom(e), hungry: true, shared: e.Has(history.Shared) && t.History.Promise.Is(history.RW)}
 		case history.Eat:
 			d, lane := &diners[e.Node], &t.Lanes[e.Node]
 			d.hungry, d.eating = false, true
-			lane.Meals = append(lane.Meals, Meal{Span{e.T, t.End}, d.wait.From, d.wait.Hungry})
+			lane.Meals = append(lane.Meals, Meal{Span: Span{e.T, t.End}, Due: d.wait.From, Hungry: d.wait.Hungry, Reader: d.shared})
+		case history.GiveUp:
+			d, lane := &diners[e.Node], &t.Lanes[e.Node]
+			lane.GaveUp, d.hungry = append(lane.GaveUp, *d.waitUntil(e.T)), false
+		case history.Lost:
+			lane := &t.Lanes[e.Node]
+			diners[e.Node].leave(lane, e.T)
+			lane.Meals[len(lane.Meals)-1].Lost = true
 		case history.Exit:
 			diners[e.Node].leave(&t.Lanes[e.Node], e.T)
 		case history.Crash:

@@ -56,8 +56,9 @@ function thingsAt(x, y) {
 function stateOf(lane, t, when, under) {
   const [outage] = under(lane.outages), [unserved] = under(lane.unserved), meal = mealAt(lane, t);
   if (outage) return 'down, ' + when(outage);
-  if (unserved) return 'hungry and never fed, ' + when(unserved);
-  if (meal) return t < meal.eat ? 'hungry, ' + when({from: meal.hungry, to: meal.eat}) : 'eating, ' + when({from: meal.eat, to: meal.exit});
+  if (unserved) return `${run.hungry} and never served, ${when(unserved)}`;
+  if (meal && t < meal.eat) return `${run.hungry}, ${when({from: meal.hungry, to: meal.eat})}`;
+  if (meal) return `${lane.readers.some(r => r.from <= t && t <= r.to) ? 'reading' : run.eating}, ${when({from: meal.eat, to: meal.exit})}`;
   const [activity] = under(lane.activities);
   if (activity) return `${run.activity}, ${when(activity)}`;
   if (!run.meals) return 'live';

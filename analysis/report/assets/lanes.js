@@ -25,6 +25,7 @@ function paintLane(lane, index, top) {
   looks.thinking(view.left, y, view.right - view.left, height);
   paintOutline(lane, y, height);
   for (const stretch of lane.stretches.filter(inSight)) paintMeals(stretch, y, height);
+  boxes('reading', lane.readers, 1);
   boxes('hungry', lane.unserved, 0.5);
   boxes('activity', lane.activities, 1);
   boxes('down', lane.outages, 2);

@@ -42,9 +42,9 @@ function unpack(drawing) {
     name,
     stretches: meals ? Array.from({length: input.next()}, () => unpackStretch(input, meals.tick)) : [],
     outline: outline.subarray(2 * i * meals?.slices, 2 * (i + 1) * meals?.slices),
-    unserved: [], outages: [], suspicions: [], mistakes: [], explained: [], unexplained: [], activities: [], marks: [],
+    unserved: [], outages: [], suspicions: [], mistakes: [], explained: [], unexplained: [], activities: [], readers: [], marks: [],
   }));
-  for (const list of ['unserved', 'outages', 'suspicions', 'mistakes', 'explained', 'unexplained', 'activities']) {
+  for (const list of ['unserved', 'outages', 'suspicions', 'mistakes', 'explained', 'unexplained', 'activities', 'readers']) {
     run[list] = unpackBands(drawing[list]);
     for (const band of run[list]) {
       run.lanes[band.lane]?.[list].push(band);

@@ -1,7 +1,7 @@
 // Paints the axis and the rows of the whole run. Shape always says what colour does.
 
 const colours = {
-  eating: '#0072b2', hungry: '#e69f00', failure: '#c44601', explained: '#a8508a', converged: '#00805d',
+  eating: '#0072b2', reading: '#56b4e9', hungry: '#e69f00', failure: '#c44601', explained: '#a8508a', converged: '#00805d',
   ink: '#1c2530', grey: '#5b6673', rule: '#e3e7ec', fault: '#d9d1ee', faultEdge: '#6f5aa8', faultWash: '#6f5aa81c',
 };
 const font = '11px system-ui, sans-serif', boldFont = '600 12px system-ui, sans-serif';
@@ -72,6 +72,10 @@ const cross = (x, y, colour, r = 3.5) => stroke(colour, 1.8, [], [x - r, y - r, 
 // How each sort of thing looks, in a box. The legend uses the same.
 const looks = {
   eating: (x, y, w, h) => fill(colours.eating, x, y, w, h),
+  reading(x, y, w, h) { // paler and lower than a writer, so that it does not differ by colour alone
+    fill('#fff', x, y, w, h);
+    fill(colours.reading, x, y + h * 0.3, w, h * 0.7);
+  },
   hungry: (x, y, w, h) => fill(colours.hungry, x, y + h * (1 - hungryShare), w, h * hungryShare),
   thinking: (x, y, w, h) => fill('#aab3be', x, y + h - 1, w, 1),
   activity: (x, y, w, h) => fill(colours.eating, x, y + h * (1 - activityShare), w, h * activityShare),
@@ -225,7 +229,8 @@ function paint() {
 
 function paintLegend() {
   const entries = [
-    ['eating', run.meals], ['hungry', run.meals], ['thinking', run.meals], ['activity', run.activities.length, run.activity], ['down', run.outages.length],
+    ['eating', run.meals, run.eating], ['reading', run.readers.length], ['hungry', run.meals, run.hungry], ['thinking', run.meals],
+    ['activity', run.activities.length, run.activity], ['down', run.outages.length],
     ['suspicion', run.suspicions.length && run.outages.length, 'suspects a peer that is down'], ['mistake', run.mistakes.length, 'suspects a live peer'],
     ['unexplained', run.unexplained.length, 'unexplained overlap'], ['explained', run.explained.length, 'explained overlap'],
     ['fault', run.faults.length], ['stall', run.stalls.length, 'host stall'], ['converged', convergedInRun],

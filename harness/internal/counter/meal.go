@@ -21,8 +21,12 @@ func NewMeal(c *guarded.Component, lock *guarded.Port, send func(Request)) *Meal
 	if lock.Client = m; lock.Height != nil {
 		m.Port.Height = func() int64 { return lock.Height() }
 	}
+	lock.OnLost = m.Port.Lose
 	leaving := func() bool { return m.Port.Releasing() && lock.Held() && !m.waiting }
-	c.Async("ask", func() bool { return m.Port.Asked() && lock.Idle() }, lock.Acquire)
+	c.Async("ask", func() bool { return m.Port.Asked() && lock.Idle() }, func() {
+		lock.Request = m.Port.Request
+		lock.Acquire()
+	})
 	c.Async("write", func() bool { return leaving() && m.read != nil }, m.write)
 	c.Async("release", func() bool { return leaving() && m.read == nil }, lock.Release)
 	return m

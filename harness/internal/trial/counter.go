@@ -6,16 +6,21 @@ import (
 	"slices"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/harness/plan"
 )
 
 // Counts reports whether meals update the counter.
 func (t *Trial) Counts() bool { return t.Plan.Counter || t.Plan.Fencing }
 
-func (t *Trial) checkCounter() error {
-	p, setting := t.Plan, "counter"
+func counterSetting(p plan.Plan) string {
 	if p.Fencing {
-		setting = "fencing"
+		return "fencing"
 	}
+	return "counter"
+}
+
+func (t *Trial) checkCounter() error {
+	p, setting := t.Plan, counterSetting(t.Plan)
 	switch {
 	case !t.Counts():
 		return nil

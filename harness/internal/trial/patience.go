@@ -26,6 +26,7 @@ func (t *Trial) fillPatience() error {
 		4*max(timeout, p.Heartbeat),
 		times(4, t.Load.MeanThink), // or a crashed node's neighbours might never ask again
 		times(20*(t.largestDegree()+1), turn),
+		times(2*p.Nodes, t.Load.LongestHold-t.Load.LongestMeal), // each node ahead in the queue may hold for that much longer
 	)
 	if t.Load.Saturated || !t.System.Local {
 		p.Patience = max(p.Patience, times(4*p.Nodes, turn))

@@ -26,8 +26,8 @@ import (
 func New(p plan.Plan) (*Trial, error) {
 	t := &Trial{Run: system.Run{Plan: p}}
 	for _, step := range []func() error{
-		t.checkRanges, t.fillDefaults, t.pickSystem, t.fillSystemDefaults, t.checkProgram, t.checkCounter, t.checkProtocol,
-		t.makeGraph, t.makeLoad, t.checkChanges, t.makeCluster, t.addServers, t.makeSchedule, t.fillPatience, t.makeHeader,
+		t.checkRanges, t.fillDefaults, t.pickSystem, t.pickPromise, t.fillSystemDefaults, t.checkProgram, t.checkCounter, t.checkProtocol,
+		t.makeGraph, t.makeLoad, t.checkPromise, t.checkChanges, t.makeCluster, t.addServers, t.makeSchedule, t.fillPatience, t.makeHeader,
 		t.checkSize, t.askSystem, t.checkChecks,
 	} {
 		if err := step(); err != nil {
@@ -96,8 +96,8 @@ func (t *Trial) fillDefaults() error {
 	p.Lower = cmp.Or(p.Lower, lower.Default)
 	p.Detector = cmp.Or(p.Detector, protocols.DefaultDetector)
 	p.Heartbeat = cmp.Or(p.Heartbeat, protocols.DefaultHeartbeat)
-	p.Workload = cmp.Or(p.Workload, "uniform")
-	p.Eat = cmp.Or(p.Eat, new(5*time.Millisecond))
+	p.Workload = cmp.Or(p.Workload, defaultWorkload)
+	p.Eat = cmp.Or(p.Eat, new(defaultEat))
 	p.Think = cmp.Or(p.Think, new(time.Millisecond))
 	p.StartTimeout = cmp.Or(p.StartTimeout, 20*time.Second)
 	p.Seed = cmp.Or(p.Seed, new(uint64(rand.Uint32())))
@@ -188,7 +188,10 @@ func (t *Trial) makeGraph() (err error) {
 
 func (t *Trial) makeLoad() (err error) {
 	p := &t.Plan
-	t.Load, err = workloads.New(p.Workload, workloads.Scale{Eat: *p.Eat, Think: *p.Think, Duration: p.Duration, Nodes: p.Nodes, Seed: *p.Seed})
+	t.Load, err = workloads.New(p.Workload, workloads.Scale{
+		Eat: *p.Eat, Think: *p.Think, Duration: p.Duration, Nodes: p.Nodes, Seed: *p.Seed,
+		Latency: *p.Latency, Promise: t.Promise, Lease: judgedLease(*p),
+	})
 	return p.Blame("workload", err)
 }
 
@@ -219,7 +222,10 @@ func (t *Trial) checkChanges() error {
 
 func (t *Trial) makeCluster() error {
 	n := len(t.Graph.Names)
-	t.Cluster = nemesis.Cluster{Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Targets.Leader, Leased: t.Plan.Lease > 0}
+	t.Cluster = nemesis.Cluster{
+		Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Targets.Leader, Leased: t.Plan.Lease > 0,
+		Kept: t.Promise.Is(history.Leader), Handover: judgedLease(t.Plan) / 2,
+	}
 	if !t.System.Mesh {
 		return nil
 	}
@@ -241,6 +247,7 @@ func (t *Trial) makeSchedule() error {
 		return p.Blame("nemesis", err)
 	}
 	drawn := p.Faults == nil
+	asked, p.Faults = t.aimAtHolder(asked), t.aimAtHolder(p.Faults)
 	if drawn {
 		if err := nemesis.CheckRoom(asked, p.Duration, p.Lease); err != nil {
 			return p.Blame("duration", err)

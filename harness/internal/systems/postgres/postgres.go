@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/systems/service"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -22,6 +23,7 @@ import (
 // System is one server, and its advisory locks.
 func System() system.System {
 	s := service.New("postgres", "one PostgreSQL server, and its session advisory locks", locks.Postgres)
+	s.Keeps = append(s.Keeps, history.RW)
 	s.Validate = nil // the lease only sizes the faults
 	s.Configure = func(s *system.System, _ string, _ plan.Plan) error {
 		s.Servers = []system.Server{server(programFolder())}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -22,6 +23,7 @@ func System() system.System {
 	return system.System{
 		Name: plan.Exec, About: "your own program in any language, given after --",
 		Mesh: true, Fences: true, PlanServers: true,
+		Keeps: []history.PromiseKind{history.Semaphore, history.RW, history.Leader}, Deadlines: true,
 		Configure: func(s *system.System, _ string, p plan.Plan) error {
 			s.Suspicions = p.Suspicions
 			return nil
@@ -33,7 +35,7 @@ func System() system.System {
 func greetProgram(p *system.Process) (func(*system.Node) error, error) {
 	config := external.Config{
 		Self: p.Self, Names: p.Graph.Names, Neighbours: p.Graph.Neighbours(),
-		Suspicions: p.Plan.Suspicions, Patience: p.Plan.Patience,
+		Suspicions: p.Plan.Suspicions, Patience: p.Plan.Patience, Promise: p.Promise,
 	}
 	if err := startProgram(p, &config); err != nil {
 		return nil, err

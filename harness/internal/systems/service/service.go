@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/impl/locks"
 )
@@ -17,11 +18,13 @@ import (
 // New makes a system of a lock service. It is strict, since that is what its users assume.
 func New(name, about string, dial func(locks.Config) (locks.Client, error)) system.System {
 	return system.System{
-		Name: name, About: about, Lease: 2 * time.Second, Validate: CheckLease,
+		Name: name, About: about, Lease: 2 * time.Second, Validate: CheckLease, Keeps: []history.PromiseKind{history.Leader},
 		Connect: func(p *system.Process) (func(*system.Node) error, error) {
 			first := int(p.Self) % len(p.Servers) // spreads etcd's clients over its members
 			servers := slices.Concat(p.Servers[first:], p.Servers[:first])
-			client, err := dial(locks.Config{Servers: servers, Locks: p.Resources(p.Self), Lease: p.Plan.Lease, Latency: *p.Plan.Latency})
+			client, err := dial(locks.Config{
+				Servers: servers, Locks: p.Resources(p.Self), Lease: p.Plan.Lease, Latency: *p.Plan.Latency, Elect: p.Promise.Is(history.Leader),
+			})
 			// A restarted node must get hungry even if the service is down.
 			if err == nil && !p.Restarted {
 				awaitService(p, name, client)

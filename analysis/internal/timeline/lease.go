@@ -1,0 +1,60 @@
+package timeline
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
+)
+
+// findStaleMeals finds the meals that no lease can keep apart from others. The node was paused while it held the lock, or
+// while its grant was on the way, and it stopped within a lease of waking: it said so, or it was killed, or the run ended.
+func (t *Timeline) findStaleMeals() {
+	pauses := map[string][]Span{}
+	for _, f := range t.Faults {
+		if strings.EqualFold(f.Kind, "pause") {
+			for _, name := range f.Nodes {
+				pauses[name] = append(pauses[name], f.Span)
+			}
+		}
+	}
+	for n, name := range t.History.Nodes {
+		lane := &t.Lanes[n]
+		for i := 0; i < len(lane.Meals) && len(pauses[name]) > 0; i++ {
+			m := lane.Meals[i]
+			if !m.Lost && m.To != t.End && !slices.ContainsFunc(lane.Down, func(o Outage) bool { return o.MidMeal && o.From == m.To }) {
+				continue
+			}
+			during := lists.Filter(pauses[name], func(p Span) bool { return p.To >= m.Hungry && p.From <= m.To })
+			if asleep := Cover(during, t.History.Lease); len(asleep) > 0 && asleep[len(asleep)-1].To >= m.To {
+				t.stale[mealID{history.Node(n), i}] = asleep[len(asleep)-1].From
+			}
+		}
+	}
+}
+
+// mealID is a meal by its node, and its place in that node's lane.
+type mealID struct {
+	node  history.Node
+	index int
+}
+
+// StaleFrom is the time from which a lease excuses the overlaps of node n's meal at index, if it excuses any.
+func (t *Timeline) StaleFrom(n history.Node, index int) (from time.Duration, stale bool) {
+	from, stale = t.stale[mealID{n, index}]
+	return from, stale
+}
+
+func (t *Timeline) staleAt(n history.Node, index int, at time.Duration) bool {
+	from, stale := t.StaleFrom(n, index)
+	return stale && from <= at
+}
+
+// Paused reports whether a pause of node n touches the span.
+func (t *Timeline) Paused(n history.Node, span Span) bool {
+	return slices.ContainsFunc(t.Faults, func(f Fault) bool {
+		return f.To >= span.From && f.From <= span.To && strings.EqualFold(f.Kind, "pause") && slices.Contains(f.Nodes, t.History.Nodes[n])
+	})
+}

@@ -1,0 +1,89 @@
+package trial
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/nemesis"
+)
+
+const (
+	defaultWorkload = "uniform"
+	defaultEat      = 5 * time.Millisecond
+)
+
+// pickPromise reads --promise, and gives the graph the defaults that it needs.
+func (t *Trial) pickPromise() (err error) {
+	p := &t.Plan
+	if t.Promise, err = history.ParsePromise(p.Promise); err != nil || p.Promise == "" {
+		return p.Blame("promise", err)
+	}
+	if p.Promise = t.Promise.String(); t.Promise.Is(history.Mutex) {
+		return nil
+	}
+	if !slices.Contains(t.System.Keeps, t.Promise.Kind) {
+		return p.Blame("promise", fmt.Errorf("%s cannot be asked for %s; your own program can", t.System.Name, t.Promise.Kind))
+	}
+	if p.Topology = cmp.Or(p.Topology, "clique"); p.Edges == nil && strings.EqualFold(p.Topology, "clique") {
+		p.Nodes = cmp.Or(p.Nodes, max(5, t.Promise.Permits+2))
+	}
+	return nil
+}
+
+// checkPromise refuses the settings that make no sense with the promise, or with the rule of exclusion.
+func (t *Trial) checkPromise() error {
+	p, promise := t.Plan, t.Promise
+	switch leader := promise.Is(history.Leader); {
+	case p.Exclusion == history.Lease && p.Lease == 0:
+		return p.Blame("exclusion", errors.New("lease needs --lease: how long the lock outlives a silent holder"))
+	case p.Exclusion == history.Lease && (t.System.NoConflicts || !Dines(t.System)):
+		return p.Blame("exclusion", fmt.Errorf("%s has no holder that could say that it lost a lease", t.System.Name))
+	case t.Load.Deadlines && !t.System.Deadlines:
+		return p.Blame("workload", fmt.Errorf("%s takes no deadline with an acquire; your own program can", t.System.Name))
+	case promise.Is(history.Mutex):
+		return nil
+	case !t.Clique():
+		return p.Blame("topology", fmt.Errorf("with --promise %s all nodes share one lock, so the graph must be a clique", promise))
+	case p.Nodes <= promise.Permits:
+		return p.Blame("nodes", fmt.Errorf("%d nodes could never show a holder too many for %s; give at least %d", p.Nodes, promise, promise.Permits+1))
+	case promise.Is(history.RW) && p.Nodes < 3:
+		return p.Blame("nodes", errors.New("rw needs at least 3: two readers and a writer"))
+	case t.Counts():
+		return p.Blame(counterSetting(p), fmt.Errorf("the counter is for a mutex, and with --promise %s it would show nothing", promise))
+	case leader && p.MaxWait > 0:
+		return p.Blame("max-wait", errors.New("with --promise leader, followers wait for ever by design"))
+	case leader && !strings.EqualFold(p.Workload, defaultWorkload):
+		return p.Blame("workload", errors.New("with --promise leader every node campaigns at once, so there is no load to choose"))
+	case leader && *p.Eat != defaultEat:
+		return p.Blame("eat", errors.New("with --promise leader the winner keeps the lock until it is lost, so a meal has no length"))
+	}
+	return nil
+}
+
+// aimAtHolder reads the target "leader" as the lock's holder, where that is what leading means.
+func (t *Trial) aimAtHolder(faults []nemesis.Fault) []nemesis.Fault {
+	if !t.Promise.Is(history.Leader) {
+		return faults
+	}
+	faults = slices.Clone(faults) // other plans may share it
+	for i, f := range faults {
+		if f.Target == nemesis.Leader {
+			faults[i].Target = nemesis.Eater
+		}
+	}
+	return faults
+}
+
+// judgedLease is the lease if it excuses overlaps, and otherwise 0.
+func judgedLease(p plan.Plan) time.Duration {
+	if p.Exclusion != history.Lease {
+		return 0
+	}
+	return p.Lease
+}
