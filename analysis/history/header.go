@@ -47,7 +47,7 @@ func parseHeader(text []byte) (Header, nodeIndex, error) {
 	if h.Promise, err = ParsePromise(line.Promise); err != nil {
 		return h, nil, fmt.Errorf(`"promise": %w`, err)
 	}
-	if h.Exclusion == Lease {
+	if line.Lease != nil && string(line.Lease) != "null" {
 		h.Lease = span(string(line.Lease))
 	}
 	if line.MaxWait != nil && string(line.MaxWait) != "null" {
@@ -56,8 +56,8 @@ func parseHeader(text []byte) (Header, nodeIndex, error) {
 	switch {
 	case h.Exclusion != Strict && h.Exclusion != Eventual && h.Exclusion != Lease:
 		return h, nil, fmt.Errorf(`"exclusion" must be "strict", "eventual" or "lease", not %.40q`, line.Exclusion)
-	case h.Exclusion == Lease && h.Lease <= 0:
-		return h, nil, errors.New(`the exclusion "lease" needs "lease_ns", a whole number of nanoseconds above 0`)
+	case h.Lease < 0 || h.Exclusion == Lease && h.Lease == 0:
+		return h, nil, errors.New(`"lease_ns" must be a whole number of nanoseconds, and the exclusion "lease" needs one above 0`)
 	case h.Patience <= 0:
 		return h, nil, errors.New(`"patience_ns" must be a whole number of nanoseconds, above 0 and under 73 years`)
 	case h.MaxWait < 0:

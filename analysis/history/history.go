@@ -68,7 +68,7 @@ type Header struct {
 	ExpectFail []string      // checks that must fail for the exit code to be 0
 	MaxWait    time.Duration // above zero, adds the check "latency"
 	Promise    Promise
-	Lease      time.Duration // how long the lock outlives a silent holder; set if Exclusion is Lease
+	Lease      time.Duration // how long the lock outlives a silent holder, if it has a lease
 	Deadlines  bool          // some acquires carry a deadline
 	Programs   []Program     // the servers that the run started
 }

@@ -52,8 +52,14 @@ func TestVersion1SampleReadsAndWritesBack(t *testing.T) {
 	}
 }
 
-func TestTheEventsOfADrainAndOfEffectsReadAndWriteBack(t *testing.T) {
-	data, err := os.ReadFile("testdata/v1-drain.jsonl")
+func TestTheOtherSamplesReadAndWriteBack(t *testing.T) {
+	readsAndWritesBack(t, "testdata/v1-drain.jsonl")
+	readsAndWritesBack(t, "testdata/v1-promise.jsonl")
+}
+
+func readsAndWritesBack(t *testing.T, path string) {
+	t.Helper()
+	data, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}

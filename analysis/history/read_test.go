@@ -133,6 +133,8 @@ func TestBadEventsAreRefused(t *testing.T) {
 		`{"t":3,"ev":"fault"}`:                                `line 5: "id" is missing`,
 		`{"t":3,"ev":"heal","id":1}`:                          "line 5: fault 1 is healed, but is not in force",
 		strings.Repeat(`{"t":3,"ev":"fault","id":1}`+"\n", 2): "line 6: fault 1 begins again",
+		`{"t":3,"ev":"lost","node":"b"}`:                      "only a node that holds the lock can lose it",
+		`{"t":3,"ev":"give_up","node":"b"}`:                   "only one that waits can give up",
 		`{"t":3,"ev":"cut","id":1}`:                           "line 5: fault 1 cuts connections, but is not in force",
 		strings.Repeat(`{"t":3,"ev":"drain"}`+"\n", 2):        "line 6: the drain begins twice",
 		`{"t":1,"ev":"end"}`:                                  `line 3: "eat" comes after "end"`,

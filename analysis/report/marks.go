@@ -35,13 +35,13 @@ type mark struct {
 // spanned reports whether the timeline's spans already show events of a kind.
 func spanned(k history.Kind) bool {
 	return slices.Contains([]history.Kind{history.Hungry, history.Eat, history.Exit, history.Suspect, history.Trust, history.Crash,
-		history.Restart, history.Fault, history.Heal, history.Stall, history.GiveUp, history.End}, k)
+		history.Restart, history.Fault, history.Heal, history.Stall, history.End}, k)
 }
 
 // routine events come with every meal or step of a protocol, and would hide the rest. They are drawn only around a finding.
 func routine(k history.Kind) bool {
 	return slices.Contains([]history.Kind{history.Released, history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork,
-		history.TermLength, history.Ballot, history.ServerCap, history.Calls, history.PollBound, history.Arise}, k)
+		history.TermLength, history.Ballot, history.ServerCap, history.Calls, history.PollBound, history.Arise, history.GiveUp}, k)
 }
 
 func (s *builder) marks() []mark {

@@ -1,5 +1,6 @@
 program: [python3, redis_lock.py]
 lease: 2s
+exclusion: lease
 nemesis: crash+partition
 servers:
   - name: redis

@@ -1,41 +1,47 @@
-"""One lock for all, on a Redis server: SET NX with a lease of 2 s, which it never renews."""
-import os
-import random
-import socket
+"""A mutex, or a leader's lock, on Redis. An argument plants a bug: works-on, deletes-blindly or leaks."""
+import sys
 import time
-import uuid
 
-from node import Node
+from chaos_lock import run
+from leased import Leased
 
-DELETE_IF_MINE = "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) end"
+IF_MINE = "if redis.call('get', 'lock') ~= token then return 0 end "
 
 
-class RedisLock(Node):
-    stream = None
+class Careful(Leased):
+    take = "return redis.call('set', 'lock', token, 'NX', 'PX', lease) and 1 or 0"
+    renew = IF_MINE + "return redis.call('pexpire', 'lock', lease)"
+    give_back = IF_MINE + "return redis.call('del', 'lock')"
 
-    def redis(self, *words):
-        """Returns the first line of the answer, or None if the connection broke."""
+
+class WorksOn(Careful):
+    """Renews its lease, but goes on working when that fails."""
+
+    def held(self) -> bool:
         try:
-            if not self.stream:
-                host, port = os.environ["CHAOS_SERVER_REDIS"].split(":")
-                self.stream = socket.create_connection((host, int(port))).makefile("rw", newline="")
-            self.stream.write(f"*{len(words)}\r\n" + "".join(f"${len(w)}\r\n{w}\r\n" for w in words))
-            self.stream.flush()
-            return next(self.stream).strip()
-        except (OSError, StopIteration):
-            self.stream = None
-
-    def on_acquire(self, src, body):
-        while True:
-            self.token, asked = uuid.uuid4().hex, time.monotonic()
-            # An answer that took long may tell of a lease that has since run out.
-            if self.redis("SET", "lock", self.token, "NX", "PX", "2000") == "+OK" and time.monotonic() - asked < 1:
-                return self.reply(body)
-            time.sleep(random.uniform(0.001, 0.005))
-
-    def on_release(self, src, body):
-        self.redis("EVAL", DELETE_IF_MINE, "1", "lock", self.token)  # if this fails, the lease runs out
-        self.reply(body)
+            super().held()
+        except OSError:
+            pass
+        return True
 
 
-RedisLock().run()
+class DeletesBlindly(Careful):
+    """Frees the lock even if that is somebody else's by now."""
+
+    give_back = "return redis.call('del', 'lock')"
+
+
+class Leaks(Careful):
+    """Takes a grant that comes after its deadline for a refusal, and so never releases it."""
+
+    def acquire(self) -> bool:
+        deadline = time.monotonic() + (self.timeout or float("inf"))
+        while not super().acquire():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.002)
+        return time.monotonic() <= deadline
+
+
+LOCKS = {"careful": Careful, "works-on": WorksOn, "deletes-blindly": DeletesBlindly, "leaks": Leaks}
+run(LOCKS[sys.argv[1] if len(sys.argv) > 1 else "careful"]())

@@ -55,6 +55,21 @@ func TestMain(m *testing.M) {
 		system.OfLock("panics", func(p *system.Process) (system.Lock, error) { return system.Lock{}, errors.New(p.Servers[0]) }),
 		system.System{Name: "stranger", Build: sendTo(2)},
 		system.System{Name: "nobody", Mesh: true, Build: sendTo(99)},
+		central,
+		system.OfLock("rw", func(p *system.Process) (system.Lock, error) {
+			lock, err := flock(syscall.LOCK_EX)(p)
+			reader, readerErr := flock(syscall.LOCK_SH)(p)
+			lock.AcquireShared, lock.ReleaseShared = reader.Acquire, reader.Release
+			return lock, errors.Join(err, readerErr)
+		}),
+		system.OfLock("loses", func(p *system.Process) (system.Lock, error) {
+			lock, err := flock(syscall.LOCK_EX)(p)
+			lost := make(chan struct{})
+			close(lost)
+			lock.Lost = func() <-chan struct{} { return lost }
+			return lock, err
+		}),
+		system.OfLock("times-out", fixed(system.Lock{Acquire: func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }, Release: nothing}, nil)),
 		system.OfLock("unopened", fixed(system.Lock{}, errors.New("no such bucket"))),
 	)
 }

@@ -1,12 +1,12 @@
 package lock
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -34,22 +34,50 @@ func deadlineRows(t *check.Run) []check.Row {
 	return []check.Row{check.With(check.NewRow("gave up", "%s, at the deadline", names.Count(count, "acquire")), check.Figure{Value: float64(count)})}
 }
 
-// leakedAtDeadline ends the reason of a starvation, if the lock has stayed with nobody since about when some node gave up.
-func leakedAtDeadline(t *check.Run) string {
-	var free time.Duration
-	for _, lane := range t.Lanes {
-		if len(lane.Meals) > 0 {
-			free = max(free, lane.Meals[len(lane.Meals)-1].To)
+// leakedGrant fails if the lock stayed with nobody after an acquire gave up, while another waited and no fault was near.
+// A lease ends such a leak by itself, so nearly a whole lease counts as much as a patience does.
+func leakedGrant(t *check.Run) check.Check {
+	if !t.History.Deadlines || !t.Graph.Complete() {
+		return check.Check{}
+	}
+	long := t.History.Patience
+	if lease := t.History.Lease; lease > 0 {
+		long = min(long, max(lease*9/10, time.Second))
+	}
+	disturbed := timeline.Cover(t.Disturbances(), t.History.Patience)
+	stalled := timeline.Cover(lists.Filter(t.Stalls, func(s timeline.Stall) bool { return s.Cause != history.HostBusy }), 0)
+	for _, gap := range unheld(t, t.End) {
+		if gap.Length() < long || gap.Length()-stalled.Within(gap) < long || disturbed.Touches(gap) {
+			continue
+		}
+		gaveUp, waiter := firstToGiveUp(t, gap), waiterThrough(t, gap, long)
+		if gaveUp != nil && waiter != nil {
+			c := check.Fail("nobody held the lock for %s from %s, though %s was waiting; %s gave up an acquire at %s, so a grant that crossed its deadline may never have been released",
+				names.Short(gap.Length()), check.Instant(gap.From), t.Name(waiter.Node), t.Name(gaveUp.Node), check.Instant(gaveUp.T))
+			return t.Place(c, gap, *gaveUp, *waiter)
 		}
 	}
-	first, at := history.Nobody, t.End
+	return check.Check{}
+}
+
+func firstToGiveUp(t *check.Run, gap timeline.Span) (first *history.Event) {
 	for n, lane := range t.Lanes {
-		if i := slices.IndexFunc(lane.GaveUp, func(w timeline.Wait) bool { return w.To >= free }); i >= 0 && lane.GaveUp[i].To < at {
-			first, at = history.Node(n), lane.GaveUp[i].To
+		i := slices.IndexFunc(lane.GaveUp, func(w timeline.Wait) bool { return w.To >= gap.From })
+		if i >= 0 && lane.GaveUp[i].To <= gap.To && (first == nil || lane.GaveUp[i].To < first.T) {
+			first = new(check.Happened(lane.GaveUp[i].To, history.Node(n), history.GiveUp))
 		}
 	}
-	if first == history.Nobody || t.End-free < t.History.Patience {
-		return ""
+	return first
+}
+
+// waiterThrough finds a wait that spent at least that long in the gap.
+func waiterThrough(t *check.Run, gap timeline.Span, long time.Duration) *history.Event {
+	for n, lane := range t.Lanes {
+		for w := range lane.Waits {
+			if w.Shared(gap).Length() >= long {
+				return new(check.Happened(w.Hungry, history.Node(n), history.Hungry))
+			}
+		}
 	}
-	return fmt.Sprintf("; nobody has held the lock since %s, and %s gave up an acquire at %s, so a grant may have crossed its deadline", check.Instant(free), t.Name(first), check.Instant(at))
+	return nil
 }

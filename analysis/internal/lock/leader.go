@@ -2,6 +2,7 @@ package lock
 
 import (
 	"slices"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
@@ -15,7 +16,7 @@ func somebodyLeads(t *check.Run) check.Check {
 	if terms == 0 {
 		return check.Unknown("nobody ever led")
 	}
-	gaps := leaderless(t)
+	gaps := unheld(t, t.LoadEnd)
 	longest := timeline.Longest(gaps).Length()
 	c := check.First(t.TooShort(), longGap(t, gaps), check.Pass("somebody led once the faults were over; the longest time with no leader was %s", names.Short(longest)))
 	c.Rows = []check.Row{check.With(check.NewRow("leaders", "%s; the longest time with none was %s", names.Count(terms, "term"), names.Short(longest)),
@@ -24,17 +25,17 @@ func somebodyLeads(t *check.Run) check.Check {
 	return c
 }
 
-// leaderless lists the times between leaders, those before the first and after the last included, until the load stops.
-func leaderless(t *check.Run) (gaps []timeline.Span) {
+// unheld lists the times up to end at which nobody held the lock, those before the first grant and after the last included.
+func unheld(t *check.Run, end time.Duration) (gaps []timeline.Span) {
 	var terms []timeline.Meal
 	for _, lane := range t.Lanes {
 		terms = append(terms, lane.Meals...)
 	}
 	var led timeline.Span
 	for _, next := range timeline.Cover(terms, 0) {
-		gaps, led = append(gaps, timeline.Between(min(led.To, t.LoadEnd), min(next.From, t.LoadEnd))), next
+		gaps, led = append(gaps, timeline.Between(min(led.To, end), min(next.From, end))), next
 	}
-	return append(gaps, timeline.Between(min(led.To, t.LoadEnd), t.LoadEnd))
+	return append(gaps, timeline.Between(min(led.To, end), end))
 }
 
 func longGap(t *check.Run, gaps []timeline.Span) check.Check {

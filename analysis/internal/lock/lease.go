@@ -1,10 +1,12 @@
 package lock
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -88,4 +90,38 @@ func whyNotExcused(t *check.Run, o timeline.Overlap) string {
 		}
 	}
 	return "which a lease excuses only if one of them was paused and then said `lost`"
+}
+
+// lostToAnother is unknown if a holder lost a lock on a server just after another node's fault, though none touched itself.
+// That is the trace of a late release that freed somebody else's lock, in a run in which no third node happened to take it.
+func lostToAnother(t *check.Run) check.Check {
+	if t.History.Exclusion != history.Lease || !slices.Contains(t.History.Checks, "servers") {
+		return check.Check{}
+	}
+	lease := t.History.Lease
+	for n, lane := range t.Lanes {
+		for _, m := range lane.Meals {
+			if !m.Lost {
+				continue
+			}
+			before := timeline.Between(min(m.From, m.To-lease), m.To)
+			near := lists.Filter(t.Faults, func(f timeline.Fault) bool { return f.Overlaps(before) })
+			healed := slices.IndexFunc(near, func(f timeline.Fault) bool { return f.To <= m.To && m.To <= f.To+lease })
+			if healed < 0 || slices.ContainsFunc(near, func(f timeline.Fault) bool { return touches(t, f, history.Node(n)) }) {
+				continue
+			}
+			c := check.Unknown("%s lost the lock at %s, though no fault touched it or a server; the %s of another node had ended just before, so that node's release may have freed a lock that was not its own",
+				t.Name(history.Node(n)), check.Instant(m.To), check.Quote(near[healed].Kind))
+			return t.Place(c, m.Span, check.Happened(m.To, history.Node(n), history.Lost))
+		}
+	}
+	return check.Check{}
+}
+
+// touches reports whether a fault hit node n, a server, or a link from a server to either.
+func touches(t *check.Run, f timeline.Fault, n history.Node) bool {
+	server := func(name string) bool { return !slices.Contains(t.History.Nodes, name) }
+	ours := func(name string) bool { return name == t.History.Nodes[n] || server(name) }
+	return len(f.Nodes) == 0 || slices.ContainsFunc(f.Nodes, ours) ||
+		slices.ContainsFunc(f.Links, func(link [2]string) bool { return ours(link[0]) && ours(link[1]) })
 }

@@ -40,6 +40,7 @@ func Starvation(t *check.Run) (check.Check, Starved) {
 		return somebodyLeads(t), Starved{}
 	}
 	c, starved := everyoneEats(t)
+	c = check.First(leakedGrant(t), c)
 	c.Rows = deadlineRows(t)
 	return c, starved
 }
@@ -226,7 +227,6 @@ func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures S
 	if t.History.Promise.Is(history.RW) && readersWentOn(t, first) {
 		c.Reason += "; readers kept getting the lock meanwhile"
 	}
-	c.Reason += leakedAtDeadline(t)
 	return t.Place(c, timeline.Between(first.Hungry, first.To), events...), figures
 }
 

@@ -27,12 +27,14 @@ func (t *Timeline) traceLanes() {
 			d.hungry, d.eating = false, true
 			lane.Meals = append(lane.Meals, Meal{Span: Span{e.T, t.End}, Due: d.wait.From, Hungry: d.wait.Hungry, Reader: d.shared})
 		case history.GiveUp:
-			d, lane := &diners[e.Node], &t.Lanes[e.Node]
-			lane.GaveUp, d.hungry = append(lane.GaveUp, *d.waitUntil(e.T)), false
+			if d, lane := &diners[e.Node], &t.Lanes[e.Node]; d.hungry {
+				lane.GaveUp, d.hungry = append(lane.GaveUp, *d.waitUntil(e.T)), false
+			}
 		case history.Lost:
-			lane := &t.Lanes[e.Node]
-			diners[e.Node].leave(lane, e.T)
-			lane.Meals[len(lane.Meals)-1].Lost = true
+			if d, lane := &diners[e.Node], &t.Lanes[e.Node]; d.eating {
+				d.leave(lane, e.T)
+				lane.Meals[len(lane.Meals)-1].Lost = true
+			}
 		case history.Exit:
 			diners[e.Node].leave(&t.Lanes[e.Node], e.T)
 		case history.Crash:

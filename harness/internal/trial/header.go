@@ -23,7 +23,7 @@ func (t *Trial) makeHeader() error {
 		Nodes: t.Names[:p.Nodes+len(t.System.Bystanders.Clients)], Edges: t.Graph.Edges,
 		Exclusion: p.Exclusion, Suspicions: t.System.Suspicions, Global: t.System.Global, Patience: p.Patience,
 		Asking: true, Nemesis: t.Header.Nemesis, MaxWait: p.MaxWait, Skip: p.SkipCheck, ExpectFail: p.ExpectFail,
-		Promise: t.Promise, Lease: judgedLease(*p), Deadlines: t.Load.Deadlines,
+		Promise: t.Promise, Lease: p.Lease, Deadlines: t.Load.Deadlines,
 	}
 	if t.System.NoConflicts {
 		t.Header.Edges = nil

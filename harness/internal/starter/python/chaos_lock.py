@@ -1,0 +1,121 @@
+"""Connects a lock to chaos. You need not read or change this file."""
+from __future__ import annotations
+
+import json
+import os
+import queue
+import random
+import sys
+import threading
+import time
+import traceback
+from typing import TypedDict
+
+POLL = 0.02  # seconds between calls of held
+# These show a slip in the code, and no fault. They stop the node, so that the verdict names them.
+SLIPS = (NotImplementedError, NameError, AttributeError, TypeError, ImportError)
+
+
+class Body(TypedDict, total=False):
+    type: str
+    msg_id: int
+    in_reply_to: int
+    node_id: str
+    mode: str
+    timeout_ms: int
+    fence: int
+    text: str
+
+
+class Lock:
+    """Subclass this. chaos calls the methods one at a time, on the main thread."""
+
+    node: str  # this process's name, such as n0
+    shared: bool = False  # under --promise rw: whether this acquire is a reader's
+    timeout: float | None = None  # under --workload deadline: the seconds after which acquire should return False
+    fence: int | None = None  # set it in acquire, if the lock gives a fencing token
+
+    def open(self) -> None:
+        """Runs once in each process, before the first acquire."""
+
+    def acquire(self) -> bool:
+        """Returns True once the lock is held. After False or an exception it is called again, so it may wait or only try."""
+        raise NotImplementedError("fill in acquire")
+
+    def release(self) -> None:
+        """Gives the lock back, even one that was lost. An exception goes to the node's log."""
+        raise NotImplementedError("fill in release")
+
+    def held(self) -> bool:
+        """Is called often while the lock is held. False or an exception means that the holder has stopped working."""
+        return True
+
+    @staticmethod
+    def server(name: str) -> tuple[str, int]:
+        """Returns the host and port at which this node reaches a server of the plan."""
+        address = os.environ.get("CHAOS_SERVER_" + name.upper().replace("-", "_"))
+        if address is None:
+            sys.exit(f"the plan has no server named {name}")
+        host, port = address.rsplit(":", 1)
+        return host, int(port)
+
+
+def _attempt(lock: Lock, method: str) -> bool:
+    try:
+        result = getattr(lock, method)()
+    except SLIPS:
+        raise
+    except Exception:
+        traceback.print_exc(limit=-1)
+        return False
+    if method != "release" and not isinstance(result, bool):
+        raise TypeError(f"{method} must return True or False, and it returned {result!r}")
+    return bool(result)
+
+
+def _answer(lock: Lock, request: Body) -> Body:
+    reply: Body = {"type": request["type"] + "_ok", "in_reply_to": request["msg_id"]}
+    if request["type"] == "init":
+        lock.node = request["node_id"]
+        lock.open()
+    elif request["type"] == "release":
+        _attempt(lock, "release")
+    elif request["type"] == "acquire":
+        lock.shared, lock.fence = request.get("mode") == "shared", None
+        lock.timeout = request["timeout_ms"] / 1000 if "timeout_ms" in request else None
+        if not _attempt(lock, "acquire"):
+            time.sleep(random.uniform(0, 0.004))  # so that nodes that poll do not stay in step
+            reply.update({"type": "error", "text": "not granted"})
+        elif lock.fence is not None:
+            reply["fence"] = lock.fence
+    return reply
+
+
+def run(lock: Lock) -> None:
+    """Serves chaos until the run ends."""
+    out = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever the lock prints goes to the node's log
+    sys.stdout = sys.stderr
+    lines: queue.Queue[str] = queue.Queue()
+
+    def read() -> None:
+        for line in sys.stdin:
+            lines.put(line)
+        lines.put("")
+
+    threading.Thread(target=read, daemon=True).start()
+    client, holding = "", False
+    while True:
+        try:
+            line = lines.get(timeout=POLL if holding else None)
+        except queue.Empty:
+            if _attempt(lock, "held"):
+                continue
+            reply: Body = {"type": "lost"}
+        else:
+            if not line:
+                return
+            message = json.loads(line)
+            client, reply = message["src"], _answer(lock, message["body"])
+        holding = reply["type"] == "acquire_ok"
+        print(json.dumps({"src": lock.node, "dest": client, "body": reply}), file=out, flush=True)
