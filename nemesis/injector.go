@@ -45,6 +45,10 @@ type Diners interface {
 	Leader() history.Node
 }
 
+// writers are [Diners] that can be told to hold the lock as a writer at the next Hold. A reader
+// that took over from a reader would only keep out the writers that could show an overlap.
+type writers interface{ Write(n history.Node) }
+
 // Injector injects the faults of a schedule, and heals them. Live and simulated runs share it, so a fault means
 // the same in both.
 type Injector struct {
@@ -178,6 +182,9 @@ func (in *Injector) injectAtEater(f *activeFault, victim history.Node) {
 	if in.cluster.Handover > 0 && !in.cluster.Kept && f.kind().lasts == always {
 		if free := slices.DeleteFunc(in.victims(f), in.busy); len(free) > 0 {
 			successor = free[0]
+			if w, ok := in.diners.(writers); ok {
+				w.Write(successor)
+			}
 			in.hold(f, successor)
 			in.after(f.For+in.cluster.Handover, func() { in.unhold(f, victim) })
 		}

@@ -36,6 +36,7 @@ type Client struct {
 	meals int
 	hold  func() // if set, the meal does not end, and hold is called when it begins; see Hold
 
+	write           bool // see Write
 	pauses          *pauseWatch
 	asked, deadline time.Duration // of the present request; deadline is 0 if it has none
 	lastWait        time.Duration
@@ -51,7 +52,7 @@ func NewClient(c *guarded.Component, port *guarded.Port, load Load, sent func() 
 	cl.think()
 	c.Async("get hungry", func() bool { return cl.phase == thinking && (cl.timer.Due() || cl.hold != nil) }, cl.getHungry)
 	c.Async("ask again", func() bool { return cl.phase == refused && cl.timer.Due() }, cl.ask)
-	c.Async("finish", func() bool { return cl.phase == eating && cl.timer.Due() && (cl.hold == nil || cl.lost) }, cl.finish)
+	c.Async("finish", func() bool { return cl.phase == eating && cl.timer.Due() && (!cl.keeping() || cl.lost) }, cl.finish)
 	return cl
 }
 
@@ -68,7 +69,12 @@ func (cl *Client) Hold(eating func()) {
 }
 
 // Unhold lets the meal end.
-func (cl *Client) Unhold() { cl.hold = nil }
+func (cl *Client) Unhold() { cl.hold, cl.write = nil, false }
+
+// Write makes the client ask only as a writer until Unhold. Hold then keeps no meal open that it began as a reader.
+func (cl *Client) Write() { cl.write = true }
+
+func (cl *Client) keeping() bool { return cl.hold != nil && (!cl.write || !cl.port.Request.Shared) }
 
 // Drain makes the client finish the round that it is in, and begin no other. It calls progress at each step of
 // that round, and with done once nothing is open.
@@ -109,7 +115,7 @@ func (cl *Client) getHungry() {
 		cl.due = min(cl.due, cl.c.Now())
 		e = e.WithAux(int64(cl.due))
 	}
-	if cl.port.Request.Shared = cl.load.shared != nil && cl.load.shared(cl.c.Self(), cl.rand); cl.port.Request.Shared {
+	if cl.port.Request.Shared = cl.load.shared != nil && !cl.write && cl.load.shared(cl.c.Self(), cl.rand); cl.port.Request.Shared {
 		e.Flags |= history.Shared
 	}
 	cl.asked, cl.deadline = cl.c.Now(), 0
@@ -154,7 +160,7 @@ func (cl *Client) Granted(g guarded.Grant) {
 func (cl *Client) lose() {
 	if !cl.lost {
 		cl.c.Record(history.Event{Kind: history.Lost})
-		cl.lost, cl.hold = true, nil
+		cl.lost, cl.hold, cl.write = true, nil, false
 		cl.timer.After(0)
 	}
 }

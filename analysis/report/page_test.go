@@ -25,6 +25,17 @@ func TestInABrowser(t *testing.T) {
 		}
 	})
 	t.Run("controls", func(t *testing.T) { testControls(t, b) })
+	t.Run("readers are told from writers", func(t *testing.T) {
+		s := ringOf(3)
+		s.Promise.Kind = history.RW
+		s.meal(0, 0, ms, 5*ms)
+		s.Events[0].Flags |= history.Shared
+		s.meal(1, 0, 6*ms, 9*ms)
+		v := b.open(t, reportOf(t, s.judged(quickly)).HTML)
+		v.want(`run.lanes[0].readers.length === 1 && run.lanes[1].readers.length === 0`)
+		v.want(`/writing.*reading.*waiting/s.test(document.getElementById('legend').textContent)`)
+		v.want(`document.body.textContent.includes('Holders over time')`)
+	})
 	t.Run("hostile names", func(t *testing.T) { testHostileNames(t, b) })
 	for _, name := range []string{"empty", "nobody-ate.jsonl", "node-died-by-itself.jsonl", "no-end-event.jsonl"} {
 		t.Run(name, func(t *testing.T) { b.open(t, reportOf(t, sampleRuns(t)[name]).HTML).roam() })

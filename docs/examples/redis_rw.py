@@ -1,4 +1,4 @@
-"""A readers-writer lock on Redis. An argument plants a bug: readers-first or ignores-readers."""
+"""A readers-writer lock on Redis. An argument plants a bug: readers-first, ignores-readers or reads-on."""
 import sys
 
 from chaos_lock import run
@@ -28,6 +28,9 @@ class ReadersWriter(Leased):
         return redis.call('zadd', mine, now + lease, token)"""
     renew = START + "return redis.call('zadd', mine, 'XX', 'CH', now + lease, token)"
     give_back = START + "return redis.call('zrem', mine, token)"
+
+    def held(self) -> bool:
+        return BUG == "reads-on" and self.shared or super().held()
 
 
 run(ReadersWriter())

@@ -40,6 +40,7 @@ func TestEachPromiseHasASoundExampleAndABrokenOne(t *testing.T) {
 		{calm + "--promise rw", "redis_rw.py", exitPass, "readers shared"},
 		{calm + "--promise rw", "redis_rw.py ignores-readers", exitFail, "the writer"},
 		{calm + "--promise rw", "redis_rw.py readers-first", exitFail, "readers kept getting the lock"},
+		{cutOff + " --promise rw", "redis_rw.py reads-on", exitFail, "the reader"},
 		{paused + " --promise leader", "redis_lock.py", exitPass, `leaders +\d+ terms`},
 		{cutOff + " --promise leader", "redis_lock.py works-on", exitFail, "both led"},
 		{calm + "--workload deadline", "redis_lock.py", exitPass, `gave up +\d+ acquires`},

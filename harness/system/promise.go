@@ -32,7 +32,7 @@ func addMutexClient(n *Node) error {
 	c, err := n.Program.Add("client", 0)
 	if err == nil {
 		client := workloads.NewClient(c, n.Port, n.Load, n.Sent)
-		n.Client = Client{Hold: client.Hold, Unhold: client.Unhold, Drain: client.Drain, Meals: client.Meals}
+		n.Client = Client{Hold: client.Hold, Unhold: client.Unhold, Write: client.Write, Drain: client.Drain, Meals: client.Meals}
 	}
 	return err
 }
@@ -50,6 +50,8 @@ type Client struct {
 	// until Unhold, so that a fault aimed at a holder finds one.
 	Hold   func(holding func())
 	Unhold func()
+	// Write, before Hold, has the client take the lock as a writer, and keep no hold as a reader.
+	Write func()
 	// Drain finishes the acquire, hold and release that are under way, and begins no
 	// others. It calls progress as each finishes, and with done once none is left.
 	Drain func(progress func(done bool))

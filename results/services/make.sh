@@ -40,6 +40,21 @@ page() {
 		everyone waits out the pause. It is also the quickest to recover from a crash, since the kernel closes
 		the connection. A lease has to run out, which takes longer than `dining`'s detector.
 
+		## Under each rule of exclusion
+
+	END
+	EXITS="0 1 2" compare --nemesis pause,partition --system etcd,redis,redlock,postgres --exclusion strict,eventual,lease \
+		"${same[@]}" --columns overlaps,unexplained,exclusion.margin
+	for system in etcd redis redlock; do
+		claim "pause,$system,strict" unexplained '>' 0
+		claim "pause,$system,lease" unexplained == 0
+		claim "partition,$system,strict" overlaps == 0
+	done
+	cat <<-'END'
+		Each fault is aimed at a holder. One that is cut off says `lost` before its lease can have run out, and the margin
+		is the time from then to the next grant. One that is paused cannot, so no lease is `strict`. The rule `lease` excuses
+		just those overlaps, and `eventual` excuses any that is near a fault.
+
 		## Fences
 
 	END

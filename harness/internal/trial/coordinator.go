@@ -172,6 +172,7 @@ type watchedRuntime struct {
 }
 
 func (s watchedRuntime) Hold(n history.Node)   { s.Send(n, Command{Kind: Hold}) }
+func (s watchedRuntime) Write(n history.Node)  { s.Send(n, Command{Kind: Write}) }
 func (s watchedRuntime) Unhold(n history.Node) { s.Send(n, Command{Kind: Unhold}) }
 func (s watchedRuntime) Leader() history.Node  { return s.d.leader }
 

@@ -28,6 +28,7 @@ const (
 	Apply                         // make a change, and report Applied
 	Count                         // report Meals
 	Drain                         // ask for nothing new; report Progressed at each step, and then Drained
+	Write                         // until Unhold, ask for the lock and keep it only as a writer
 )
 
 // Report is what a node tells the coordinator.
@@ -108,6 +109,8 @@ func (m *Member) Execute(c Command) error {
 		holding()
 	case c.Kind == Hold:
 		client.Hold(holding)
+	case c.Kind == Write && client.Write != nil:
+		client.Write()
 	case c.Kind == Unhold && client.Unhold != nil:
 		client.Unhold()
 	case c.Kind == Count && client.Meals != nil:
