@@ -78,6 +78,20 @@ func TestEveryKindOfFaultMustHaveAnEffect(t *testing.T) {
 	})
 }
 
+func TestALockThatTakesTurnsAcrossACutBypassesIt(t *testing.T) {
+	var turns string
+	for at := 10; at < 90; at += 4 {
+		turns += eats("a", at, at+1) + eats("b", at+2, at+3)
+	}
+	cut := func(until string) string {
+		return `9 fault id=1 kind="partition:isolate" nodes=["a"]; ` + until + " heal id=1 bytes=14; "
+	}
+	runCases(t, "health", []verdictCase{
+		{leased, cut("95") + turns + theEnd, Unknown, "went on taking turns with the others"},
+		{leased, cut("30") + turns + theEnd, Pass, ""},
+	})
+}
+
 func TestTheListOfFaults(t *testing.T) {
 	const ms = time.Millisecond
 	r := Judge(script(t, "", `1 a hungry; 2 a eat; 3 b hungry; 4 a crash kind="restart"; 9 b eat; 10 b exit; 14 a restart; `+
@@ -101,6 +115,9 @@ func TestRecurringMistakesNeedALongerQuiet(t *testing.T) {
 			{"", twice("87 a suspect b; 90 a trust b; "), Pass, ""},
 			{"", twice("91 a suspect b; 92 a trust b; "), Unknown, "the failure detector may never settle"},
 			{"", twice("91 c suspect b; 92 c trust b; "), Unknown, "on 2 occasions"},
+			{"", twice(`80 fault id=1 nodes=["c"]; 85 heal id=1; 91 a suspect b; 92 a trust b; `), Unknown, "may never settle"},
+			{"", twice(`80 fault id=1 nodes=["b"]; 85 heal id=1; 91 a suspect b; 92 a trust b; `), Pass, ""},
+			{"", twice(`80 fault id=1 nodes=["redis"]; 85 heal id=1; 91 a suspect b; 92 a trust b; `), Pass, ""},
 			{"", twice(`80 fault id=1; 85 heal id=1; 91 a suspect b; 92 a trust b; `), Pass, ""},
 		})
 	}

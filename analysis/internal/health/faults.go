@@ -10,6 +10,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -31,7 +32,7 @@ type FaultEffect struct {
 	// neighbours; at any node, if the target has none. It is nil if none came.
 	NextGrant *time.Duration `json:"next_grant_ns,omitempty"`
 
-	skipped, cut, heldBytes bool
+	skipped, cut, heldBytes, bypassed bool
 }
 
 // faultTrace follows a history, to know what each node is doing when a fault begins.
@@ -106,6 +107,8 @@ func (f *faultTrace) follow(e *history.Event) {
 		f.open[e.Value] = len(f.list)
 		if s := f.add(e.T, note.Kind, "took hold", note.Nodes...); slices.Contains([]string{"crash", "restart", "pause"}, s.Kind) {
 			s.Did = "the signal landed"
+		} else if s.Shape == "edge" && len(note.Links) > 0 { // name both ends
+			s.Nodes = lists.AppendNew(s.Nodes, check.Clip(note.Links[0][0], check.LongestName), check.Clip(note.Links[0][1], check.LongestName))
 		}
 	case history.Cut:
 		if s := &f.list[f.open[e.Value]]; e.Aux > 0 {
@@ -116,8 +119,28 @@ func (f *faultTrace) follow(e *history.Event) {
 		if s.For = e.T - s.At; e.Has(history.HasAux) && !s.cut {
 			if s.heldBytes, s.Did = e.Aux > 0, "held up "+names.Count(e.Aux, "byte"); !s.heldBytes {
 				s.Effect, s.Did = false, "touched no traffic"
+			} else if s.Shape == "isolate" && len(s.Nodes) > 0 {
+				f.lookForBypass(s)
 			}
 		}
+	}
+}
+
+// lookForBypass denies a partition its effect if the lock went to and fro across it, and was never held on both sides at once.
+// The lock's traffic then takes another way, and the bytes that were held up are something else, such as a health check.
+func (f *faultTrace) lookForBypass(s *FaultEffect) {
+	const enough = 20
+	target, span := f.place(s.Nodes[0]), timeline.Between(s.At, s.At+s.For)
+	if target == history.Nobody || f.History.Suspicions || f.History.Promise.Holders() > 1 || f.History.Promise.Is(history.RW) {
+		return
+	}
+	grants := func(n history.Node) int {
+		return len(f.Lanes[n].MealsFrom(span.From)) - len(f.Lanes[n].MealsFrom(span.To))
+	}
+	if grants(target) >= enough && slices.ContainsFunc(f.Graph.Neighbours(target), func(n history.Node) bool { return grants(n) >= enough }) &&
+		!slices.ContainsFunc(f.Overlaps, func(o timeline.Overlap) bool { return o.Overlaps(span) }) {
+		s.Effect, s.bypassed = false, true
+		s.Did += ", yet its target got the lock " + names.Count(grants(target), "time") + " meanwhile"
 	}
 }
 
@@ -192,6 +215,8 @@ func faultWithoutEffect(t *check.Run) check.Check {
 			"only messages sent through the harness, and connections to the server addresses that it hands out, can be faulted"
 		if f.skipped {
 			cause = "one " + f.Did
+		} else if f.bypassed {
+			cause = "a node that was cut off went on taking turns with the others, so the lock's own traffic does not use the harness's links"
 		} else if slices.ContainsFunc(effects, func(g FaultEffect) bool { return g.heldBytes || g.cut }) || talks(t) {
 			cause = "no byte crossed the links that it hit while it lasted; try a longer fault, another target or a busier load"
 		}

@@ -95,7 +95,7 @@ func unfinishedDrain(t *check.Run) check.Check {
 		name, restarts := t.Name(history.Node(n)), len(lane.Down)
 		switch {
 		case !stuck || restarts > 0 && len(lane.MealsFrom(lane.Down[restarts-1].To)) == 0: // it may be starting still
-			doubt = check.First(doubt, t.Place(check.Unknown("%s had not finished when the run ended, %s after the load stopped", name, names.Short(span.Length())), span))
+			doubt = check.First(doubt, t.Place(check.Unknown("%s had not finished its last call, or was still starting, when the run ended %s after the load stopped", name, names.Short(span.Length())), span))
 		case len(lane.Meals) > 0 && lane.Meals[len(lane.Meals)-1].To == t.End:
 			last := lane.Meals[len(lane.Meals)-1]
 			c := check.Fail("%s got the lock at %s, and its release never finished", name, check.Instant(last.From))

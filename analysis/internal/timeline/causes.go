@@ -8,7 +8,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
-// findCauses names the likeliest cause of each mistake. No verdict depends on it.
+// findCauses names the likeliest cause of each mistake.
 func (t *Timeline) findCauses() {
 	targets := lists.Map(t.Faults, targetsOf)
 	// A detector wakes from a stall and suspects at once, or a timeout later.
