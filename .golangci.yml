@@ -57,6 +57,10 @@ linters:
     rules:
       - linters: [forbidigo]
         path-except: ^(impl/(internal|guarded|lower)|harness/internal/sim|workloads)/
+      # The starter's methods name the parameters that the user is about to use.
+      - linters: [revive]
+        path: ^harness/internal/starter/golang/lock\.go$
+        text: ^unused-parameter
       # Packages and names of this module that are deprecated for its users, and that the product itself still uses.
       - linters: [staticcheck]
         text: '^SA1019: ("github.com/dining-chaos/chaos/(analysis/clock|impl/(external|locks|pool|protocols))"|nemesis\.(Cast|Stage|Conduct|Conductor)) is deprecated'

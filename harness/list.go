@@ -4,9 +4,10 @@ import (
 	"slices"
 
 	"github.com/dining-chaos/chaos/analysis"
-	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/jepsen"
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/impl/lower"
 	"github.com/dining-chaos/chaos/impl/protocols"
@@ -25,8 +26,8 @@ type Choices struct {
 func List() []Choices {
 	return []Choices{
 		{"system", names.Entries(system.All())},
-		{"promise", history.Promises()},
-		{"exclusion", history.Exclusions()},
+		{"promise", trial.Promises()},
+		{"exclusion", plan.Exclusions()},
 		{"nemesis", nemesis.List()},
 		{"topology", topology.List()},
 		{"workload", workloads.List()},

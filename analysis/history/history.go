@@ -4,8 +4,6 @@ package history
 
 import (
 	"time"
-
-	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // Version is the history format that this package writes.
@@ -43,15 +41,6 @@ const (
 	Eventual Exclusion = "eventual"
 	Lease    Exclusion = "lease"
 )
-
-// Exclusions describes the rules of exclusion.
-func Exclusions() []names.Entry {
-	return []names.Entry{
-		{Name: string(Strict), About: "no overlap, ever"},
-		{Name: string(Eventual), About: "overlaps only while a suspicion or a fault explains them"},
-		{Name: string(Lease), About: "overlaps only with a holder that was paused, and said on waking that it had lost the lock"},
-	}
-}
 
 // Header is everything besides the events that a verdict depends on.
 type Header struct {

@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-
-	"github.com/dining-chaos/chaos/analysis/names"
+	"strings"
 )
 
 // PromiseKind is a family of locks.
 type PromiseKind string
 
-// The kinds of lock. [Promises] describes each.
+// The kinds of lock.
 const (
 	Mutex     PromiseKind = "mutex"
 	Semaphore PromiseKind = "semaphore"
@@ -25,29 +24,18 @@ type Promise struct {
 	Permits int // of a semaphore
 }
 
-// Promises lists what [ParsePromise] takes.
-func Promises() []names.Entry {
-	return []names.Entry{
-		{Name: string(Mutex), About: "one holder at a time, and everyone who asks gets a turn"},
-		{Name: string(Semaphore), Param: "K", About: "at most K holders at a time"},
-		{Name: string(RW), About: "many readers, or one writer"},
-		{Name: string(Leader), About: "one leader, who keeps the lock until it is lost; the others may wait for ever"},
-	}
-}
-
 // ParsePromise reads a name such as "semaphore:3". An empty one is a mutex.
 func ParsePromise(text string) (Promise, error) {
-	if text == "" {
+	name, param, hasParam := strings.Cut(text, ":")
+	switch kind := PromiseKind(fold(name)); {
+	case text == "" || kind == Mutex && !hasParam:
 		return Promise{}, nil
-	}
-	entry, param, err := names.Pick("promise", text, Promises())
-	switch kind := PromiseKind(entry.Name); {
-	case err != nil || kind == Mutex:
-		return Promise{}, err
-	case kind != Semaphore:
+	case (kind == RW || kind == Leader) && !hasParam:
 		return Promise{Kind: kind}, nil
+	case kind != Semaphore:
+		return Promise{}, fmt.Errorf("it must be mutex, semaphore:K, rw or leader, not %.40q", text)
 	}
-	permits, err := strconv.Atoi(param)
+	permits, err := strconv.Atoi(fold(param))
 	if err != nil || permits < 1 || permits >= MaxNodes {
 		return Promise{}, errors.New("a semaphore needs its number of permits, 1 or more, as in semaphore:3")
 	}

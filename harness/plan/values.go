@@ -118,11 +118,20 @@ func (v toggle) set(text string) error {
 	return nil
 }
 
+// Exclusions describes the rules of exclusion.
+func Exclusions() []names.Entry {
+	return []names.Entry{
+		{Name: string(history.Strict), About: "no overlap, ever"},
+		{Name: string(history.Eventual), About: "overlaps only while a suspicion or a fault explains them"},
+		{Name: string(history.Lease), About: "overlaps only with a holder that was paused, and said on waking that it had lost the lock"},
+	}
+}
+
 type exclusion struct{ p *history.Exclusion }
 
 func (v exclusion) get() string { return string(*v.p) }
 func (v exclusion) set(text string) error {
-	entry, _, err := names.Pick("exclusion", text, history.Exclusions())
+	entry, _, err := names.Pick("exclusion", text, Exclusions())
 	*v.p = history.Exclusion(entry.Name)
 	return err
 }

@@ -213,11 +213,12 @@ func faultWithoutEffect(t *check.Run) check.Check {
 		}
 		cause := "no byte crossed the links that it hit, most likely because the system does not use the harness's links: " +
 			"only messages sent through the harness, and connections to the server addresses that it hands out, can be faulted"
-		if f.skipped {
+		switch {
+		case f.skipped:
 			cause = "one " + f.Did
-		} else if f.bypassed {
+		case f.bypassed:
 			cause = "a node that was cut off went on taking turns with the others, so the lock's own traffic does not use the harness's links"
-		} else if slices.ContainsFunc(effects, func(g FaultEffect) bool { return g.heldBytes || g.cut }) || talks(t) {
+		case slices.ContainsFunc(effects, func(g FaultEffect) bool { return g.heldBytes || g.cut }) || talks(t):
 			cause = "no byte crossed the links that it hit while it lasted; try a longer fault, another target or a busier load"
 		}
 		kinds, causes = append(kinds, f.Kind), lists.AppendNew(causes, cause)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/nemesis"
 )
@@ -18,10 +19,26 @@ const (
 	defaultEat      = 5 * time.Millisecond
 )
 
+// Promises describes what --promise takes.
+func Promises() []names.Entry {
+	return []names.Entry{
+		{Name: string(history.Mutex), About: "one holder at a time, and everyone who asks gets a turn"},
+		{Name: string(history.Semaphore), Param: "K", About: "at most K holders at a time"},
+		{Name: string(history.RW), About: "many readers, or one writer"},
+		{Name: string(history.Leader), About: "one leader, who keeps the lock until it is lost; the others may wait for ever"},
+	}
+}
+
 // pickPromise reads --promise, and gives the graph the defaults that it needs.
 func (t *Trial) pickPromise() (err error) {
 	p := &t.Plan
-	if t.Promise, err = history.ParsePromise(p.Promise); err != nil || p.Promise == "" {
+	if p.Promise == "" {
+		return nil
+	}
+	if _, _, err = names.Pick("promise", p.Promise, Promises()); err == nil {
+		t.Promise, err = history.ParsePromise(p.Promise)
+	}
+	if err != nil {
 		return p.Blame("promise", err)
 	}
 	if p.Promise = t.Promise.String(); t.Promise.Is(history.Mutex) {
