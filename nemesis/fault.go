@@ -66,6 +66,8 @@ type Cluster struct {
 	// Handover, if above zero, has a second node take the lock during a fault of its holder, and keep it this long after
 	// the heal. Only then does it show whether the first holder's late release frees a lock that is no longer its own.
 	Handover time.Duration
+	// Services says that each node also has a link to [Cluster.ServicesEnd], which suffers the network faults of that node.
+	Services bool
 }
 
 func (c Cluster) find(name string) (history.Node, error) {

@@ -101,7 +101,7 @@ func Inject(schedule []Fault, cluster Cluster, duration time.Duration, seed uint
 }
 
 // Down reports whether a node or server is dead.
-func (in *Injector) Down(n history.Node) bool { return in.members[n].down }
+func (in *Injector) Down(n history.Node) bool { return int(n) < len(in.members) && in.members[n].down }
 
 // Died tells the injector of a death that it did not cause.
 func (in *Injector) Died(n history.Node) {

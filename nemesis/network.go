@@ -42,11 +42,14 @@ func (in *Injector) delay(f *activeFault, victim history.Node) bool {
 func (in *Injector) reset(f *activeFault, victim history.Node) bool {
 	return in.shapeLinks(f, victim, in.cluster.around(victim), stalled, func() {
 		cut := 0
-		for _, peer := range in.cluster.peers(victim) {
-			if d := (direction{victim, peer}); in.live(d) {
+		for _, d := range in.cluster.around(victim) {
+			if d.from != victim {
+				continue
+			}
+			if in.live(d) {
 				cut += in.traffic(d).Connections
 			}
-			in.runtime.Reset(victim, peer)
+			in.runtime.Reset(victim, d.to)
 		}
 		if f.metered {
 			in.record(history.Event{Kind: history.Cut}.WithValue(f.id).WithAux(int64(cut)), history.Note{})
@@ -92,12 +95,19 @@ func (in *Injector) clog(f *activeFault, victim history.Node) bool {
 		in.runtime.At(start+time.Duration(i)*step, func() { in.apply(d, f, stalled) })
 		in.runtime.At(start+f.For-time.Duration(len(hit)-1-i)*step, func() { in.lift(hit[freed[i]], f) })
 	}
+	for _, d := range in.cluster.withServices(touches(victim)) {
+		in.apply(d, f, stalled)
+		in.runtime.At(start+f.For, func() { in.lift(d, f) })
+	}
 	in.runtime.At(start+f.For, healed)
 	return true
 }
 
 // recordLinkFault records a network fault, unless each direction that it hits joins a node that is down.
+// It leaves out the links to the services, which most programs never use.
 func (in *Injector) recordLinkFault(f *activeFault, victim history.Node, hit []direction) (healed func(), ok bool) {
+	end, _ := in.cluster.ServicesEnd()
+	hit = slices.DeleteFunc(slices.Clone(hit), touches(end))
 	if !slices.ContainsFunc(hit, in.live) {
 		return nil, false
 	}

@@ -88,9 +88,9 @@ func (f Fault) checkShape(cluster Cluster) error {
 	return err
 }
 
-// cut returns the directions that a partition stalls.
+// cut returns the directions that a partition stalls. The services are on the side away from the target or the group.
 func (f Fault) cut(cluster Cluster, target history.Node, r *rand.Rand) []direction {
-	s := cutParams{target: target, side: make([]bool, len(cluster.Names)), named: f.Peer != ""}
+	s := cutParams{target: target, side: make([]bool, len(cluster.Names)+1), named: f.Peer != ""}
 	if peers := cluster.peers(target); s.named {
 		s.peer, _ = cluster.find(f.Peer)
 	} else if len(peers) > 0 {
@@ -107,7 +107,12 @@ func (f Fault) cut(cluster Cluster, target history.Node, r *rand.Rand) []directi
 		}
 	}
 	shape, _ := f.shape()
-	return cluster.directions(func(d direction) bool { return shape.cuts(s, d) })
+	cuts := func(d direction) bool { return shape.cuts(s, d) }
+	hit := cluster.directions(cuts)
+	if !s.named { // or a drawn edge would miss a lock that talks only to the services
+		s.peer, _ = cluster.ServicesEnd()
+	}
+	return append(hit, cluster.withServices(cuts)...)
 }
 
 func (c Cluster) directions(keep func(direction) bool) (list []direction) {
@@ -122,7 +127,11 @@ func (c Cluster) directions(keep func(direction) bool) (list []direction) {
 }
 
 func (c Cluster) around(n history.Node) []direction {
-	return c.directions(func(d direction) bool { return d.from == n || d.to == n })
+	return append(c.directions(touches(n)), c.withServices(touches(n))...)
+}
+
+func touches(n history.Node) func(direction) bool {
+	return func(d direction) bool { return d.from == n || d.to == n }
 }
 
 func (c Cluster) peers(n history.Node) (list []history.Node) {
