@@ -96,6 +96,8 @@ type Process struct {
 	// Servers gives the host:port at which this node reaches each server: first
 	// the system's, then the plan's. Network faults act on these connections.
 	Servers []string
+	// Services is where a user's program reaches Maelstrom's services while it starts. It is empty for other systems.
+	Services string
 
 	// Listeners are the node's [System.Sockets]. They keep their addresses across a restart.
 	Listeners []net.Listener

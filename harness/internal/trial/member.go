@@ -79,7 +79,8 @@ func (t *Trial) NewMember(self history.Node, incarnation guarded.Incarnation, re
 
 // checkLink refuses a message between nodes that have no link. No fault could reach it in the simulator, and live it would never arrive.
 func (t *Trial) checkLink(from, to history.Node) error {
-	switch {
+	switch end, ok := t.Cluster.ServicesEnd(); {
+	case ok && to == end:
 	case to < 0 || int(to) >= len(t.Names):
 		return fmt.Errorf("it sent a message to node number %d, and there is no such node", to)
 	case !t.System.Mesh && !slices.Contains(t.Neighbours[from], to):
