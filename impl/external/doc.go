@@ -4,7 +4,8 @@
 //
 // [Greet] sends init and topology. [Program.Serve] then turns a port's requests
 // into acquire and release, and carries the program's messages to its peers,
-// once and in order while both are live.
+// once and in order while both are live. [Services] answers those that it sends to
+// Maelstrom's services.
 //
 // Nothing that a program does can block the node or fill its memory. Whatever
 // breaks the protocol or passes a limit stops the node, with the cause.

@@ -33,6 +33,7 @@ type reply struct {
 	Type      string          `json:"type"`
 	InReplyTo json.RawMessage `json:"in_reply_to"`
 	Fence     json.RawMessage `json:"fence"`
+	Code      json.RawMessage `json:"code"`
 	Peer      string          `json:"peer"`
 }
 

@@ -25,6 +25,9 @@ const (
 	MaxBacklog = 16 << 20 // of messages that wait for one program to read them
 )
 
+// Component is the name under which the nodes and the services hear each other.
+const Component = "program"
+
 // Config is a program that has been started, and its place in the graph.
 type Config struct {
 	Stdin  io.Writer
@@ -40,9 +43,18 @@ type Config struct {
 	Promise    history.Promise
 	// Patience is how long a full link may hold up the program's output.
 	Patience time.Duration
+
+	// TopologyWait, if above zero, is how long a program may take to answer topology before it is taken to ignore it.
+	TopologyWait time.Duration
+	// SkipTopology is for a program that would end if it were sent topology.
+	SkipTopology bool
+
+	// ServicesAddr, if set, leads to [Services.ServeStartup]. Once the run has begun, the services are ServicesPeer.
+	ServicesAddr string
+	ServicesPeer guarded.Peer
 }
 
-// Program is a program that has answered init and topology.
+// Program is a program that has been greeted.
 type Program struct {
 	config       Config
 	name, client string
@@ -51,42 +63,32 @@ type Program struct {
 	inbox        inbox
 	stopped      chan struct{}
 
-	open  request    // its Type is empty once it is answered
-	early []envelope // written before the run began
+	open     request      // its Type is empty once it is answered
+	early    []envelope   // written before the run began
+	underWay chan reading // a read that Greet gave up on
+	ignored  int64        // the msg_id of a topology that got no answer
 }
 
-// Greet sends init and topology, and waits for their answers. Before each wait it calls await with the
-// name of the answer.
-func Greet(config Config, await func(answer string)) (*Program, error) {
+func newProgram(config Config) *Program {
 	p := &Program{
 		config: config, name: config.Names[config.Self], client: clientOf(config.Self, config.Names), ids: map[string]guarded.Peer{},
 		output: bufio.NewScanner(transform.NewReader(config.Stdout, unicode.BOMOverride(transform.Nop))),
 		inbox:  inbox{wake: make(chan struct{}, 1)}, stopped: make(chan struct{}),
 	}
 	p.output.Buffer(nil, MaxLine+len("\r\n"))
-	graph := map[string][]string{}
 	for n, name := range config.Names {
-		p.ids[name], graph[name] = guarded.Peer(n), []string{}
-		for _, other := range config.Neighbours[n] {
-			graph[name] = append(graph[name], config.Names[other])
-		}
+		p.ids[name] = guarded.Peer(n)
 	}
 	go p.inbox.feed(config.Stdin, p.stopped)
-	hello := request{Type: "init", NodeID: p.name, NodeIDs: config.Names}
-	if !config.Promise.Is(history.Mutex) {
-		hello.Promise = config.Promise.String()
-	}
-	for _, r := range []request{hello, {Type: "topology", Topology: graph}} {
-		await(r.Type + "_ok")
-		if err := p.call(r); err != nil {
-			close(p.stopped)
-			return nil, programError(err)
-		}
-	}
-	return p, nil
+	return p
 }
 
-func programError(err error) error { return fmt.Errorf("its program %w", err) }
+func (p *Program) blame(err error) error {
+	if p.config.SkipTopology { // the missing topology may be the cause
+		return fmt.Errorf("its program, which had ended on topology and was started again without it, %w", err)
+	}
+	return fmt.Errorf("its program %w", err)
+}
 
 var numbered = regexp.MustCompile(`^n(\d+)$`)
 
@@ -102,27 +104,6 @@ func clientOf(self guarded.Peer, names []string) string {
 	return client
 }
 
-// call sends r and waits for its answer. Other messages are kept until the run begins.
-func (p *Program) call(r request) error {
-	p.inbox.put(p.ask(r))
-	for kept := 0; p.open.Type != ""; {
-		e, err := p.read()
-		if err != nil {
-			return fmt.Errorf("sent no %s_ok, but %w", r.Type, err)
-		}
-		if body, err := p.replyIn(e); err != nil {
-			return err
-		} else if e.Dest == p.client && !body.isSuspicion() {
-			return p.answer(body, e)
-		}
-		p.early = append(p.early, e)
-		if kept += len(e.Body) + 100; kept > MaxBacklog {
-			return fmt.Errorf("wrote over %d MB of messages before %s_ok", MaxBacklog>>20, r.Type)
-		}
-	}
-	return nil
-}
-
 // ask opens a request, and returns its line.
 func (p *Program) ask(r request) []byte {
 	r.ID = p.open.ID + 1
@@ -131,7 +112,7 @@ func (p *Program) ask(r request) []byte {
 	return envelope{p.client, p.name, body}.line()
 }
 
-// answer closes the open request. Only an acquire may be answered with an error.
+// answer closes the open request. Any but init may be answered with an error.
 func (p *Program) answer(r reply, e envelope) error {
 	id, _ := integer(r.InReplyTo)
 	var cause string
@@ -146,8 +127,8 @@ func (p *Program) answer(r reply, e envelope) error {
 		cause = fmt.Sprintf(`sent %s without "in_reply_to"`, r.Type)
 	case id != p.open.ID:
 		cause = fmt.Sprintf("sent an unasked-for %s, while the open %s has msg_id %d", r.Type, asked, p.open.ID)
-	case r.Type == "error" && asked != "acquire":
-		cause = fmt.Sprintf("answered %s with an error", asked)
+	case r.Type == "error" && asked == "init":
+		cause = "answered init with an error"
 	default:
 		p.open.Type = ""
 		return nil
@@ -178,16 +159,17 @@ func (p *Program) read() (envelope, error) {
 	if errors.Is(p.output.Err(), bufio.ErrTooLong) || len(p.output.Bytes()) > MaxLine {
 		return envelope{}, fmt.Errorf("wrote a line on stdout that is past the limit of %d MB", MaxLine>>20)
 	}
-	return envelope{}, fmt.Errorf("ended early: %s", p.config.Ended())
+	return envelope{}, fmt.Errorf("%w: %s", errEnded, p.config.Ended())
 }
 
 func (p *Program) address(line []byte) (envelope, error) {
 	e, err := parseLine(line)
 	e.Src = cmp.Or(e.Src, p.name)
+	_, isService := p.service(e.Dest)
 	switch _, isNode := p.ids[e.Dest]; {
 	case err != nil:
-	case !isNode && e.Dest != p.client:
-		err = fmt.Errorf("wrote to the unknown dest %.64q, which is neither a node nor its client %s: %s", e.Dest, p.client, excerpt(line))
+	case !isNode && !isService && e.Dest != p.client:
+		err = fmt.Errorf("wrote to the unknown dest %.64q, which is not a node, a service or its client %s: %s", e.Dest, p.client, excerpt(line))
 	case e.Src != p.name:
 		err = fmt.Errorf("gave %.64q as src, but is %s: %s", e.Src, p.name, excerpt(line))
 	}

@@ -3,7 +3,6 @@ package external
 import (
 	"context"
 	"fmt"
-	"log"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -14,9 +13,6 @@ import (
 // A program may go between suspect and trust maxChanges times, plus maxChangesPerSecond for each second of the run.
 const maxChanges, maxChangesPerSecond = 50_000, 1000
 
-// A lock that polls may refuse a thousand times a second.
-const maxRefusalsLogged = 20
-
 // lock serves a port from a running program. All but relay and post run on the loop.
 type lock struct {
 	*Program
@@ -25,17 +21,27 @@ type lock struct {
 	loop     *host.Loop
 	suspects []bool
 	changes  int
-	refusals int
+	errors   int
 	hasHeld  bool
+
+	releaseAgain  *guarded.Timer // set while a release that failed waits to be sent again
+	maybeReleased bool           // an earlier try at the present release may have freed the lock
 }
 
 // Serve makes the program the lock behind port. Call it on the loop that runs c.
 func (p *Program) Serve(c *guarded.Component, port *guarded.Port, loop *host.Loop) {
-	l := &lock{Program: p, c: c, port: port, loop: loop, suspects: make([]bool, len(p.config.Names))}
+	l := &lock{Program: p, c: c, port: port, loop: loop, suspects: make([]bool, len(p.config.Names)), releaseAgain: c.Timer()}
 	c.Async("acquire", func() bool { return port.Asked() && p.open.Type == "" }, l.acquire)
-	c.Async("release", func() bool { return port.Releasing() && p.open.Type == "" }, func() { l.request(request{Type: "release"}) })
+	c.Async("release", l.mustRelease, func() {
+		l.releaseAgain.Stop()
+		l.request(request{Type: "release"})
+	})
 	c.Sync("receive", func(m guarded.Message) bool { return m.Hello == 0 }, func(m guarded.Message) {
-		l.check(l.deliver(p.config.Names[m.From], m.Body))
+		if int(m.From) < len(p.config.Names) {
+			l.check(l.deliver(p.config.Names[m.From], m.Body))
+		} else {
+			l.check(l.hearService(m.Body))
+		}
 	})
 	loop.Go(func(ctx context.Context) {
 		context.AfterFunc(ctx, func() { close(p.stopped) })
@@ -45,7 +51,7 @@ func (p *Program) Serve(c *guarded.Component, port *guarded.Port, loop *host.Loo
 
 func (l *lock) check(err error) {
 	if err != nil {
-		l.c.Fail(programError(err))
+		l.c.Fail(l.blame(err))
 	}
 }
 
@@ -60,6 +66,19 @@ func (l *lock) acquire() {
 	l.request(r)
 }
 
+func (l *lock) mustRelease() bool {
+	return l.port.Releasing() && l.open.Type == "" && (l.releaseAgain.At() == guarded.Never || l.releaseAgain.Due())
+}
+
+// released ends the client's release, or the acquire whose indefinite error called for one.
+func (l *lock) released() {
+	if l.maybeReleased = false; l.port.Asked() {
+		l.port.Fail()
+	} else {
+		l.port.Done()
+	}
+}
+
 // request sends acquire or release once the recorded events are stored, so an exit is stored before the lock is freed.
 func (l *lock) request(r request) {
 	line := l.ask(r)
@@ -70,8 +89,8 @@ func (l *lock) request(r request) {
 	})
 }
 
-func (l *lock) deliver(from string, body []byte) error {
-	if !l.inbox.put(envelope{from, l.name, body}.line()) {
+func (p *Program) deliver(from string, body []byte) error {
+	if !p.inbox.put(envelope{from, p.name, body}.line()) {
 		return errBacklog(from)
 	}
 	return nil
@@ -89,7 +108,7 @@ func (l *lock) relay() {
 	}
 	for l.early = nil; err == nil; {
 		var e envelope
-		if e, err = l.read(); err == nil {
+		if e, err = l.readUntil(nil); err == nil {
 			err = l.post(e)
 		}
 	}
@@ -110,7 +129,11 @@ func (l *lock) post(e envelope) error {
 }
 
 func (l *lock) take(e envelope) bool {
-	switch to := l.ids[e.Dest]; {
+	to, message := l.ids[e.Dest], []byte(e.Body)
+	if s, ok := l.service(e.Dest); ok {
+		to, message = l.config.ServicesPeer, forService(s, e.Body)
+	}
+	switch {
 	case e.Dest == l.client:
 		l.check(l.hear(e))
 	case e.Dest == l.name:
@@ -118,7 +141,7 @@ func (l *lock) take(e envelope) bool {
 	case !l.c.Room(to):
 		return false
 	default:
-		l.c.Mail(to, e.Body)
+		l.c.Mail(to, message)
 	}
 	return true
 }
@@ -135,17 +158,20 @@ func (l *lock) hear(e envelope) error {
 		l.port.Lose()
 		return nil
 	}
+	if l.answersIgnoredTopology(r) {
+		return ErrLateTopology
+	}
+	asked := l.open.Type
 	if err := l.answer(r, e); err != nil {
 		return err
 	}
 	switch fence, fenced := integer(r.Fence); {
+	case r.Type == "error" && asked == "acquire":
+		return l.acquireFailed(r.code(), e.Body)
 	case r.Type == "error":
-		if l.refusals++; l.refusals <= maxRefusalsLogged {
-			log.Printf("chaos: the program refused an acquire: %s", excerpt(e.Body))
-		}
-		l.port.Fail()
+		return l.releaseFailed(r.code(), e.Body)
 	case r.Type == "release_ok":
-		l.port.Done()
+		l.released()
 	case given(r.Fence) && !fenced:
 		return fmt.Errorf("gave a fence that is not an integer of 64 bits: %s", excerpt(r.Fence))
 	default:

@@ -62,7 +62,8 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 	}
 	c.send(toNode{Setup: &setup{
 		Plan: r.trial.Plan, Self: id, Incarnation: incarnation, Group: r.network.group,
-		Peers: r.network.peers[id], Servers: r.servers.addrs(id), Addrs: r.network.addrs, Dir: r.shared,
+		Peers: r.network.peers[id], Servers: r.servers.addrs(id), Services: r.services.addrs[id],
+		Addrs: r.network.addrs, Dir: r.shared,
 	}})
 	r.workers.Go(func() { c.sendCommands(commands) })
 	r.workers.Go(func() { r.readReplies(id, c, replies) })

@@ -29,6 +29,7 @@ type setup struct {
 	Group       uint64
 	Peers       map[history.Node]string // where to dial: the peer, or the proxy before it
 	Servers     []string                // likewise
+	Services    string                  // likewise
 	Addrs       [][]string              // of all listeners, by node, if the system has sockets of its own
 	Dir         string
 }

@@ -21,6 +21,7 @@ type network struct {
 	group     uint64
 	listeners [][]*os.File              // by node
 	addrs     [][]string                // of the listeners, if the system has sockets of its own
+	direct    []string                  // of each node's first listener
 	peers     []map[history.Node]string // where each node dials each peer
 }
 
@@ -37,6 +38,7 @@ func (n *network) open(t *trial.Trial) error {
 			}
 			n.listeners[id], addrs[id] = append(n.listeners[id], file), append(addrs[id], addr)
 		}
+		n.direct = append(n.direct, addrs[id][0])
 	}
 	if t.System.Sockets > 0 {
 		n.addrs = addrs
@@ -48,17 +50,26 @@ func (n *network) open(t *trial.Trial) error {
 		}
 		for _, d := range [2]history.Edge{link, {link[1], link[0]}} {
 			from, to := d[0], d[1]
-			addr := addrs[to][0]
-			if n.proxied {
-				var err error
-				if addr, err = n.proxy.Route(from, to, addr); err != nil {
-					return fmt.Errorf("start the proxy: %w", err)
-				}
+			addr, err := n.route(from, to, n.direct[to])
+			if err != nil {
+				return err
 			}
 			n.peers[from][to] = addr
 		}
 	}
 	return nil
+}
+
+// route returns what from dials to reach to, which listens at addr.
+func (n *network) route(from, to history.Node, addr string) (string, error) {
+	if !n.proxied {
+		return addr, nil
+	}
+	addr, err := n.proxy.Route(from, to, addr)
+	if err != nil {
+		return "", fmt.Errorf("start the proxy: %w", err)
+	}
+	return addr, nil
 }
 
 func (n *network) close() {

@@ -20,6 +20,7 @@ import (
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/system"
+	"github.com/dining-chaos/chaos/impl/external"
 	"github.com/dining-chaos/chaos/impl/host"
 )
 
@@ -56,6 +57,8 @@ func nodeMain() error {
 		err = loop.Err()
 	}
 	switch {
+	case errors.Is(err, external.ErrLateTopology):
+		p.send(fromNode{Input: err.Error() + "; raise --start-timeout, half of which is the wait for that answer"})
 	case errors.Is(err, trial.ErrInput):
 		p.send(fromNode{Input: err.Error()})
 	case member == nil || errors.Is(err, errRecord):
@@ -136,7 +139,7 @@ func (p *process) begin() (*host.Loop, *trial.Member, error) {
 func (p *process) describe(t *trial.Trial, s *setup) (_ *system.Process, links net.Listener, err error) {
 	self := &system.Process{
 		Run: &t.Run, Self: s.Self, Restarted: s.Incarnation != host.First, Dir: s.Dir, Servers: s.Servers,
-		Addrs: s.Addrs, Dial: s.dial, Events: p.events,
+		Services: s.Services, Addrs: s.Addrs, Dial: s.dial, Events: p.events,
 		Await:  func(missing string) { p.send(fromNode{Await: missing}) },
 		AtExit: func(f func()) { p.atExit = append(p.atExit, f) },
 	}

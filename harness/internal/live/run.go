@@ -34,6 +34,7 @@ type run struct {
 	network     network
 	nodes       []*child // nil while down
 	servers     servers
+	services    services
 	events      *os.File
 	store       *counter.Store
 	encoder     *history.Encoder
@@ -86,6 +87,9 @@ func (r *run) play(ctx context.Context, progress func(trial.Progress)) {
 	header.Programs = versions(ctx, r.trial.System.Servers)
 	r.write(r.encoder.AppendHeader(nil, header))
 	r.startServers(ctx)
+	if !r.over {
+		r.fail(r.startServices())
+	}
 	for id := 0; id < len(r.nodes) && !r.over; id++ {
 		r.fail(r.launch(history.Node(id), host.First))
 	}
@@ -195,6 +199,7 @@ func (r *run) tearDown() {
 		}
 	}
 	r.servers.close()
+	r.fail(r.services.close())
 	r.workers.Wait()
 	r.fail(r.network.proxy.Err())
 	r.network.close()

@@ -68,9 +68,10 @@ func (t *Trial) checkProgram() error {
 }
 
 // addServers puts the servers after the nodes, and links each to every node,
-// and to the servers that it names.
+// and to the servers that it names. A user's program also gets Maelstrom's services.
 func (t *Trial) addServers() error {
 	servers, cast := t.System.Servers, &t.Cluster
+	cast.Services = t.System.Name == plan.Exec
 	if len(servers) > MaxServers {
 		return t.Plan.BlameServer(MaxServers, fmt.Errorf("%d servers are past the limit of %d", len(servers), MaxServers))
 	}

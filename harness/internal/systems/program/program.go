@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/impl/external"
+	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
 // System runs a copy of the plan's program at each node.
@@ -36,15 +39,25 @@ func greetProgram(p *system.Process) (func(*system.Node) error, error) {
 	config := external.Config{
 		Self: p.Self, Names: p.Graph.Names, Neighbours: p.Graph.Neighbours(),
 		Suspicions: p.Plan.Suspicions, Patience: p.Plan.Patience, Promise: p.Promise,
+		ServicesAddr: p.Services, ServicesPeer: guarded.Peer(len(p.Graph.Names) + len(p.Servers)),
+		TopologyWait: p.Plan.StartTimeout / 2, // only time tells a program that ignores it from one that is slow
 	}
-	if err := startProgram(p, &config); err != nil {
-		return nil, err
+	// This file spares a restarted node the wait for an answer that its program never gives.
+	ignoresTopology := filepath.Join(p.Dir, fmt.Sprint("ignores-topology-", p.Self))
+	if _, err := os.Stat(ignoresTopology); err == nil {
+		config.TopologyWait = time.Nanosecond
 	}
-	program, err := external.Greet(config, func(answer string) {
-		p.Await(fmt.Sprintf("its program, which must flush each line, had sent no %s", answer))
-	})
+	program, err := startAndGreet(p, config)
+	if errors.Is(err, external.ErrEndedOnTopology) {
+		log.Printf("chaos: %v; starting it again without topology", err)
+		config.SkipTopology = true
+		program, err = startAndGreet(p, config)
+	}
+	if err == nil && program.IgnoredTopology() {
+		err = os.WriteFile(ignoresTopology, nil, 0o600)
+	}
 	return func(n *system.Node) error {
-		c, err := n.Program.Add("program", 0)
+		c, err := n.Program.Add(external.Component, 0)
 		if err == nil {
 			program.Serve(c, n.Port, n.Loop)
 		}
@@ -52,8 +65,24 @@ func greetProgram(p *system.Process) (func(*system.Node) error, error) {
 	}, err
 }
 
+// startAndGreet leaves nothing of a program that ended on topology, so that it can be started again.
+func startAndGreet(p *system.Process, config external.Config) (*external.Program, error) {
+	gone := make(chan struct{})
+	if err := startProgram(p, &config, gone); err != nil {
+		return nil, err
+	}
+	program, err := external.Greet(config, func(answer string) {
+		p.Await(fmt.Sprintf("its program, which must flush each line, had sent no %s", answer))
+	})
+	if errors.Is(err, external.ErrEndedOnTopology) {
+		proc.KillDescendants() // it may only have closed its stdout
+		<-gone
+	}
+	return program, err
+}
+
 // startProgram starts it in the node's process group, so that a pause or a crash takes both.
-func startProgram(p *system.Process, config *external.Config) error {
+func startProgram(p *system.Process, config *external.Config, gone chan<- struct{}) error {
 	cmd, err := proc.Command(p.Plan.Program, p.Plan.Workdir)
 	if err != nil {
 		return trial.Input(err)
@@ -63,30 +92,31 @@ func startProgram(p *system.Process, config *external.Config) error {
 		cmd.Env = append(cmd.Env, trial.Variable(s)+"="+p.Servers[i])
 	}
 	proc.Adopt()
-	log, logErr := proc.NewDrain(os.Stderr)
+	stderr, logErr := proc.NewDrain(os.Stderr)
 	stdout, theirStdout, outErr := os.Pipe()
 	stdin, inErr := cmd.StdinPipe()
 	if err := cmp.Or(logErr, outErr, inErr); err != nil {
 		return err
 	}
-	cmd.Stdout, cmd.Stderr = theirStdout, log.In
+	cmd.Stdout, cmd.Stderr = theirStdout, stderr.In
 	if err := cmd.Start(); errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
 		return trial.Input(fmt.Errorf("%w; a script needs a first line such as #!/usr/bin/env python3, with a Unix line end", err))
 	} else if err != nil {
 		return trial.Input(err)
 	}
-	p.AtExit(log.Wait)
-	config.Stdin, config.Stdout, config.Ended = stdin, stdout, watchProgram(cmd)
-	return errors.Join(theirStdout.Close(), log.In.Close())
+	p.AtExit(stderr.Wait)
+	config.Stdin, config.Stdout, config.Ended = stdin, stdout, watchProgram(cmd, gone)
+	return errors.Join(theirStdout.Close(), stderr.In.Close())
 }
 
-// watchProgram returns what says why the program's output has ended.
-func watchProgram(cmd *exec.Cmd) func() string {
+// watchProgram returns what says why the program's output has ended. It closes gone once it has killed what the program left.
+func watchProgram(cmd *exec.Cmd, gone chan<- struct{}) func() string {
 	exited := make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
 		close(exited)
 		proc.KillDescendants() // one of them might keep its stdout open
+		close(gone)
 	}()
 	return func() string {
 		select {

@@ -1,0 +1,85 @@
+package external
+
+import (
+	"fmt"
+	"log"
+	"slices"
+	"time"
+)
+
+// errorCode is the "code" of an error, as Maelstrom defines them.
+type errorCode int64
+
+const (
+	timeout                errorCode = 0
+	nodeNotFound           errorCode = 1
+	notSupported           errorCode = 10
+	temporarilyUnavailable errorCode = 11
+	malformedRequest       errorCode = 12
+	abort                  errorCode = 14
+	keyDoesNotExist        errorCode = 20
+	keyAlreadyExists       errorCode = 21
+	preconditionFailed     errorCode = 22
+	txnConflict            errorCode = 30
+)
+
+// definite reports whether the request is known to have had no effect.
+func (c errorCode) definite() bool {
+	return slices.Contains([]errorCode{
+		nodeNotFound, notSupported, temporarilyUnavailable, malformedRequest, abort,
+		keyDoesNotExist, keyAlreadyExists, preconditionFailed, txnConflict,
+	}, c)
+}
+
+// code takes an error with no code as definite, and one whose code is no integer as indefinite.
+func (r reply) code() errorCode {
+	if !given(r.Code) {
+		return abort
+	}
+	if code, ok := integer(r.Code); ok {
+		return errorCode(code)
+	}
+	return timeout
+}
+
+// A lock that polls may refuse a thousand times a second.
+const maxErrorsLogged = 20
+
+// releaseAgainAfter keeps a program that refuses at once from spinning.
+const releaseAgainAfter = 5 * time.Millisecond
+
+func (l *lock) logError(asked string, body []byte) {
+	if l.errors++; l.errors <= maxErrorsLogged {
+		log.Printf("chaos: the program answered %s with an error: %s", asked, excerpt(body))
+	}
+}
+
+func (l *lock) acquireFailed(code errorCode, body []byte) error {
+	switch {
+	case code == notSupported:
+		return fmt.Errorf("does not support acquire: %s", excerpt(body))
+	case code.definite():
+		l.port.Fail()
+	default:
+		// The node may hold the lock. The client waits on, and hears of the failure once a release has been answered.
+		l.hasHeld = true
+		l.request(request{Type: "release"})
+	}
+	l.logError("acquire", body)
+	return nil
+}
+
+// releaseFailed leaves the client's release open while it tries again, so that one which never succeeds fails health.
+func (l *lock) releaseFailed(code errorCode, body []byte) error {
+	switch {
+	case l.port.Asked(), l.maybeReleased && (code == keyDoesNotExist || code == preconditionFailed):
+		l.released() // there may have been nothing to release
+	case code == temporarilyUnavailable, !code.definite():
+		l.maybeReleased = l.maybeReleased || !code.definite()
+		l.releaseAgain.After(releaseAgainAfter)
+	default:
+		return fmt.Errorf("answered release with an error: %s", excerpt(body))
+	}
+	l.logError("release", body)
+	return nil
+}
