@@ -102,6 +102,9 @@ func describe(p plan.Plan) string {
 	if p.Program != nil {
 		system = shellescape.QuoteCommand(p.Program)
 	}
+	if p.Wrap {
+		system += " COMMAND"
+	}
 	if p.Mutant != "" {
 		system += " with " + p.Mutant
 	}

@@ -27,6 +27,8 @@ type Plan struct {
 	Workdir    string
 	Servers    []Server
 	Suspicions bool
+	// Wrap says that Program runs another command under a lock, as flock does.
+	Wrap bool
 
 	Counter, Fencing bool
 

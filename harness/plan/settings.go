@@ -31,6 +31,7 @@ const (
 
 var settings = []Setting{
 	{"system", "NAME", "what is tested (default dining, or exec if a program follows --)", false, func(p *Plan) value { return word{&p.System} }},
+	{"wrap", "", "the program runs another command under a lock, as flock FILE does; chaos appends that command", false, func(p *Plan) value { return wrap{toggle{&p.Wrap}, p} }},
 	{"mutant", "NAME", "plant a named bug", false, func(p *Plan) value { return orNone{word{&p.Mutant}} }},
 	{"lower", "NAME", "the Lower strategy, as in decrement:10 (default below-min)", false, func(p *Plan) value { return word{&p.Lower} }},
 	{"detector", "NAME", "the failure detector, as in fixed:100ms (default adaptive)", false, func(p *Plan) value { return word{&p.Detector} }},
@@ -106,15 +107,20 @@ func (p Plan) Get(name string) string {
 }
 
 // Blame puts before err where the setting came from: its line, or its flag.
+// An error that already blames a setting is left as it is.
 func (p Plan) Blame(name string, err error) error {
-	if err == nil {
-		return nil
+	if _, done := errors.AsType[blamed](err); done || err == nil {
+		return err
 	}
 	if line, ok := p.lines[name]; ok {
-		return fmt.Errorf("plan line %d: %s: %w", line, name, err)
+		return blamed{fmt.Errorf("plan line %d: %s: %w", line, name, err)}
 	}
-	return fmt.Errorf("--%s: %w", name, err)
+	return blamed{fmt.Errorf("--%s: %w", name, err)}
 }
+
+type blamed struct{ error }
+
+func (b blamed) Unwrap() error { return b.error }
 
 // BlameFault is Blame for the fault at that place in the schedule.
 func (p Plan) BlameFault(index int, err error) error {

@@ -62,3 +62,11 @@ func signalAll(pids []int, sig syscall.Signal) {
 		_ = syscall.Kill(pid, sig)
 	}
 }
+
+// ReapOrphans clears away the children from [Adopt] that have ended. Call it only
+// while nothing else waits for a child, since it would take that one too.
+func ReapOrphans() {
+	for pid := 1; pid > 0; {
+		pid, _ = syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+	}
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/harness/internal/systems/wrap"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/harness/system"
@@ -28,6 +29,9 @@ func System() system.System {
 		Mesh: true, Fences: true, PlanServers: true,
 		Keeps: []history.PromiseKind{history.Semaphore, history.RW, history.Leader}, Deadlines: true,
 		Configure: func(s *system.System, _ string, p plan.Plan) error {
+			if p.Wrap {
+				return wrap.Configure(s, p)
+			}
 			s.Suspicions = p.Suspicions
 			return nil
 		},

@@ -1,0 +1,143 @@
+package wrap
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+
+	"github.com/dining-chaos/chaos/harness/internal/proc"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/system"
+)
+
+// lock is one node's handle on the wrapper's lock.
+type lock struct {
+	node   *system.Process
+	script string // the path of this node's copy
+	log    *proc.Drain
+	calls  int
+
+	// These belong to the latest acquire.
+	wrapper *exec.Cmd
+	command *command
+	exited  chan struct{} // the wrapper has ended
+	stopped chan struct{} // the command has stopped
+}
+
+// ownDir is the part of the shared folder that is not the wrapper's.
+func ownDir(p *system.Process) string { return filepath.Join(p.Dir, ".chaos") }
+
+func open(p *system.Process) (system.Lock, error) {
+	l := &lock{node: p}
+	if err := l.writeScript(); err != nil {
+		return system.Lock{}, err
+	}
+	// A command whose wrapper has died stays a descendant, which pauses and kills reach.
+	proc.Adopt()
+	p.AtExit(l.closeLog)
+	err := l.openLog()
+	// A restarted node must get hungry even if the lock is out of reach.
+	if err == nil && p.Self == 0 && !p.Restarted {
+		err = l.tryAlone()
+	}
+	release := func(context.Context) error { return l.release() }
+	return system.Lock{
+		Acquire: func(context.Context) error { return l.acquire(exclusive) }, Release: release,
+		AcquireShared: func(context.Context) error { return l.acquire(shared) }, ReleaseShared: release,
+		Lost: func() <-chan struct{} { return l.stopped },
+	}, err
+}
+
+func (l *lock) writeScript() error {
+	// The wrapper may run in another folder.
+	own, err := filepath.Abs(ownDir(l.node))
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(own, 0o700); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(own, "")
+	if err != nil {
+		return err
+	}
+	l.script = filepath.Join(dir, "command")
+	return os.WriteFile(l.script, []byte(script), 0o700)
+}
+
+func (l *lock) openLog() (err error) {
+	l.log, err = proc.NewDrain(os.Stderr)
+	return err
+}
+
+func (l *lock) closeLog() {
+	if l.log != nil {
+		_ = l.log.In.Close()
+		l.log.Wait()
+	}
+}
+
+// acquire returns nil once the wrapper has started the command.
+func (l *lock) acquire(m mode) error {
+	l.calls++
+	c, err := newCommand(l.script, l.script+strconv.Itoa(l.calls))
+	if err != nil {
+		return err
+	}
+	wrapper, err := l.startWrapper(append(fill(l.node, m), c.path))
+	if err != nil {
+		c.close()
+		return trial.Input(err)
+	}
+	exited, stopped := make(chan struct{}), make(chan struct{})
+	l.wrapper, l.command, l.exited, l.stopped = wrapper, c, exited, stopped
+	go func() {
+		_ = wrapper.Wait()
+		c.stopWaiting()
+		close(exited)
+	}()
+	if !c.awaitStart() {
+		l.finish()
+		return fmt.Errorf("%s ended without running its command: %v", l.name(), wrapper.ProcessState)
+	}
+	go func() {
+		c.awaitStop()
+		close(stopped)
+	}()
+	return nil
+}
+
+func (l *lock) startWrapper(words []string) (*exec.Cmd, error) {
+	p := l.node
+	cmd, err := proc.Command(words, p.Plan.Workdir)
+	if err != nil {
+		return nil, err
+	}
+	cmd.Env = cmd.Environ()
+	for i, s := range p.Plan.Servers {
+		cmd.Env = append(cmd.Env, trial.Variable(s)+"="+p.Servers[i])
+	}
+	cmd.Stdout, cmd.Stderr = l.log.In, l.log.In
+	return cmd, cmd.Start()
+}
+
+// release returns once the command and the wrapper have both ended.
+func (l *lock) release() error {
+	l.command.tellToExit()
+	<-l.stopped
+	if l.finish(); !l.wrapper.ProcessState.Success() {
+		return fmt.Errorf("%s ended with %v", l.name(), l.wrapper.ProcessState)
+	}
+	return nil
+}
+
+func (l *lock) finish() {
+	<-l.exited
+	l.command.close()
+	proc.ReapOrphans()
+}
+
+func (l *lock) name() string { return filepath.Base(l.node.Plan.Program[0]) }
