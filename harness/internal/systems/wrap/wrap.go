@@ -15,21 +15,17 @@ func Configure(s *system.System, p plan.Plan) error {
 	if len(p.Program) == 0 {
 		return p.Blame("wrap", errors.New("it needs a command, as in: chaos run --wrap -- flock FILE"))
 	}
-	// The client is added by connect, since it depends on what the node finds as it starts.
-	s.Connect, s.Validate, s.Promise = connect, validate, system.Promise{Checks: system.Mutex().Checks}
+	var node *system.Process // each node configures a copy of its own
+	s.Connect = func(p *system.Process) (func(*system.Node) error, error) {
+		node = p
+		return system.OfLock(plan.Exec, open).Connect(p)
+	}
+	s.Promise = system.Mutex()
+	s.Promise.Client = func(n *system.Node) error { return addClient(n, timeToAcquire(node)) }
+	s.Validate = validate
 	// Wrappers send each other nothing, so a network fault can only hit the way to a server.
 	s.Mesh, s.Targets.NoNetwork = false, len(p.Servers) == 0
 	return nil
-}
-
-func connect(p *system.Process) (func(*system.Node) error, error) {
-	build, err := system.OfLock(plan.Exec, open).Connect(p)
-	return func(n *system.Node) error {
-		if err := build(n); err != nil {
-			return err
-		}
-		return addClient(n, timeToAcquire(p))
-	}, err
 }
 
 func validate(r *system.Run) error {
