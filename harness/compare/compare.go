@@ -181,7 +181,7 @@ func (c *Comparison) keepOwn(p plan.Plan) plan.Plan {
 		})
 	}
 	if onlyOthers(func(s system.System) bool { return s.Name == plan.Exec }) {
-		p.Program, p.Workdir, p.Suspicions = nil, "", false
+		p.Program, p.Workdir, p.Suspicions, p.Wrap = nil, "", false, false
 	}
 	if onlyOthers(func(s system.System) bool { return s.PlanServers }) {
 		p.Servers = nil

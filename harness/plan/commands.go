@@ -36,22 +36,6 @@ func (p *Plan) SetProgram(words []string) {
 	p.forgetLine("program")
 }
 
-// wrap is a switch that, like a program, implies the system exec.
-type wrap struct {
-	toggle
-	plan *Plan
-}
-
-func (v wrap) set(text string) error {
-	if err := v.toggle.set(text); err != nil || !v.plan.Wrap {
-		return err
-	}
-	if v.plan.System = cmp.Or(v.plan.System, Exec); !strings.EqualFold(v.plan.System, Exec) {
-		return fmt.Errorf("it is for a command after --, but the system is %.64s", v.plan.System)
-	}
-	return nil
-}
-
 // BlameProgram is Blame for the program, which no flag gives.
 func (p Plan) BlameProgram(err error) error { return p.blameLine("program", err) }
 

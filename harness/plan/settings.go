@@ -31,7 +31,7 @@ const (
 
 var settings = []Setting{
 	{"system", "NAME", "what is tested (default dining, or exec if a program follows --)", false, func(p *Plan) value { return word{&p.System} }},
-	{"wrap", "", "the program runs another command under a lock, as flock FILE does; chaos appends that command", false, func(p *Plan) value { return wrap{toggle{&p.Wrap}, p} }},
+	{"wrap", "", "the program runs another command under a lock, as flock FILE does; chaos appends that command", false, func(p *Plan) value { return toggle{&p.Wrap} }},
 	{"mutant", "NAME", "plant a named bug", false, func(p *Plan) value { return orNone{word{&p.Mutant}} }},
 	{"lower", "NAME", "the Lower strategy, as in decrement:10 (default below-min)", false, func(p *Plan) value { return word{&p.Lower} }},
 	{"detector", "NAME", "the failure detector, as in fixed:100ms (default adaptive)", false, func(p *Plan) value { return word{&p.Detector} }},

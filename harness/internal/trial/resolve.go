@@ -39,6 +39,9 @@ func New(p plan.Plan) (*Trial, error) {
 
 func (t *Trial) pickSystem() error {
 	p := &t.Plan
+	if p.Wrap {
+		p.System = cmp.Or(p.System, plan.Exec)
+	}
 	s, param, err := names.Pick("system", cmp.Or(p.System, "dining"), system.All())
 	if err != nil {
 		return p.Blame("system", err)

@@ -57,6 +57,8 @@ func (t *Trial) checkProgram() error {
 	case isExec:
 		_, err := proc.Command(p.Program, p.Workdir)
 		return p.BlameProgram(err)
+	case p.Wrap:
+		return p.Blame("wrap", fmt.Errorf("it is for a command after --, but the system is %s", t.System.Name))
 	case p.Program != nil:
 		return p.Blame("system", fmt.Errorf("%s would not run the program %q; only exec does", t.System.Name, p.Program[0]))
 	case len(p.Servers) > 0 && !t.System.PlanServers:
