@@ -61,7 +61,7 @@ func TestALockThatIsLostWithNoCauseIsNoPass(t *testing.T) {
 		{underLease, loses("a", 1) + loses("b", 2) + theEnd, Pass, ""},
 	})
 	for fault, want := range map[string]Status{
-		`nodes=["a"] links=[["a","redis"],["a","b"]]`: Unknown, `nodes=["a"] links=[["b","redis"]]`: Pass, `nodes=["redis"]`: Pass,
+		`nodes=["a"] links=[["a","redis"],["a","b"]]`: Fail, `nodes=["a"]; 54 stall ns=9000000`: Unknown, `nodes=["c"]`: Pass, `nodes=["a"] links=[["b","redis"]]`: Pass, `nodes=["redis"]`: Pass,
 	} {
 		events := aHolds + `10 fault id=1 kind="partition" ` + fault + "; 50 heal id=1; " + aLoses(25) + "30 b hungry; 30 b eat; 55 b lost; 55 b exit; " + theEnd
 		if got := Judge(script(t, underLease+`,"checks":["exclusion","servers"]`, events), Options{}).Checks["exclusion"]; got.Status != want {

@@ -92,8 +92,8 @@ func whyNotExcused(t *check.Run, o timeline.Overlap) string {
 	return "which a lease excuses only if one of them was paused and then said `lost`"
 }
 
-// lostToAnother is unknown if a holder lost a lock on a server just after another node's fault, though none touched itself.
-// That is the trace of a late release that freed somebody else's lock, in a run in which no third node happened to take it.
+// lostToAnother fails if a holder lost a lock on a server just after the last holder came back from a fault, though none touched
+// itself. That is the trace of a late release that freed somebody else's lock, where the holder noticed before a third node took it.
 func lostToAnother(t *check.Run) check.Check {
 	if t.History.Exclusion != history.Lease || !slices.Contains(t.History.Checks, "servers") {
 		return check.Check{}
@@ -106,16 +106,25 @@ func lostToAnother(t *check.Run) check.Check {
 			}
 			before := timeline.Between(min(m.From, m.To-lease), m.To)
 			near := lists.Filter(t.Faults, func(f timeline.Fault) bool { return f.Overlaps(before) })
-			healed := slices.IndexFunc(near, func(f timeline.Fault) bool { return f.To <= m.To && m.To <= f.To+lease })
+			healed := slices.IndexFunc(near, func(f timeline.Fault) bool { return f.To <= m.To && m.To <= f.To+lease && costTheLock(t, f) })
 			if healed < 0 || slices.ContainsFunc(near, func(f timeline.Fault) bool { return touches(t, f, history.Node(n)) }) {
 				continue
 			}
-			c := check.Unknown("%s lost the lock at %s, though no fault touched it or a server; the %s of another node had ended just before, so that node's release may have freed a lock that was not its own",
-				t.Name(history.Node(n)), check.Instant(m.To), check.Quote(near[healed].Kind))
+			c := check.Fail("%s lost the lock at %s, though no fault touched it or a server; %s, which held it before, had just come back from a %s, and its late release seems to have freed a lock that was not its own",
+				t.Name(history.Node(n)), check.Instant(m.To), check.Quote(near[healed].Nodes[0]), check.Quote(near[healed].Kind))
+			if slices.ContainsFunc(t.Stalls, func(s timeline.Stall) bool { return s.Cause != history.HostBusy && s.Overlaps(before) }) {
+				c.Status = check.Undecided // a renewal may only have timed out
+			}
 			return t.Place(c, m.Span, check.Happened(m.To, history.Node(n), history.Lost))
 		}
 	}
 	return check.Check{}
+}
+
+// costTheLock reports whether the target of a fault held the lock during it, and lost it.
+func costTheLock(t *check.Run, f timeline.Fault) bool {
+	target := slices.IndexFunc(t.History.Nodes, func(name string) bool { return len(f.Nodes) > 0 && name == f.Nodes[0] })
+	return target >= 0 && slices.ContainsFunc(t.Lanes[target].Meals, func(m timeline.Meal) bool { return m.Lost && m.Overlaps(f.Span) })
 }
 
 // touches reports whether a fault hit node n, a server, or a link from a server to either.
