@@ -46,15 +46,18 @@ func TestEachPromiseHasASoundExampleAndABrokenOne(t *testing.T) {
 		{calm + "--workload deadline", "redis_lock.py", exitPass, `gave up +\d+ acquires`},
 		{calm + "--workload deadline", "redis_lock.py leaks", exitFail, "crossed its deadline"},
 	} {
+		if testing.Short() && c.code != exitPass { // the sound examples take the harness through the same code
+			continue
+		}
 		tests[c.program+" "+c.flags] = func(t *testing.T) { onRedis(t, c.flags, c.program).want(c.code, c.want) }
 	}
-	sideBySide(t, 5, tests)
+	sideBySide(t, 8, tests)
 }
 
 func TestTheServicesKeepTheirPromises(t *testing.T) {
 	t.Parallel()
 	const lease = "exclusion: lease; patience: 4s; "
-	sideBySide(t, 3, map[string]func(*testing.T){
+	sideBySide(t, 5, map[string]func(*testing.T){
 		"etcd's election": func(t *testing.T) {
 			runService(t, "etcd", "promise: leader; duration: 2s; patience: 5s; nemesis: crash").want(exitPass, `2 terms`)
 		},

@@ -84,7 +84,11 @@ func TestRealServices(t *testing.T) {
 }
 
 // Not in parallel: the members' heartbeats pass through the harness, and etcd serves nobody if that is short of CPU.
-func TestEtcdsMembersAreCutApartAndOneIsWiped(t *testing.T) {
+func TestEtcdsMembers(t *testing.T) {
+	sideBySide(t, 2, map[string]func(*testing.T){"are cut apart, and one is wiped": cutApartAndWiped, "serve while one is cut off": serveWithoutOne})
+}
+
+func cutApartAndWiped(t *testing.T) {
 	r := runService(t, "etcd", "topology: ring; duration: 4s; patience: 6s; faults: ["+
 		"{kind: partition, target: etcd1, at: 100ms, for: 3s}, {kind: restart, target: etcd2, at: 3500ms, for: 100ms, wipe: true}]").want(exitPass)
 	_, serving, _ := strings.Cut(r.file("logs/server-etcd1.log"), "ready to serve client requests")
@@ -96,8 +100,7 @@ func TestEtcdsMembersAreCutApartAndOneIsWiped(t *testing.T) {
 	}
 }
 
-// Not in parallel, for the same reason.
-func TestEtcdServesWhileOneMemberIsCutOff(t *testing.T) {
+func serveWithoutOne(t *testing.T) {
 	r := runService(t, "etcd", "duration: 9s; patience: 3s; faults: [{kind: partition, target: etcd1, at: 500ms, for: 8s}]").want(exitPass)
 	h, _, err := history.Read(strings.NewReader(r.file("history.jsonl")))
 	if err != nil {
