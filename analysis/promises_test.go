@@ -70,6 +70,17 @@ func TestALockThatIsLostWithNoCauseIsNoPass(t *testing.T) {
 	}
 }
 
+func TestALockThatExpiresNeedsAFaultThatOutlastsIt(t *testing.T) {
+	run := func(heal, next string) string {
+		return `1 fault id=1 kind="pause" nodes=["a"]; ` + heal + " heal id=1; 3000 a hungry; 3000 a eat; 3001 b hungry; 3002 a crash; " + next + " b eat; 6000 drain; 6000 end"
+	}
+	runCases(t, "exclusion", []verdictCase{
+		{oneLock, run("900", "5002"), Unknown, "outlived its crashed holder by 2s"},
+		{oneLock, run("2900", "5002"), Pass, ""},
+		{oneLock, run("100", "3300"), Pass, ""},
+	})
+}
+
 func TestTheRowsOfALease(t *testing.T) {
 	events := aHolds + aPause + eats("b", 30, 35) + aLoses(51) + "60 b hungry; 60 b eat; 70 b lost; 70 b exit; " + eats("c", 77, 78) + theEnd
 	var text string
@@ -91,6 +102,9 @@ func TestASemaphore(t *testing.T) {
 		{oneLock + twoPermits, eats("a", 1, 2) + eats("b", 2, 3), Unknown, "never 2 holders at once"},
 		{underLease + twoPermits, aHolds + aPause + eats("b", 30, 40) + eats("c", 31, 39) + aLoses(51) + theEnd, Pass, "1 overlap"},
 		{underLease + twoPermits, aHolds + aPause + eats("b", 30, 40) + aLoses(51) + theEnd, Unknown, "never 2"},
+		{oneLock + twoPermits + asking, two + eats("c", 250, 251) + theEnd, Unknown, "never 2 holders at once after 2ms: permits may have leaked"},
+		{oneLock + twoPermits + asking, two + eats("c", 250, 260) + eats("a", 251, 252) + theEnd, Pass, ""},
+		{oneLock + twoPermits + asking, two + "20 a crash; 20 b crash; " + theEnd, Pass, ""},
 		{strict + twoPermits, two, Unknown, "an edge between every two"},
 	})
 }

@@ -63,9 +63,8 @@ type Cluster struct {
 	Leased bool           // a holder that falls silent keeps the lock for a lease, so a fault must hit a holder to test it
 	// Kept says that a holder never lets go, so a fault that is aimed at an eater must take whichever node eats.
 	Kept bool
-	// Handover, if above zero, has a second node take the lock during a fault of its holder, and keep it this long after
-	// the heal. Only then does it show whether the first holder's late release frees a lock that is no longer its own.
-	Handover time.Duration
+	// Lease is above zero if the run is judged by a lease. Faults then bring about the cases in which a lease is broken.
+	Lease time.Duration
 	// Services says that each node also has a link to [Cluster.ServicesEnd], which suffers the network faults of that node.
 	Services bool
 }

@@ -45,10 +45,6 @@ type Diners interface {
 	Leader() history.Node
 }
 
-// writers are [Diners] that can be told to hold the lock as a writer at the next Hold. A reader
-// that took over from a reader would only keep out the writers that could show an overlap.
-type writers interface{ Write(n history.Node) }
-
 // Injector injects the faults of a schedule, and heals them. Live and simulated runs share it, so a fault means
 // the same in both.
 type Injector struct {
@@ -129,73 +125,6 @@ func (in *Injector) Active() (list []string) {
 	return list
 }
 
-// begin injects f now or, if it targets an eater, once its victim eats or f can wait no longer.
-func (in *Injector) begin(f *activeFault) {
-	victims := in.victims(f)
-	f.noHolder = in.cluster.Leased && f.target() == Eater
-	if f.target() != Eater || len(victims) == 0 || in.busy(victims[0]) {
-		in.injectFirst(f, victims)
-		return
-	}
-	victim, asked := victims[0], victims[:1]
-	if in.cluster.Kept {
-		asked = slices.DeleteFunc(victims, in.busy)
-	}
-	in.runtime.At(f.latest(in.duration), func() {
-		switch {
-		case f.injected:
-		case in.members[victim].waiting == f:
-			in.injectAtEater(f, victim)
-		default: // another fault killed it first
-			in.unhold(f, history.Nobody)
-			in.injectFirst(f, in.victims(f))
-		}
-	})
-	for _, n := range asked {
-		in.hold(f, n)
-	}
-}
-
-func (in *Injector) hold(f *activeFault, n history.Node) {
-	in.members[n].waiting, f.held = f, append(f.held, n)
-	in.diners.Hold(n)
-}
-
-// unhold lets the meals end that f is waiting for or keeping open, except that of one node.
-func (in *Injector) unhold(f *activeFault, except history.Node) {
-	for _, n := range f.held {
-		if m := &in.members[n]; m.waiting == f && n != except {
-			m.waiting = nil
-			in.diners.Unhold(n)
-		}
-	}
-}
-
-// injectAtEater injects f at the node that it was waiting for, and lets that node's meal end when f is over.
-func (in *Injector) injectAtEater(f *activeFault, victim history.Node) {
-	in.unhold(f, victim)
-	if !in.injectFirst(f, []history.Node{victim}) {
-		in.unhold(f, history.Nobody)
-		return
-	}
-	successor := history.Nobody
-	if in.cluster.Handover > 0 && !in.cluster.Kept && f.kind().lasts == always {
-		if free := slices.DeleteFunc(in.victims(f), in.busy); len(free) > 0 {
-			successor = free[0]
-			if w, ok := in.diners.(writers); ok {
-				w.Write(successor)
-			}
-			in.hold(f, successor)
-			in.after(f.For+in.cluster.Handover, func() { in.unhold(f, victim) })
-		}
-	}
-	keep := f.For + f.kind().holdAfter
-	if in.cluster.Leased && f.Is(Partition) { // a holder that never renews is silent, so let its release run into the cut
-		keep -= min(f.For/20, 100*time.Millisecond)
-	}
-	in.after(keep, func() { in.unhold(f, successor) })
-}
-
 // injectFirst injects f at the first of victims on which it has an effect, and reports whether there was one.
 func (in *Injector) injectFirst(f *activeFault, victims []history.Node) bool {
 	f.injected = true
@@ -221,10 +150,15 @@ func (in *Injector) victims(f *activeFault) []history.Node {
 	if leader := in.diners.Leader(); target == Leader && leader != history.Nobody && !in.Down(leader) {
 		return []history.Node{leader}
 	}
+	return in.drawVictims(f, target == AnyServer)
+}
+
+// drawVictims lists the live servers, or else the live nodes, in a drawn order. Those that another fault has come last.
+func (in *Injector) drawVictims(f *activeFault, servers bool) []history.Node {
 	var free, busy []history.Node
 	for _, i := range f.rand.Perm(len(in.members)) {
 		switch n := history.Node(i); {
-		case in.Down(n) || in.cluster.isServer(n) != (target == AnyServer):
+		case in.Down(n) || in.cluster.isServer(n) != servers:
 		case in.busy(n):
 			busy = append(busy, n)
 		default:

@@ -55,8 +55,8 @@ var kinds = []kind{
 	{
 		Entry:  names.Entry{Name: string(Restart), Param: "TARGET", About: "SIGKILL, and later a new process that remembers nothing"},
 		target: Eater, lasts: maybe, inject: (*Injector).restart,
-		draw: func(f *Fault, nth int, _ Cluster, r *rand.Rand) {
-			if nth%2 == 1 { // back before anyone suspects it
+		draw: func(f *Fault, nth int, cluster Cluster, r *rand.Rand) {
+			if (nth%2 == 1) != cluster.leasedServer(f.Target) { // back before anyone suspects it, or before the holder's lease runs out
 				f.For = min(f.For, between(r, time.Millisecond, usualTimeout/2))
 			}
 		},

@@ -36,7 +36,8 @@ type Client struct {
 	meals int
 	hold  func() // if set, the meal does not end, and hold is called when it begins; see Hold
 
-	write           bool // see Write
+	write           bool          // see Write
+	restUntil       time.Duration // see Rest
 	pauses          *pauseWatch
 	asked, deadline time.Duration // of the present request; deadline is 0 if it has none
 	lastWait        time.Duration
@@ -74,6 +75,13 @@ func (cl *Client) Unhold() { cl.hold, cl.write = nil, false }
 // Write makes the client ask only as a writer until Unhold. Hold then keeps no meal open that it began as a reader.
 func (cl *Client) Write() { cl.write = true }
 
+// Rest makes the client begin no round before that time, unless it is told to Hold.
+func (cl *Client) Rest(until time.Duration) {
+	if cl.restUntil = until; cl.phase == thinking {
+		cl.timer.Set(max(cl.due, until))
+	}
+}
+
 func (cl *Client) keeping() bool { return cl.hold != nil && (!cl.write || !cl.port.Request.Shared) }
 
 // Drain makes the client finish the round that it is in, and begin no other. It calls progress at each step of
@@ -106,7 +114,7 @@ func (cl *Client) think() {
 		cl.due = cl.c.Now()
 	}
 	cl.phase, cl.due = thinking, cl.load.next(cl.c.Self(), cl.due, cl.rand)
-	cl.timer.Set(cl.due)
+	cl.timer.Set(max(cl.due, cl.restUntil))
 }
 
 func (cl *Client) getHungry() {
@@ -162,6 +170,9 @@ func (cl *Client) lose() {
 		cl.c.Record(history.Event{Kind: history.Lost})
 		cl.lost, cl.hold, cl.write = true, nil, false
 		cl.timer.After(0)
+		if !cl.load.keeps { // after a pause, leave another node the time to take the lock, which the release must not free
+			cl.timer.Set(max(cl.c.Now(), cl.pauses.keepUntil()-cl.load.lease/4))
+		}
 	}
 }
 

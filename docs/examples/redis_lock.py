@@ -1,4 +1,4 @@
-"""A mutex, or a leader's lock, on Redis. An argument plants a bug: works-on, deletes-blindly or leaks."""
+"""A mutex, or a leader's lock, on Redis. An argument plants a bug: works-on, retakes, deletes-blindly or leaks."""
 import sys
 import time
 
@@ -25,6 +25,12 @@ class WorksOn(Careful):
         return True
 
 
+class Retakes(Careful):
+    """Takes an expired lock again, as if nobody could have held it meanwhile."""
+
+    renew = "redis.call('set', 'lock', token, 'NX') " + Careful.renew
+
+
 class DeletesBlindly(Careful):
     """Frees the lock even if that is somebody else's by now."""
 
@@ -43,5 +49,5 @@ class Leaks(Careful):
         return time.monotonic() <= deadline
 
 
-LOCKS = {"careful": Careful, "works-on": WorksOn, "deletes-blindly": DeletesBlindly, "leaks": Leaks}
+LOCKS = {"careful": Careful, "works-on": WorksOn, "retakes": Retakes, "deletes-blindly": DeletesBlindly, "leaks": Leaks}
 run(LOCKS[sys.argv[1] if len(sys.argv) > 1 else "careful"]())

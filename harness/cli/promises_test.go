@@ -33,6 +33,7 @@ func TestEachPromiseHasASoundExampleAndABrokenOne(t *testing.T) {
 		{paused, "redis_lock.py", exitPass, `excused +\d+ overlaps? with a holder that was paused`},
 		{cutOff, "redis_lock.py works-on", exitFail, "only if one of them was paused"},
 		{paused, "redis_lock.py works-on", exitFail, "did not say `lost`"},
+		{paused, "redis_lock.py retakes", exitFail, "did not say `lost`"},
 		{paused, "redis_lock.py deletes-blindly", exitFail, "ate together|not its own"},
 		{calm + "--promise semaphore:3", "redis_semaphore.py 3", exitPass, "3 holders at once"},
 		{calm + "--promise semaphore:3", "redis_semaphore.py 4", exitFail, "held a semaphore of 3 permits together"},
@@ -66,6 +67,9 @@ func TestTheServicesKeepTheirPromises(t *testing.T) {
 		},
 		"redis's holder stops when it wakes": func(t *testing.T) {
 			runService(t, "redis", lease+"nemesis: pause").want(exitPass, `excused +\d+ overlap`)
+		},
+		"redis forgets a holder in a wipe": func(t *testing.T) {
+			runService(t, "redis", lease+"nemesis: restart:server; wipe: true; duration: 2s").want(exitFail, twoHolders)
 		},
 		"postgres's shared locks": func(t *testing.T) {
 			runService(t, "postgres", "promise: rw; duration: 1s; patience: 3s").want(exitPass, `readers shared`)

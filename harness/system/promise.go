@@ -1,6 +1,8 @@
 package system
 
 import (
+	"time"
+
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/workloads"
 )
@@ -32,7 +34,7 @@ func addMutexClient(n *Node) error {
 	c, err := n.Program.Add("client", 0)
 	if err == nil {
 		client := workloads.NewClient(c, n.Port, n.Load, n.Sent)
-		n.Client = Client{Hold: client.Hold, Unhold: client.Unhold, Write: client.Write, Drain: client.Drain, Meals: client.Meals}
+		n.Client = Client{Hold: client.Hold, Unhold: client.Unhold, Write: client.Write, Rest: client.Rest, Drain: client.Drain, Meals: client.Meals}
 	}
 	return err
 }
@@ -52,6 +54,8 @@ type Client struct {
 	Unhold func()
 	// Write, before Hold, has the client take the lock as a writer, and keep no hold as a reader.
 	Write func()
+	// Rest keeps the client from asking until that time, unless it is told to Hold.
+	Rest func(until time.Duration)
 	// Drain finishes the acquire, hold and release that are under way, and begins no
 	// others. It calls progress as each finishes, and with done once none is left.
 	Drain func(progress func(done bool))

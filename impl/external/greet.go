@@ -74,6 +74,9 @@ func (p *Program) call(r request, giveUp <-chan time.Time) error {
 	p.inbox.put(p.ask(r))
 	for kept := 0; ; {
 		e, err := p.readUntil(giveUp)
+		if r.Type == "init" && errors.Is(err, errEnded) {
+			return fmt.Errorf("sent no init_ok, but %w (a command that runs another under a lock needs --wrap)", err)
+		}
 		if err != nil {
 			return fmt.Errorf("sent no %s_ok, but %w", r.Type, err)
 		}

@@ -65,6 +65,8 @@ func FaultEffects(t *check.Run) []FaultEffect {
 			if f.doing[e.Node] = rest; e.Has(history.Pending) {
 				f.doing[e.Node] = "releasing"
 			}
+		case history.Lost:
+			f.doing[e.Node] = "releasing"
 		case history.Use: // an HTTP consumer records its meal only afterwards
 			if e.Aux >= 0 && e.Aux < int64(len(f.doing)) && f.doing[e.Aux] == "waiting" {
 				f.doing[e.Aux] = "holding"

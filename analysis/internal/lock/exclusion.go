@@ -16,7 +16,7 @@ import (
 
 // Exclusion checks that nodes held the lock together only as its promise allows, or when a suspicion or a fault explains it.
 func Exclusion(t *check.Run) check.Check {
-	c := check.First(notOneLock(t), unexplainedOverlap(t), untriedPromise(t), alwaysLost(t), lostToAnother(t), keptApart(t))
+	c := check.First(notOneLock(t), unexplainedOverlap(t), untriedPromise(t), alwaysLost(t), lostToAnother(t), untriedLease(t), keptApart(t))
 	c.Rows = leaseRows(t)
 	return c
 }
@@ -49,12 +49,19 @@ func untriedPromise(t *check.Run) check.Check {
 		return check.Unknown("no two neighbours both ate, so nothing was kept apart")
 	case promise.Is(history.Semaphore) && t.MostHolders < promise.Permits:
 		return check.Unknown("there were never %d holders at once, and at most %d: the lock has fewer permits than promised, or too few nodes asked together", promise.Permits, t.MostHolders)
+	case promise.Is(history.Semaphore) && t.History.Asking && t.LongEnough() && t.LastFull < t.LoadEnd-t.History.Patience && survivors(t) >= promise.Permits:
+		return t.Place(check.Unknown("there were never %d holders at once after %s: permits may have leaked at a crash or a deadline, or too few nodes asked together",
+			promise.Permits, check.Instant(t.LastFull)), timeline.Between(t.LastFull, t.LoadEnd))
 	case promise.Is(history.RW) && t.MostHolders < 2:
 		return check.Unknown("no two readers ever shared the lock; does it look at the acquire's mode?")
 	case promise.Is(history.RW) && !slices.ContainsFunc(t.Lanes, wrote):
 		return check.Unknown("no writer ever held the lock, so nothing was kept apart")
 	}
 	return check.Check{}
+}
+
+func survivors(t *check.Run) int {
+	return len(lists.Filter(t.Lanes, func(lane timeline.Lane) bool { return !lane.DownAtEnd() }))
 }
 
 func wrote(lane timeline.Lane) bool {

@@ -2,6 +2,7 @@ package lock
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -92,6 +93,35 @@ func whyNotExcused(t *check.Run, o timeline.Overlap) string {
 	return "which a lease excuses only if one of them was paused and then said `lost`"
 }
 
+// untriedLease is unknown if a crash showed that the lock expires, and no pause or partition lasted that long. A holder that
+// comes back after its lease is the case in which such a lock breaks, and the plan gave no lease or too short a one.
+func untriedLease(t *check.Run) check.Check {
+	const leastLease = 500 * time.Millisecond // a shorter delay may be only the machine's
+	silences := lists.Filter(t.Faults, func(f timeline.Fault) bool { return f.Kind == "pause" || strings.HasPrefix(f.Kind, "partition") })
+	if len(silences) == 0 || t.History.Suspicions || t.History.Promise.Holders() > 1 || !t.HasDrain {
+		return check.Check{}
+	}
+	longest := timeline.Longest(silences).Length()
+	for _, crash := range lists.Filter(t.Outages, func(o timeline.Outage) bool { return o.MidMeal }) {
+		var next *timeline.Meal
+		for _, peer := range t.Graph.Neighbours(crash.Node) {
+			if later := t.Lanes[peer].MealsFrom(crash.From); len(later) > 0 && (next == nil || later[0].From < next.From) {
+				next = &later[0]
+			}
+		}
+		if next == nil || !crash.Open && crash.To <= next.From {
+			continue
+		}
+		wait := timeline.Between(max(crash.From, next.Hungry), next.From)
+		// Time that another fault may account for is left out.
+		if kept := wait.Length() - timeline.Cover(t.Faults, 0).Within(wait); kept > max(longest, leastLease) {
+			c := check.Unknown("the lock outlived its crashed holder by %s, so it seems to expire, but no pause or partition lasted that long; give its time to live as --lease", names.Short(wait.Length()))
+			return t.Place(c, wait, check.Happened(crash.From, crash.Node, history.Crash))
+		}
+	}
+	return check.Check{}
+}
+
 // lostToAnother fails if a holder lost a lock on a server just after the last holder came back from a fault, though none touched
 // itself. That is the trace of a late release that freed somebody else's lock, where the holder noticed before a third node took it.
 func lostToAnother(t *check.Run) check.Check {
@@ -104,9 +134,9 @@ func lostToAnother(t *check.Run) check.Check {
 			if !m.Lost {
 				continue
 			}
-			before := timeline.Between(min(m.From, m.To-lease), m.To)
+			before := timeline.Between(min(m.From, m.To-2*lease), m.To)
 			near := lists.Filter(t.Faults, func(f timeline.Fault) bool { return f.Overlaps(before) })
-			healed := slices.IndexFunc(near, func(f timeline.Fault) bool { return f.To <= m.To && m.To <= f.To+lease && costTheLock(t, f) })
+			healed := slices.IndexFunc(near, func(f timeline.Fault) bool { return f.To <= m.To && m.To <= f.To+2*lease && costTheLock(t, f) })
 			if healed < 0 || slices.ContainsFunc(near, func(f timeline.Fault) bool { return touches(t, f, history.Node(n)) }) {
 				continue
 			}

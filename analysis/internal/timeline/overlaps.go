@@ -54,7 +54,9 @@ func (t *Timeline) findOverlaps() {
 			}
 		}
 		if t.History.Promise.Is(history.Semaphore) {
-			t.addCrowd(found)
+			if t.addCrowd(found); len(found)+1 >= t.History.Promise.Permits {
+				t.LastFull = e.T
+			}
 			continue
 		}
 		for _, o := range found {

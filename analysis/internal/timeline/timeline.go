@@ -29,6 +29,8 @@ type Timeline struct {
 	OverlapCounts OverlapCounts
 	// MostHolders is the most neighbours that held a semaphore together, or that held a lock as readers, with no excuse for it.
 	MostHolders int
+	// LastFull is when a grant last took a semaphore's last permit.
+	LastFull time.Duration
 
 	Calm      time.Duration // the last heal, crash, restart or install; End while a fault lasts
 	Converged time.Duration // may lie past End

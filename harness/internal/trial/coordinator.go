@@ -140,7 +140,7 @@ func (d *Coordinator) issue(change int) {
 	d.issued = append(d.issued, ro)
 	for _, n := range d.appliers {
 		if ro.awaited[n] = true; d.live(n) {
-			d.runtime.Send(n, Command{Apply, change})
+			d.runtime.Send(n, Command{Kind: Apply, Change: change})
 		}
 	}
 }
@@ -176,6 +176,10 @@ func (s watchedRuntime) Write(n history.Node)  { s.Send(n, Command{Kind: Write})
 func (s watchedRuntime) Unhold(n history.Node) { s.Send(n, Command{Kind: Unhold}) }
 func (s watchedRuntime) Leader() history.Node  { return s.d.leader }
 
+func (s watchedRuntime) Rest(n history.Node, until time.Duration) {
+	s.Send(n, Command{Kind: Rest, Until: until})
+}
+
 func (s watchedRuntime) Kill(n history.Node) {
 	s.Runtime.Kill(n)
 	s.d.recordInstalls()
@@ -188,6 +192,6 @@ func (s watchedRuntime) Start(n history.Node, wipe bool) {
 	}
 	for _, ro := range s.d.issued {
 		ro.awaited[n] = true
-		s.Send(n, Command{Apply, ro.change})
+		s.Send(n, Command{Kind: Apply, Change: ro.change})
 	}
 }

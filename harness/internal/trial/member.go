@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/system"
@@ -15,7 +16,8 @@ import (
 // paused node hears it late.
 type Command struct {
 	Kind   CommandKind
-	Change int // for Apply: its place in [Trial.Changes]
+	Change int           // for Apply: its place in [Trial.Changes]
+	Until  time.Duration // of Rest
 }
 
 // CommandKind says what a node is to do.
@@ -29,6 +31,7 @@ const (
 	Count                         // report Meals
 	Drain                         // ask for nothing new; report Progressed at each step, and then Drained
 	Write                         // until Unhold, ask for the lock and keep it only as a writer
+	Rest                          // begin no round before Until
 )
 
 // Report is what a node tells the coordinator.
@@ -112,6 +115,8 @@ func (m *Member) Execute(c Command) error {
 		client.Hold(holding)
 	case c.Kind == Write && client.Write != nil:
 		client.Write()
+	case c.Kind == Rest && client.Rest != nil:
+		client.Rest(c.Until)
 	case c.Kind == Unhold && client.Unhold != nil:
 		client.Unhold()
 	case c.Kind == Count && client.Meals != nil:

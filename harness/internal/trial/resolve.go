@@ -227,7 +227,7 @@ func (t *Trial) makeCluster() error {
 	n := len(t.Graph.Names)
 	t.Cluster = nemesis.Cluster{
 		Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Targets.Leader, Leased: t.Plan.Lease > 0,
-		Kept: t.Promise.Is(history.Leader), Handover: judgedLease(t.Plan) / 2,
+		Kept: t.Promise.Is(history.Leader), Lease: judgedLease(t.Plan),
 	}
 	if !t.System.Mesh {
 		return nil
