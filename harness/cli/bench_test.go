@@ -21,7 +21,7 @@ import (
 func build(b *testing.B) string {
 	b.Helper()
 	binary := filepath.Join(b.TempDir(), "chaos")
-	if text, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+	if text, err := exec.Command("go", "build", "-o", binary, "../../cmd/chaos").CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, text)
 	}
 	return binary
