@@ -69,7 +69,8 @@ page() {
 
 		\`dining\` over each lock service, on a saturated clique of 5 at \`--eat 1ms\`. The aim is more meals and a shorter wait.
 		The meal's own length caps the rate at 1,000 a second. Both \`dining\` and PostgreSQL are near that cap, and the machine's
-		noise can outweigh the difference between them.
+		noise can outweigh the difference between them. etcd's client is ours, which is [free of the stock client's cap](services.md#the-clients)
+		of about ten grants a second for each waiter.
 
 		| Service | Meals a second | Wait p99 | Longest wait |
 		|---|--:|--:|--:|
