@@ -59,7 +59,7 @@ linters:
         path-except: ^(impl/(internal|guarded|lower)|harness/internal/sim|workloads)/
       # The starter's methods name the parameters that the user is about to use.
       - linters: [revive]
-        path: ^harness/internal/starter/golang/lock\.go$
+        path: /starter/golang/lock\.go$
         text: ^unused-parameter
       # Packages and names of this module that are deprecated for its users, and that the product itself still uses.
       - linters: [staticcheck]
