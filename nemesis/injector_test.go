@@ -212,6 +212,20 @@ func TestUnderALeaseFaultsTakeTurnsAndOutlastIt(t *testing.T) {
 	}
 }
 
+func TestTheFirstFaultOfAKindTestsTheLease(t *testing.T) {
+	const lease = 2 * time.Second
+	cluster := square
+	cluster.Lease = lease
+	for seed := range uint64(20) {
+		if f := Draw([]Fault{{Kind: "partition"}}, cluster, 3*lease, lease, seed)[0]; f.Target != Eater || f.Shape != "isolate" || f.For <= lease {
+			t.Errorf("it does not cut off a holder: %+v", f)
+		}
+		if f := Draw([]Fault{{Kind: "restart", Target: AnyServer}}, cluster, 3*lease, lease, seed)[0]; f.For >= lease/2 {
+			t.Errorf("no lease would outlast %+v", f)
+		}
+	}
+}
+
 func TestAMealOutlastsAReset(t *testing.T) {
 	lines := play(t, 7*ms, Fault{Kind: "reset", Target: Eater, At: ms, For: 10 * ms}).until(time.Second).lines
 	if !strings.HasPrefix(lines[len(lines)-1], "268 unhold") {

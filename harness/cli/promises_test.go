@@ -69,7 +69,8 @@ func TestTheServicesKeepTheirPromises(t *testing.T) {
 			runService(t, "redis", lease+"nemesis: pause").want(exitPass, `excused +\d+ overlap`)
 		},
 		"redis forgets a holder in a wipe": func(t *testing.T) {
-			runService(t, "redis", lease+"nemesis: restart:server; wipe: true; duration: 2s").want(exitFail, twoHolders)
+			// The lease is long, so that on a slow machine too a waiter reaches the new server before the holder renews.
+			runService(t, "redis", lease+"lease: 30s; duration: 1s; faults: [{kind: restart, target: redis, at: 500ms, for: 10ms, wipe: true}]").want(exitFail, twoHolders)
 		},
 		"postgres's shared locks": func(t *testing.T) {
 			runService(t, "postgres", "promise: rw; duration: 1s; patience: 3s").want(exitPass, `readers shared`)

@@ -36,7 +36,7 @@ func runService(t *testing.T, system, settings string) liveRun {
 const (
 	pausedHolder = "lease: 1s; duration: 4s; patience: 4s; faults: [{kind: pause, at: 300ms, for: 3s}]"
 	twoHolders   = `exclusion: n\d and n\d ate together`
-	// The first meal outlasts the restart, and the second that go-redis waits before it dials again.
+	// The first meal outlasts the restart.
 	redisRestarts = "lease: 30s; duration: 4s; patience: 4s; eat: 8s; skip-check: starvation+convergence; faults: [{kind: restart, target: redis, at: 1s, for: 10ms, wipe: %v}]"
 )
 

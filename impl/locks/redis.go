@@ -30,7 +30,8 @@ func Redis(config Config) (Client, error) {
 	for _, addr := range config.Servers {
 		r.servers = append(r.servers, &redisServer{client: redis.NewClient(&redis.Options{
 			Addr: addr, Protocol: 2, DisableIdentity: true,
-			MaxRetries:    -1, // a SET NX that is sent again finds its own key, and gives up
+			MaxRetries:    -1,     // a SET NX that is sent again finds its own key, and gives up
+			PoolSize:      10_000, // after that many failed dials it dials only once a second, and a waiter would miss a restarted server's first grants
 			DialerRetries: 1, DialerRetryTimeout: time.Millisecond,
 			PoolTimeout: timeout, DialTimeout: timeout, ReadTimeout: timeout, WriteTimeout: timeout,
 		})})
