@@ -28,7 +28,8 @@ func TestMaelstromsServices(t *testing.T) {
 				want(exitPass, `partition.*held up`, `delay.*held up`, `reset.*cut \d`, `clog.*held up`)
 		},
 		"lww-kv": func(t *testing.T) {
-			runKVLock(t, "--duration 500ms", "lww-kv").want(exitFail, `exclusion: n\d and n\d ate together`)
+			// Two replicas each grant the lock, or a merge undoes a release. Timing decides which comes first.
+			runKVLock(t, "--duration 500ms", "lww-kv").want(exitFail, `exclusion: n\d and n\d ate together|starvation: .* starved`)
 		},
 		"a node that is cut off gets no lock": func(t *testing.T) {
 			path := writePlan(t, "nodes: 2\nduration: 1s\nmax-wait: 500ms\nfaults: [{kind: partition, target: n1, at: 0s, for: 1s}]")
