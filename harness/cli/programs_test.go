@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/dining-chaos/chaos/analysis"
@@ -27,6 +28,8 @@ func runLive(t *testing.T, args ...string) liveRun {
 	r := liveRun{T: t, dir: filepath.Join(t.TempDir(), "out")}
 	cmd := exec.Command("chaos", append([]string{"run", "--out", r.dir, "--start-timeout", "2m"}, args...)...)
 	cmd.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1")
+	// Linux may share the CPU out by session. Each node has its own, so harnesses that shared one would starve beside them.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	text, err := cmd.CombinedOutput()
 	r.text, r.code = string(text), exitCode(err)
 	if saved, err := os.ReadFile(filepath.Join(r.dir, "results.json")); err == nil {

@@ -62,9 +62,6 @@ func TestTheServicesKeepTheirPromises(t *testing.T) {
 		"etcd's election": func(t *testing.T) {
 			runService(t, "etcd", "promise: leader; duration: 2s; patience: 5s; nemesis: crash").want(exitPass, `2 terms`)
 		},
-		"etcd's holder stops when it is cut off": func(t *testing.T) {
-			runService(t, "etcd", lease+"nemesis: partition").want(exitPass, `before the next grant`)
-		},
 		"redis's holder stops when it wakes": func(t *testing.T) {
 			runService(t, "redis", lease+"nemesis: pause").want(exitPass, `excused +\d+ overlap`)
 		},

@@ -83,9 +83,16 @@ func TestRealServices(t *testing.T) {
 	})
 }
 
-// Not in parallel: the members' heartbeats pass through the harness, and etcd serves nobody if that is short of CPU.
-func TestEtcdsMembers(t *testing.T) {
-	sideBySide(t, 2, map[string]func(*testing.T){"are cut apart, and one is wiped": cutApartAndWiped, "serve while one is cut off": serveWithoutOne})
+// Every test of etcd under a network fault belongs here, apart from the parallel tests. Such a run carries the
+// members' heartbeats through the harness, and if that is short of CPU they hold elections and serve nobody.
+func TestEtcdUnderNetworkFaults(t *testing.T) {
+	sideBySide(t, 3, map[string]func(*testing.T){
+		"members are cut apart, and one is wiped": cutApartAndWiped,
+		"members serve while one is cut off":      serveWithoutOne,
+		"a holder stops when it is cut off": func(t *testing.T) {
+			runService(t, "etcd", "exclusion: lease; patience: 4s; nemesis: partition").want(exitPass, `before the next grant`)
+		},
+	})
 }
 
 func cutApartAndWiped(t *testing.T) {
