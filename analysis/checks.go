@@ -48,12 +48,13 @@ type definition struct {
 	judge     judgeFunc
 }
 
-// judgeFunc runs a check. It gets the results only so that [storing] can fill a field of them.
+// judgeFunc runs a check. It gets the results so that [storing] can fill a field of them, and health can read the faults.
 type judgeFunc func(*check.Run, *Results) Check
 
 // builtIn is in display order.
 var builtIn = []definition{
-	{CheckHealth, always, "no node died by itself or ignored a release, and the run went as planned", plain(health.Health)},
+	{CheckHealth, always, "no node died by itself or ignored a release, and the run went as planned",
+		func(t *check.Run, r *Results) Check { return health.Health(t, r.Faults) }},
 	{CheckExclusion, always, "nodes held the lock together only as its promise allows, unless a suspicion or a fault explains it", plain(lock.Exclusion)},
 	{CheckConvergence, always, "the run went on long enough after the last fault and mistake", plain(lock.Convergence)},
 	{CheckStarvation, always, "every live hungry node got to eat; in an election, somebody led",

@@ -27,8 +27,7 @@ func Judge(h *history.History, opts Options) *Results {
 	t := timeline.New(h)
 	run, r := &check.Run{Timeline: t, Graph: t.Graph(), Timeout: cmp.Or(opts.Timeout, 2*time.Minute)}, measure(t)
 	faults := health.FaultEffects(run)
-	r.Faults = lists.Head(faults, health.MostFaults)
-	r.FaultsOmitted = len(faults) - len(r.Faults)
+	r.Faults = faults // health judges them all, and only then is the list cut
 	for _, name := range chosenChecks(h.Header) {
 		if slices.Contains(h.Skip, name) || opts.SkipLinearizable && CheckName(name) == CheckLinearizable {
 			r.Skipped = append(r.Skipped, name)
@@ -36,6 +35,8 @@ func Judge(h *history.History, opts Options) *Results {
 			r.Checks[name] = mentionStalls(t, CheckName(name), runCheck(name, run, r))
 		}
 	}
+	r.Faults = lists.Head(faults, health.MostFaults)
+	r.FaultsOmitted = len(faults) - len(r.Faults)
 	r.Verdict = r.worstCheck()
 	return r
 }

@@ -117,14 +117,8 @@ func recovery(t *timeline.Timeline) Delays {
 	var took []time.Duration
 	crashes := lists.Filter(t.Outages, func(o Outage) bool { return o.MidMeal })
 	for _, o := range crashes {
-		var delays []time.Duration
-		for _, peer := range t.Graph().Neighbours(o.Node) {
-			if next := t.Lanes[peer].MealsFrom(o.From); len(next) > 0 {
-				delays = append(delays, next[0].From-o.From)
-			}
-		}
-		if len(delays) > 0 {
-			took = append(took, slices.Min(delays))
+		if next := t.NextMeal(t.Graph().Neighbours(o.Node), o.From); next != nil {
+			took = append(took, next.From-o.From)
 		}
 	}
 	return check.DelaysOf(took, len(crashes))

@@ -3,7 +3,6 @@ package analysis
 import (
 	"fmt"
 
-	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
@@ -21,7 +20,7 @@ func mentionStalls(t *timeline.Timeline, name CheckName, c Check) Check {
 	// A slow machine is enough to leave a verdict unknown, or to break a bound on time. Any other failure
 	// takes a standstill that is long enough for a timeout to pass, and that covers much of what failed.
 	if c.Status == Fail && name != CheckLatency {
-		stalls = lists.Filter(stalls, func(s Stall) bool { return s.Cause != history.HostBusy })
+		stalls = timeline.Standstills(stalls)
 		if timeline.Cover(stalls, 0).Within(timeline.Between(c.Span.From-patience, c.Span.To)) < max(patience/8, c.Span.Length()/4) {
 			return c
 		}

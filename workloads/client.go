@@ -169,10 +169,11 @@ func (cl *Client) lose() {
 	if !cl.lost {
 		cl.c.Record(history.Event{Kind: history.Lost})
 		cl.lost, cl.hold, cl.write = true, nil, false
-		cl.timer.After(0)
+		release := cl.c.Now()
 		if !cl.load.keeps { // after a pause, leave another node the time to take the lock, which the release must not free
-			cl.timer.Set(max(cl.c.Now(), cl.pauses.keepUntil()-cl.load.lease/4))
+			release = max(release, cl.pauses.keepUntil()-cl.load.lease/4)
 		}
+		cl.timer.Set(release)
 	}
 }
 

@@ -2,9 +2,7 @@
 // a header and then events. It knows no protocol and no check.
 package history
 
-import (
-	"time"
-)
+import "time"
 
 // Version is the history format that this package writes.
 const Version = 1

@@ -102,10 +102,10 @@ func (l etcdLease) renew(ctx context.Context, member *clientv3.Client, id client
 	}
 }
 
-// etcdWatcher serves only the Mutex, which watches for the deletion of the key
-// ahead of its own. etcd's own watch would stay on a silent member for good.
+// etcdWatcher serves only the Mutex and the Election, which watch for the deletion of the key
+// ahead of their own. etcd's own watch would stay on a silent member for good.
 type etcdWatcher struct {
-	clientv3.Watcher // nil, as the Mutex calls only Watch
+	clientv3.Watcher // nil, as they call only Watch
 	cluster          *etcdCluster
 	kv               clientv3.KV
 }

@@ -183,28 +183,22 @@ func (f *faultTrace) place(name string) history.Node {
 }
 
 // nextGrant looks only near the target, since a node far away in the graph gets its lock whatever happens there.
-func (f *faultTrace) nextGrant(target history.Node, at time.Duration) (soonest *time.Duration) {
-	look := func(n history.Node) {
-		if next := f.Lanes[n].MealsFrom(at + 1); len(next) > 0 && (soonest == nil || next[0].From-at < *soonest) {
-			soonest = new(next[0].From - at)
-		}
-	}
+func (f *faultTrace) nextGrant(target history.Node, at time.Duration) *time.Duration {
+	var near []history.Node
 	if target == history.Nobody || len(f.Graph.Neighbours(target)) == 0 {
-		for n := range history.Node(len(f.Lanes)) {
-			look(n)
-		}
-		return soonest
+		near = f.Nodes()
+	} else {
+		near = append([]history.Node{target}, f.Graph.Neighbours(target)...)
 	}
-	look(target)
-	for _, n := range f.Graph.Neighbours(target) {
-		look(n)
+	if next := f.NextMeal(near, at+1); next != nil {
+		return new(next.From - at)
 	}
-	return soonest
+	return nil
 }
 
 // faultWithoutEffect is unknown if every fault of some kind touched nothing, since the system was then not tested against that kind.
-func faultWithoutEffect(t *check.Run) check.Check {
-	effects, struck := FaultEffects(t), map[string]bool{}
+func faultWithoutEffect(t *check.Run, effects []FaultEffect) check.Check {
+	struck := map[string]bool{}
 	for _, f := range effects {
 		struck[f.Kind] = struck[f.Kind] || f.Effect
 	}

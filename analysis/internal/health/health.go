@@ -14,8 +14,8 @@ import (
 )
 
 // Health checks that no node died by itself or ignored a release, and that the planned faults took effect.
-func Health(t *check.Run) check.Check {
-	return check.First(unplannedCrash(t), unansweredRelease(t), t.Unfinished(), unfinishedDrain(t), faultWithoutEffect(t), missedFault(t),
+func Health(t *check.Run, effects []FaultEffect) check.Check {
+	return check.First(unplannedCrash(t), unansweredRelease(t), t.Unfinished(), unfinishedDrain(t), faultWithoutEffect(t, effects), missedFault(t),
 		check.Pass("the run ended as planned, and no node died by itself"))
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
-	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -45,7 +44,7 @@ func leakedGrant(t *check.Run) check.Check {
 		long = min(long, max(lease*9/10, time.Second))
 	}
 	disturbed := timeline.Cover(t.Disturbances(), t.History.Patience)
-	stalled := timeline.Cover(lists.Filter(t.Stalls, func(s timeline.Stall) bool { return s.Cause != history.HostBusy }), 0)
+	stalled := timeline.Cover(timeline.Standstills(t.Stalls), 0)
 	for _, gap := range unheld(t, t.End) {
 		if gap.Length() < long || gap.Length()-stalled.Within(gap) < long || disturbed.Touches(gap) {
 			continue

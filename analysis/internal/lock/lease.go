@@ -103,12 +103,7 @@ func untriedLease(t *check.Run) check.Check {
 	}
 	longest := timeline.Longest(silences).Length()
 	for _, crash := range lists.Filter(t.Outages, func(o timeline.Outage) bool { return o.MidMeal }) {
-		var next *timeline.Meal
-		for _, peer := range t.Graph.Neighbours(crash.Node) {
-			if later := t.Lanes[peer].MealsFrom(crash.From); len(later) > 0 && (next == nil || later[0].From < next.From) {
-				next = &later[0]
-			}
-		}
+		next := t.NextMeal(t.Graph.Neighbours(crash.Node), crash.From)
 		if next == nil || !crash.Open && crash.To <= next.From {
 			continue
 		}
@@ -142,7 +137,7 @@ func lostToAnother(t *check.Run) check.Check {
 			}
 			c := check.Fail("%s lost the lock at %s, though no fault touched it or a server; %s, which held it before, had just come back from a %s, and its late release seems to have freed a lock that was not its own",
 				t.Name(history.Node(n)), check.Instant(m.To), check.Quote(near[healed].Nodes[0]), check.Quote(near[healed].Kind))
-			if slices.ContainsFunc(t.Stalls, func(s timeline.Stall) bool { return s.Cause != history.HostBusy && s.Overlaps(before) }) {
+			if slices.ContainsFunc(timeline.Standstills(t.Stalls), func(s timeline.Stall) bool { return s.Overlaps(before) }) {
 				c.Status = check.Undecided // a renewal may only have timed out
 			}
 			return t.Place(c, m.Span, check.Happened(m.To, history.Node(n), history.Lost))

@@ -103,6 +103,11 @@ type Stall struct {
 	Cause string `json:"cause,omitempty"`
 }
 
+// Standstills leaves out the stalls in which the host was only slow.
+func Standstills(stalls []Stall) []Stall {
+	return lists.Filter(stalls, func(s Stall) bool { return s.Cause != history.HostBusy })
+}
+
 // New derives the timeline of a history that obeys the rules of [history.Read].
 func New(h *history.History) *Timeline {
 	t := &Timeline{History: h, Lanes: make([]Lane, len(h.Nodes)), graph: newGraph(h.Header), stale: map[mealID]time.Duration{}}
@@ -226,6 +231,16 @@ func (t *Timeline) MealsBegunFrom(from time.Duration) (meals int) {
 		meals += len(lane.MealsFrom(from))
 	}
 	return meals
+}
+
+// NextMeal is the first meal that any of the nodes began at or after from, or nil.
+func (t *Timeline) NextMeal(nodes []history.Node, from time.Duration) (next *Meal) {
+	for _, n := range nodes {
+		if later := t.Lanes[n].MealsFrom(from); len(later) > 0 && (next == nil || later[0].From < next.From) {
+			next = &later[0]
+		}
+	}
+	return next
 }
 
 // LongestWait is the length of node n's longest wait, or 0 if it never waited.

@@ -42,8 +42,7 @@ func (t *Timeline) traceLanes() {
 			lane.Down = append(lane.Down, Outage{
 				Span: Span{e.T, t.End}, Node: e.Node, Open: true, Unplanned: e.Has(history.Unplanned), MidMeal: d.eating,
 				Starting: t.History.NoteOf(*e).Kind == history.FailedStart,
-
-				Cause: t.History.NoteOf(*e).Cause, Cut: d.waitUntil(e.T), order: order{i, len(events)},
+				Cause:    t.History.NoteOf(*e).Cause, Cut: d.waitUntil(e.T), order: order{i, len(events)},
 			})
 			d.leave(lane, e.T)
 		case history.Drain:

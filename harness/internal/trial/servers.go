@@ -3,6 +3,7 @@ package trial
 import (
 	"errors"
 	"fmt"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,6 +43,19 @@ func Variable(s plan.Server) string {
 	return "CHAOS_SERVER_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 }
 
+// UsersCommand makes the command that a node runs for the user, with each server's address in its environment.
+func UsersCommand(p *system.Process, words []string) (*exec.Cmd, error) {
+	cmd, err := proc.Command(words, p.Plan.Workdir)
+	if err != nil {
+		return nil, err
+	}
+	cmd.Env = cmd.Environ()
+	for i, s := range p.Plan.Servers {
+		cmd.Env = append(cmd.Env, Variable(s)+"="+p.Servers[i])
+	}
+	return cmd, nil
+}
+
 // Uses reports whether a server's commands hold a placeholder.
 func Uses(s system.Server, place string) bool { return strings.Contains(commandText(s), place) }
 
@@ -73,7 +87,7 @@ func (t *Trial) checkProgram() error {
 // and to the servers that it names. A user's program also gets Maelstrom's services.
 func (t *Trial) addServers() error {
 	servers, cast := t.System.Servers, &t.Cluster
-	cast.Services = t.System.Name == plan.Exec
+	cast.Services = t.System.Name == plan.Exec && !t.Plan.Wrap // a wrapper has no way to reach them
 	if len(servers) > MaxServers {
 		return t.Plan.BlameServer(MaxServers, fmt.Errorf("%d servers are past the limit of %d", len(servers), MaxServers))
 	}

@@ -87,13 +87,9 @@ func startAndGreet(p *system.Process, config external.Config) (*external.Program
 
 // startProgram starts it in the node's process group, so that a pause or a crash takes both.
 func startProgram(p *system.Process, config *external.Config, gone chan<- struct{}) error {
-	cmd, err := proc.Command(p.Plan.Program, p.Plan.Workdir)
+	cmd, err := trial.UsersCommand(p, p.Plan.Program)
 	if err != nil {
 		return trial.Input(err)
-	}
-	cmd.Env = cmd.Environ()
-	for i, s := range p.Plan.Servers {
-		cmd.Env = append(cmd.Env, trial.Variable(s)+"="+p.Servers[i])
 	}
 	proc.Adopt()
 	stderr, logErr := proc.NewDrain(os.Stderr)

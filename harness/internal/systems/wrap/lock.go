@@ -111,14 +111,9 @@ func (l *lock) acquire(m mode) error {
 }
 
 func (l *lock) startWrapper(words []string) (*exec.Cmd, error) {
-	p := l.node
-	cmd, err := proc.Command(words, p.Plan.Workdir)
+	cmd, err := trial.UsersCommand(l.node, words)
 	if err != nil {
 		return nil, err
-	}
-	cmd.Env = cmd.Environ()
-	for i, s := range p.Plan.Servers {
-		cmd.Env = append(cmd.Env, trial.Variable(s)+"="+p.Servers[i])
 	}
 	cmd.Stdout, cmd.Stderr = l.log.In, l.log.In
 	return cmd, cmd.Start()
