@@ -89,7 +89,7 @@ func missing(path string) bool {
 }
 
 func (f folder) salvage() error {
-	h, err := parts.Salvage(f.logs())
+	h, err := parts.Read(f.logs())
 	if errors.Is(err, fs.ErrNotExist) {
 		return trial.Input(fmt.Errorf("%s holds no %s, nor the parts of one", f, HistoryFile))
 	} else if err != nil {

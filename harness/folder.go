@@ -27,6 +27,7 @@ const (
 	ResultsFile = "results.json"
 	ReportFile  = "report.html"
 	logsDir     = "logs"
+	dataDir     = "data"
 	chartsDir   = "charts"
 )
 

@@ -8,6 +8,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"os"
 	"runtime/debug"
 
 	"github.com/dining-chaos/chaos/analysis"
@@ -85,7 +86,11 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 	if err := dir.savePlan(t.Plan); err != nil {
 		return nil, err
 	}
-	h, err := runtimeOf(t)(ctx, t, trial.Workspace{Logs: dir.logs(), Progress: opts.Progress})
+	space := trial.Workspace{Logs: dir.logs(), Progress: opts.Progress}
+	if t.Plan.KeepData && dir != "" {
+		space.Data = dir.path(dataDir)
+	}
+	h, err := runtimeOf(t)(ctx, t, space)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +98,11 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 		return nil, err
 	}
 	o := &Outcome{Plan: t.Plan, History: h, Results: analysis.Judge(h, opts.Judge)}
+	if space.Data != "" && o.Results.Verdict == analysis.Pass {
+		if err := os.RemoveAll(space.Data); err != nil {
+			o.Warnings = append(o.Warnings, "the servers' data could not be removed: "+err.Error())
+		}
+	}
 	return o, dir.saveResults(o)
 }
 

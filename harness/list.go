@@ -29,6 +29,7 @@ func List() []Choices {
 		{"promise", trial.Promises()},
 		{"exclusion", plan.Exclusions()},
 		{"nemesis", nemesis.List()},
+		{"network", plan.Networks()},
 		{"topology", topology.List()},
 		{"workload", workloads.List()},
 		{"lower", lower.List()},

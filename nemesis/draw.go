@@ -26,7 +26,9 @@ func Parse(spec string) ([]Fault, error) {
 		case none:
 		case all:
 			for _, k := range kinds {
-				asked = append(asked, Fault{Kind: k.Name})
+				if !k.needsPackets {
+					asked = append(asked, Fault{Kind: k.Name})
+				}
 			}
 		case string(Partition):
 			f, err := parsePartition(param)

@@ -18,7 +18,7 @@ import (
 const (
 	Random    = "random" // a live node
 	Eater     = "eater"  // a live node, which is made to eat until the fault is over
-	Leader    = "leader" // the node that last claimed to lead
+	Leader    = "leader" // the node or server that last claimed to lead
 	AnyServer = "server" // a live server
 )
 
@@ -34,6 +34,7 @@ const (
 	Delay     Kind = "delay"
 	Reset     Kind = "reset"
 	Clog      Kind = "clog"
+	Loss      Kind = "loss"
 )
 
 // MaxFaults bounds a schedule.
@@ -51,6 +52,7 @@ type Fault struct {
 	Group []string // one side, for the shapes halves and bridge
 
 	Delay, Jitter time.Duration // of a delay
+	Loss          float64       // of a loss: the chance that a packet is dropped
 	Wipe          bool          // a restarted server loses its data
 }
 
@@ -67,6 +69,10 @@ type Cluster struct {
 	Lease time.Duration
 	// Services says that each node also has a link to [Cluster.ServicesEnd], which suffers the network faults of that node.
 	Services bool
+	// Packets says that the network carries IP packets. A link that is stalled then drops them.
+	Packets bool
+	// ServersElect says that the target Leader is a server.
+	ServersElect bool
 }
 
 func (c Cluster) find(name string) (history.Node, error) {
@@ -78,10 +84,15 @@ func (c Cluster) find(name string) (history.Node, error) {
 
 func (c Cluster) isServer(n history.Node) bool { return int(n) >= c.Nodes }
 
+// IsServer reports whether a fault's target is a server.
+func (c Cluster) IsServer(target string) bool {
+	return target == AnyServer || target == Leader && c.ServersElect || slices.Contains(c.Names[c.Nodes:], target)
+}
+
 // Is reports whether the fault is of that kind, in whatever case it was typed.
 func (f Fault) Is(k Kind) bool { return Kind(f.kind().Name) == k }
 
-// Network reports whether the fault needs the proxy.
+// Network reports whether the fault acts on traffic.
 func (f Fault) Network() bool { return f.kind().network }
 
 func (f Fault) kind() kind {
@@ -107,6 +118,10 @@ func (f Fault) Check(cluster Cluster, duration time.Duration) error {
 		return fmt.Errorf("a %s needs `for`: how long it lasts", k.Name)
 	case f.Is(Delay) != (f.Delay > 0 || f.Jitter > 0):
 		return errors.New("a delay, and no other fault, needs `delay`, and may have `jitter`")
+	case k.needsPackets && !cluster.Packets:
+		return fmt.Errorf("a %s needs --network packets, since a TCP stream never shows a missing packet", k.Name)
+	case f.Is(Loss) != (f.Loss > 0) || f.Loss > 1:
+		return errors.New("a loss, and no other fault, needs `loss`: the share of the packets that it drops, such as 30%")
 	case f.Wipe && !f.Is(Restart):
 		return errors.New("only a restart takes `wipe`")
 	case !f.Is(Partition) && (f.Shape != "" || f.Peer != "" || f.Group != nil):
@@ -121,7 +136,9 @@ func (f Fault) Check(cluster Cluster, duration time.Duration) error {
 
 func (c Cluster) checkTarget(target string) error {
 	switch {
-	case target == Leader && !c.Elects:
+	case target == Leader && !c.Elects && !c.ServersElect && len(c.Names) > c.Nodes:
+		return errors.New("this system has no leader, and no server has a `leader` command that would tell")
+	case target == Leader && !c.Elects && !c.ServersElect:
 		return errors.New("this system has no leader")
 	case target == AnyServer && len(c.Names) == c.Nodes:
 		return errors.New("this system has no servers")
@@ -154,11 +171,10 @@ func Check(schedule []Fault, cluster Cluster, duration time.Duration) error {
 
 func permanentCrashes(schedule []Fault, cluster Cluster) (lost int) {
 	for _, f := range schedule {
-		server := f.Target == AnyServer || slices.Contains(cluster.Names[cluster.Nodes:], f.Target)
 		returns := !drawn(f.target()) && slices.ContainsFunc(schedule, func(g Fault) bool {
 			return g.Is(Restart) && g.Target == f.Target && g.At >= f.At
 		})
-		if f.kind().lasts == never && !server && !returns {
+		if f.kind().lasts == never && !cluster.IsServer(f.Target) && !returns {
 			lost++
 		}
 	}
@@ -206,6 +222,25 @@ func LongestStretch(schedule []Fault, duration time.Duration) time.Duration {
 	return longest
 }
 
+// LongestBackoff is an upper bound on the time for which TCP may stay silent after a heal, if the faults drop packets.
+// It doubles its wait at each try, so it may be silent for as long again as it has tried in vain. If that try meets the next
+// fault, it goes on doubling.
+func LongestBackoff(schedule []Fault, duration time.Duration) time.Duration {
+	const firstWait = time.Second // for a new connection; an open one waits less
+	var longest, start, end time.Duration
+	for _, f := range slices.SortedFunc(slices.Values(schedule), byTime) {
+		if !f.Network() || f.Is(Delay) {
+			continue
+		}
+		if longest == 0 || f.At > end+max(end-start, firstWait) {
+			start = f.At
+		}
+		end = max(end, f.latest(duration)+f.For)
+		longest = max(longest, end-start, firstWait)
+	}
+	return longest
+}
+
 // latest is the time at which the fault starts even if its victim has not begun to eat.
 func (f Fault) latest(duration time.Duration) time.Duration {
 	switch {
@@ -214,6 +249,11 @@ func (f Fault) latest(duration time.Duration) time.Duration {
 	case f.For == 0:
 		return duration
 	}
+	return f.waitsUntil(duration)
+}
+
+// waitsUntil bounds the wait for a holder or a leader.
+func (f Fault) waitsUntil(duration time.Duration) time.Duration {
 	return min(f.At+duration/6, duration-f.For)
 }
 

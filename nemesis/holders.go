@@ -18,6 +18,10 @@ type leaseClients interface {
 
 // begin injects f now or, if it needs a holder, once one eats or f can wait no longer.
 func (in *Injector) begin(f *activeFault) {
+	if in.awaitsLeader(f) {
+		in.after(20*time.Millisecond, func() { in.begin(f) })
+		return
+	}
 	forgets := f.Is(Restart) && in.cluster.leasedServer(f.Target) // a holder must be there to show whether the server forgets it
 	if f.target() != Eater && !forgets {
 		in.injectFirst(f, in.victims(f))
@@ -34,7 +38,7 @@ func (in *Injector) begin(f *activeFault) {
 		asked = slices.DeleteFunc(eaters, in.busy)
 	}
 	if forgets {
-		latest = min(f.At+in.duration/6, in.duration-f.For)
+		latest = max(f.waitsUntil(in.duration), in.runtime.Now())
 	}
 	in.runtime.At(latest, func() {
 		switch {
@@ -51,9 +55,14 @@ func (in *Injector) begin(f *activeFault) {
 	}
 }
 
+// awaitsLeader reports whether f is aimed at the leading server, and has time to wait for an election to end.
+func (in *Injector) awaitsLeader(f *activeFault) bool {
+	return f.Target == Leader && in.cluster.ServersElect && len(in.victims(f)) == 0 && in.runtime.Now() < f.waitsUntil(in.duration)
+}
+
 // leasedServer reports whether the target is a server, in a run that a lease judges.
 func (c Cluster) leasedServer(target string) bool {
-	return c.Lease > 0 && (target == AnyServer || slices.Contains(c.Names[c.Nodes:], target))
+	return c.Lease > 0 && c.IsServer(target)
 }
 
 // orServers returns the eaters, unless f only needs a holder and is aimed at a server.

@@ -41,7 +41,7 @@ type Diners interface {
 	// Hold asks a node to eat until Unhold. The runtime calls [Injector.Holding] once the node eats.
 	Hold(n history.Node)
 	Unhold(n history.Node)
-	// Leader is the node that last claimed to lead, or history.Nobody.
+	// Leader is the node or server that last claimed to lead, or history.Nobody.
 	Leader() history.Node
 }
 
@@ -74,7 +74,7 @@ type activeFault struct {
 	metered  bool   // it acts on traffic, and the runtime counts that
 	rand     *rand.Rand
 	id       int64          // in the history
-	bytes    int64          // that it has held or delayed, on the directions that it has freed so far
+	touched  int64          // the bytes or packets that it has held, delayed or dropped, on the directions that it has freed so far
 	held     []history.Node // those that it has asked to eat
 	injected bool
 	noHolder bool // it only tests a lease if its victim holds the lock, and no victim has held it yet
@@ -133,6 +133,9 @@ func (in *Injector) injectFirst(f *activeFault, victims []history.Node) bool {
 		return true
 	}
 	note := history.Note{Kind: f.name, Cause: k.skipped()}
+	if f.Target == Leader && len(victims) == 0 {
+		note.Cause = "no server's `leader` command said that it leads; what each printed last is in logs/server-NAME.leader.log"
+	}
 	if !drawn(f.target()) {
 		note.Nodes = []string{f.target()}
 	}
@@ -149,6 +152,8 @@ func (in *Injector) victims(f *activeFault) []history.Node {
 	}
 	if leader := in.diners.Leader(); target == Leader && leader != history.Nobody && !in.Down(leader) {
 		return []history.Node{leader}
+	} else if target == Leader && in.cluster.ServersElect {
+		return nil
 	}
 	return in.drawVictims(f, target == AnyServer)
 }
@@ -191,8 +196,10 @@ func (in *Injector) recordFault(f *activeFault, note history.Note) (healed func(
 	in.active = append(in.active, f)
 	return func() {
 		heal := history.Event{Kind: history.Heal}.WithValue(f.id)
-		if f.metered {
-			heal = heal.WithAux(f.bytes)
+		if f.metered && in.cluster.Packets {
+			in.record(history.Event{Kind: history.Packets}.WithValue(f.id).WithAux(f.touched), history.Note{})
+		} else if f.metered {
+			heal = heal.WithAux(f.touched)
 		}
 		in.record(heal, history.Note{})
 		in.active = slices.DeleteFunc(in.active, func(other *activeFault) bool { return other == f })

@@ -22,6 +22,8 @@ type kind struct {
 	target  string // the default
 	lasts   lasting
 	network bool
+	// needsPackets keeps the kind out of "all", which means the same on every network.
+	needsPackets bool
 	// holdAfter keeps the victim eating this long after the fault, for a fault that does its harm as it ends.
 	holdAfter time.Duration
 	// draw, if set, fills in the fields that only this kind has. nth counts the earlier faults of the kind.
@@ -91,6 +93,11 @@ var kinds = []kind{
 		Entry:  names.Entry{Name: string(Clog), Param: "TARGET", About: "stalls links near one node one by one, and frees them in another order"},
 		target: Random, network: true, inject: (*Injector).clog,
 	},
+	{
+		Entry:  names.Entry{Name: string(Loss), Param: "TARGET", About: "drops some of one node's packets; needs --network packets"},
+		target: Random, network: true, needsPackets: true, inject: (*Injector).loss,
+		draw: func(f *Fault, _ int, _ Cluster, r *rand.Rand) { f.Loss = float64(10+r.IntN(41)) / 100 },
+	},
 }
 
 // List describes what the nemesis setting takes.
@@ -104,5 +111,5 @@ func List() []names.Entry {
 			}
 		}
 	}
-	return append(list, names.Entry{Name: all, About: "one fault of every kind"})
+	return append(list, names.Entry{Name: all, About: "one fault of every kind but loss"})
 }

@@ -15,11 +15,18 @@ const (
 
 // effect is what one fault does to one direction.
 type effect struct {
-	fault *activeFault
-	state proxy.State
-	// delivered counts the direction's bytes from before the fault. Those after them pass through it.
-	delivered int64
-	live      bool // both ends were live as the fault began
+	fault  *activeFault
+	state  proxy.State
+	before proxy.Traffic // as the fault began
+	live   bool          // both ends were live as the fault began
+}
+
+// touched counts the bytes or packets that the effect has acted on. Those that were on their way as it began are among them.
+func (e effect) touched(now proxy.Traffic) int64 {
+	if e.state.Loss > 0 {
+		return now.Lost - e.before.Lost
+	}
+	return now.Arrived - e.before.Arrived + e.before.Pending
 }
 
 var stalled = proxy.State{Stalled: true}
@@ -36,6 +43,10 @@ func (in *Injector) partition(f *activeFault, victim history.Node) bool {
 
 func (in *Injector) delay(f *activeFault, victim history.Node) bool {
 	return in.shapeLinks(f, victim, in.cluster.around(victim), proxy.State{Delay: f.Delay, Jitter: f.Jitter}, func() {})
+}
+
+func (in *Injector) loss(f *activeFault, victim history.Node) bool {
+	return in.shapeLinks(f, victim, in.cluster.around(victim), proxy.State{Loss: f.Loss}, func() {})
 }
 
 // reset stalls the links before it cuts them. Otherwise, on loopback, hardly any byte would be in flight to lose.
@@ -128,15 +139,14 @@ func (in *Injector) traffic(d direction) proxy.Traffic {
 }
 
 func (in *Injector) apply(d direction, f *activeFault, state proxy.State) {
-	before := in.traffic(d)
-	in.links[d] = append(in.links[d], effect{f, state, before.Arrived - before.Pending, in.live(d)})
+	in.links[d] = append(in.links[d], effect{f, state, in.traffic(d), in.live(d)})
 	in.reshape(d)
 }
 
 func (in *Injector) lift(d direction, f *activeFault) {
 	i := slices.IndexFunc(in.links[d], func(e effect) bool { return e.fault == f })
 	if e := in.links[d][i]; e.live || in.live(d) { // bytes for a dead node would have been lost anyway
-		f.bytes += in.traffic(d).Arrived - e.delivered
+		f.touched += e.touched(in.traffic(d))
 	}
 	in.links[d] = slices.Delete(in.links[d], i, i+1)
 	in.reshape(d)
@@ -149,6 +159,7 @@ func (in *Injector) reshape(d direction) {
 		sum.Stalled = sum.Stalled || e.state.Stalled
 		sum.Delay += e.state.Delay
 		sum.Jitter += e.state.Jitter
+		sum.Loss += (1 - sum.Loss) * e.state.Loss
 	}
 	in.runtime.Shape(d.from, d.to, sum)
 }

@@ -104,6 +104,13 @@ const (
 
 	Lost   // Node: it has stopped working, since it may no longer have the lock. That ends its meal, and Exit follows
 	GiveUp // Node: its acquire reached its deadline with no grant, and it thinks again
+
+	// The events of a network that carries packets.
+
+	Packets  // Value "id", Aux "count": the packets that a fault dropped or delayed. Its Heal follows, with no "bytes"
+	Overflow // Value "count": packets that no fault dropped, but the harness, which could not keep up
+
+	ServerLeads // Note.Nodes: from now on, that server is the one that last claimed to lead
 )
 
 // FailedStart is the Note.Kind of an unplanned crash of a node that had yet to become ready.

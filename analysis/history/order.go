@@ -79,6 +79,8 @@ func (r *rules) step(e Event) error {
 		r.drain = true
 	case e.Kind == Cut && !r.faults[e.Value]:
 		return fmt.Errorf("fault %d cuts connections, but is not in force", e.Value)
+	case e.Kind == Packets && !r.faults[e.Value]:
+		return fmt.Errorf("fault %d counts packets, but is not in force", e.Value)
 	case e.Kind == Fault && r.faults[e.Value]:
 		return fmt.Errorf("fault %d begins again before it is healed", e.Value)
 	case e.Kind == Heal && !r.faults[e.Value]:

@@ -90,6 +90,10 @@ var shapes = [...]shape{
 
 	Lost:   {name: "lost", node: true},
 	GiveUp: {name: "give_up", node: true},
+
+	Packets:     {name: "packets", value: "id", needsValue: true, aux: "count"},
+	Overflow:    {name: "overflow", value: "count", needsValue: true},
+	ServerLeads: {name: "server_leads", note: true},
 }
 
 func ofSwap(name string, aux key) shape {

@@ -4,4 +4,4 @@ exclusion: lease
 nemesis: crash+partition
 servers:
   - name: redis
-    command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}"]
+    command: [redis-server, --bind, "{host}", --protected-mode, "no", --port, "{port}", --dir, "{dir}"]

@@ -23,7 +23,7 @@ func faultFields(f *nemesis.Fault) []faultField {
 		field("target", word{&f.Target}), field("peer", word{&f.Peer}),
 		field("at", span{&f.At, 0}), field("for", span{&f.For, 0}),
 		field("delay", span{&f.Delay, 0}), field("jitter", span{&f.Jitter, 0}),
-		field("wipe", toggle{&f.Wipe}),
+		field("loss", chance{&f.Loss}), field("wipe", toggle{&f.Wipe}),
 	}
 }
 

@@ -29,6 +29,8 @@ type Plan struct {
 	Suspicions bool
 	// Wrap says that Program runs another command under a lock, as flock does.
 	Wrap bool
+	// KeepData keeps the servers' data folders in the run folder, unless the run passes.
+	KeepData bool
 
 	Counter, Fencing bool
 
@@ -47,6 +49,7 @@ type Plan struct {
 	Install []Timed
 	Swap    []Timed
 
+	Network      Network
 	Latency      *time.Duration
 	Duration     time.Duration
 	Lease        time.Duration
@@ -69,6 +72,15 @@ type Plan struct {
 	lines     map[string]int // where a file gave each setting
 	checksums []string       // as a file gave them
 }
+
+// Network is what carries a live run's traffic. The empty one is Proxy.
+type Network string
+
+// The networks. [Networks] describes each.
+const (
+	Proxy   Network = "proxy"
+	Packets Network = "packets"
+)
 
 // Custom is the Topology of a plan that has Edges.
 const Custom = "custom"

@@ -127,13 +127,45 @@ func Exclusions() []names.Entry {
 	}
 }
 
-type exclusion struct{ p *history.Exclusion }
+// Networks describes the networks.
+func Networks() []names.Entry {
+	return []names.Entry{
+		{Name: string(Proxy), About: "TCP on loopback; faults reach the connections that the harness hands out"},
+		{Name: string(Packets), About: "a network namespace for each node and server; faults reach every IP packet between them (Linux)"},
+	}
+}
 
-func (v exclusion) get() string { return string(*v.p) }
-func (v exclusion) set(text string) error {
-	entry, _, err := names.Pick("exclusion", text, Exclusions())
-	*v.p = history.Exclusion(entry.Name)
+// choice is one of a few names.
+type choice[T ~string] struct {
+	p     *T
+	noun  string
+	valid func() []names.Entry
+}
+
+func (v choice[T]) get() string { return string(*v.p) }
+func (v choice[T]) set(text string) error {
+	entry, _, err := names.Pick(v.noun, text, v.valid())
+	*v.p = T(entry.Name)
 	return err
+}
+
+// chance is written as 30% or as 0.3.
+type chance struct{ p *float64 }
+
+func (v chance) get() string {
+	return unlessZero(*v.p, func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) })
+}
+
+func (v chance) set(text string) error {
+	number, percent := strings.CutSuffix(text, "%")
+	x, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if percent {
+		x /= 100
+	}
+	if *v.p = x; err != nil || !(x > 0 && x <= 1) {
+		return fmt.Errorf("%.40q is not a share of the packets, such as 30%% or 0.3", text)
+	}
+	return nil
 }
 
 type words struct{ p *[]string }

@@ -105,15 +105,16 @@ type Targets struct {
 type Server struct {
 	plan.Server
 	// Wiped, if set, takes the place of Setup and Command once the server has lost
-	// its data. In it, {port:NAME} is a port of that server which no fault touches.
+	// its data. In it, {port:NAME} is that server's own {port}, with no proxy before it.
 	Wiped *plan.Server
 	// Version is a command whose first line of output is the server's version.
 	Version []string
 	// Install tells a user who lacks the server how to get it.
 	Install string
 	// Unprivileged servers run as the user nobody when the harness is root.
+	// Any other that refuses to start as root is started again in that way.
 	Unprivileged bool
-	// Started, if set, is called with the data folder when the port first accepts.
+	// Started, if set, is called with the data folder once the server listens.
 	Started func(data string)
 }
 

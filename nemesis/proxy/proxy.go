@@ -27,12 +27,15 @@ type State struct {
 	Stalled bool          // nothing is delivered
 	Delay   time.Duration // on top of the steady latency
 	Jitter  time.Duration // the most that is drawn, uniformly, on top of Delay
+	Loss    float64       // the chance that a packet is dropped; a proxy carries no packets, and ignores it
 }
 
 // Traffic is the state of one direction. As in TCP, the end of a stream counts as one byte.
+// A network that carries packets counts those in place of bytes.
 type Traffic struct {
 	Arrived     int64 // bytes that the sender has sent so far
 	Pending     int64 // those of them that are still on their way
+	Lost        int64 // those of them that [State.Loss] has dropped
 	Connections int   // that are open now
 }
 

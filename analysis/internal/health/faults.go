@@ -25,14 +25,15 @@ type FaultEffect struct {
 	// Doing is what its target was doing as it began: holding, waiting, releasing, idle, down,
 	// serving (a server), running (in a system with no lock), or nothing (it had no target).
 	Doing string `json:"doing"`
-	// Effect is true if a signal landed, bytes were held or delayed, or a connection was cut. Did says which.
+	// Effect is true if a signal landed, bytes were held or delayed, packets were dropped or delayed, or a connection was cut. Did says which.
 	Effect bool   `json:"effect"`
 	Did    string `json:"did"`
 	// NextGrant is the time from At to the next grant at the target or at one of its
 	// neighbours; at any node, if the target has none. It is nil if none came.
 	NextGrant *time.Duration `json:"next_grant_ns,omitempty"`
 
-	skipped, cut, heldBytes, bypassed bool
+	skipped, cut, touched, bypassed bool
+	packets                         bool // the network carried packets
 }
 
 // faultTrace follows a history, to know what each node is doing when a fault begins.
@@ -77,7 +78,7 @@ func FaultEffects(t *check.Run) []FaultEffect {
 		case history.Restart:
 			f.restart(e)
 			f.doing[e.Node] = rest
-		case history.Fault, history.Skipped, history.Cut, history.Heal:
+		case history.Fault, history.Skipped, history.Cut, history.Packets, history.Heal:
 			f.follow(e)
 		}
 	}
@@ -116,23 +117,37 @@ func (f *faultTrace) follow(e *history.Event) {
 		if s := &f.list[f.open[e.Value]]; e.Aux > 0 {
 			s.cut, s.Did = true, "cut "+names.Count(e.Aux, "connection")
 		}
+	case history.Packets:
+		s, verb := &f.list[f.open[e.Value]], "dropped "
+		if s.packets = true; s.Kind == "delay" {
+			verb = "delayed "
+		}
+		f.count(s, e, verb+names.Count(e.Aux, "packet"))
 	case history.Heal:
 		s := &f.list[f.open[e.Value]]
-		if s.For = e.T - s.At; e.Has(history.HasAux) && !s.cut {
-			if s.heldBytes, s.Did = e.Aux > 0, "held up "+names.Count(e.Aux, "byte"); !s.heldBytes {
-				s.Effect, s.Did = false, "touched no traffic"
-			} else if s.Shape == "isolate" && len(s.Nodes) > 0 {
-				f.lookForBypass(s)
-			}
+		if s.For = e.T - s.At; e.Has(history.HasAux) {
+			f.count(s, e, "held up "+names.Count(e.Aux, "byte"))
 		}
+	}
+}
+
+// count takes the event that says how much traffic a fault touched.
+func (f *faultTrace) count(s *FaultEffect, e *history.Event, did string) {
+	if s.cut {
+		return
+	}
+	if s.touched, s.Did = e.Aux > 0, did; !s.touched {
+		s.Effect, s.Did = false, "touched no traffic"
+	} else if s.Shape == "isolate" && len(s.Nodes) > 0 {
+		f.lookForBypass(s, e.T)
 	}
 }
 
 // lookForBypass denies a partition its effect if the lock went to and fro across it, and was never held on both sides at once.
 // The lock's traffic then takes another way, and the bytes that were held up are something else, such as a health check.
-func (f *faultTrace) lookForBypass(s *FaultEffect) {
+func (f *faultTrace) lookForBypass(s *FaultEffect, healed time.Duration) {
 	const enough = 20
-	target, span := f.place(s.Nodes[0]), timeline.Between(s.At, s.At+s.For)
+	target, span := f.place(s.Nodes[0]), timeline.Between(s.At, healed)
 	if target == history.Nobody || f.History.Suspicions || f.History.Promise.Holders() > 1 || f.History.Promise.Is(history.RW) {
 		return
 	}
@@ -208,13 +223,19 @@ func faultWithoutEffect(t *check.Run, effects []FaultEffect) check.Check {
 			continue
 		}
 		cause := "no byte crossed the links that it hit, most likely because the system does not use the harness's links: " +
-			"only messages sent through the harness, and connections to the server addresses that it hands out, can be faulted"
+			"only messages sent through the harness, and connections to the server addresses that it hands out, can be faulted; " +
+			"--network packets reaches all its sockets"
 		switch {
 		case f.skipped:
 			cause = "one " + f.Did
+		case f.bypassed && f.packets:
+			cause = "a node that was cut off went on taking turns with the others, so the lock does not go over the network"
+		case f.packets:
+			cause = "no packet crossed between the hosts that it hit while it lasted; files, Unix sockets and 127.0.0.1 are not on the network"
 		case f.bypassed:
-			cause = "a node that was cut off went on taking turns with the others, so the lock's own traffic does not use the harness's links"
-		case slices.ContainsFunc(effects, func(g FaultEffect) bool { return g.heldBytes || g.cut }) || talks(t):
+			cause = "a node that was cut off went on taking turns with the others, so the lock's own traffic does not use the harness's links; " +
+				"--network packets reaches all its sockets"
+		case slices.ContainsFunc(effects, func(g FaultEffect) bool { return g.touched || g.cut }) || talks(t):
 			cause = "no byte crossed the links that it hit while it lasted; try a longer fault, another target or a busier load"
 		}
 		kinds, causes = append(kinds, f.Kind), lists.AppendNew(causes, cause)

@@ -2,6 +2,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +16,26 @@ import (
 
 // Health checks that no node died by itself or ignored a release, and that the planned faults took effect.
 func Health(t *check.Run, effects []FaultEffect) check.Check {
-	return check.First(unplannedCrash(t), unansweredRelease(t), t.Unfinished(), unfinishedDrain(t), faultWithoutEffect(t, effects), missedFault(t),
+	c := check.First(unplannedCrash(t), unansweredRelease(t), t.Unfinished(), unfinishedDrain(t), faultWithoutEffect(t, effects), missedFault(t),
 		check.Pass("the run ended as planned, and no node died by itself"))
+	c.Rows = overflowRows(t)
+	return c
+}
+
+// overflowRows tells of packets that the harness lost by itself. Any real network does that, so it changes no verdict.
+func overflowRows(t *check.Run) []check.Row {
+	var dropped int64
+	var first time.Duration
+	for i := range t.History.Events {
+		if e := &t.History.Events[i]; e.Kind == history.Overflow {
+			dropped, first = dropped+e.Value, cmp.Or(first, e.T)
+		}
+	}
+	if dropped <= 0 {
+		return nil
+	}
+	return []check.Row{check.NewRow("overflow", "the harness could not keep up, and dropped %s that no fault was aimed at; the first by %s",
+		names.Count(dropped, "packet"), names.Short(first))}
 }
 
 // missedFault is unknown if the nemesis did nothing, or never hit the node that it was aimed at.
@@ -107,16 +126,4 @@ func unfinishedDrain(t *check.Run) check.Check {
 		}
 	}
 	return doubt
-}
-
-// Servers checks that no server of a lock service died by itself.
-func Servers(t *check.Run) check.Check {
-	for _, e := range t.History.Events {
-		if e.Kind == history.ServerDied {
-			note := t.History.NoteOf(e)
-			c := check.Fail("%s died at %s, though no nemesis killed it: %s", check.Quote(strings.Join(note.Nodes, ", ")), check.Instant(e.T), check.Excerpt(note.Cause))
-			return t.Cite(c, e)
-		}
-	}
-	return check.First(t.Unfinished(), check.Pass("no server died by itself"))
 }

@@ -6,6 +6,6 @@ nemesis: crash
 servers:
   - name: etcd
     command: [etcd, --data-dir, "{dir}",
-      --listen-client-urls, "http://127.0.0.1:{port}", --advertise-client-urls, "http://127.0.0.1:{port}",
-      --listen-peer-urls, "http://127.0.0.1:{peer-port}", --initial-advertise-peer-urls, "http://127.0.0.1:{peer-port}",
-      --initial-cluster, "default=http://127.0.0.1:{peer-port}"]
+      --listen-client-urls, "http://{host}:{port}", --advertise-client-urls, "http://{host}:{port}",
+      --listen-peer-urls, "http://{host}:{peer-port}", --initial-advertise-peer-urls, "http://{host}:{peer-port}",
+      --initial-cluster, "default=http://{host}:{peer-port}"]

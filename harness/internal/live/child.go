@@ -41,6 +41,7 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 	defer closeAll(log, events, theirCommands, theirReplies)
 	// One processor a node: the program is serial, and idle threads spin.
 	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", usersProcs+"="+os.Getenv("GOMAXPROCS"))
+	cmd.Env = append(cmd.Env, r.trial.HostVariables(id)...)
 	start := r.reaper.Start
 	if r.trial.Plan.Program != nil {
 		start = r.reaper.StartFamily
@@ -49,7 +50,10 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 	cmd.ExtraFiles = append([]*os.File{theirCommands, theirReplies, events}, r.network.listeners[id]...)
 	c := &child{commands: make(chan *toNode, maxQueued), launched: r.Now(), missing: "it was not ready"}
 	if err = cmp.Or(logErr, eventsErr, commandsErr, repliesErr); err == nil {
-		c.Child, err = start(cmd)
+		err = r.network.In(id, func() (err error) {
+			c.Child, err = start(cmd)
+			return err
+		})
 	}
 	if err != nil {
 		closeAll(commands, replies)
@@ -95,7 +99,7 @@ func (r *run) readReplies(id history.Node, c *child, pipe *os.File) {
 	for in := json.NewDecoder(pipe); !last.final(); {
 		var n fromNode
 		if in.Decode(&n) != nil {
-			last.Failed = "its process ended: " + c.Exit()
+			last.Failed = "its process ended: " + c.Exit().String()
 		} else if last = n; !n.final() {
 			r.post(func() { r.receive(id, c, n) })
 		}

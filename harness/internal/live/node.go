@@ -96,9 +96,9 @@ func inherit(fd int, name string) *os.File {
 // begin returns no member if the harness's part failed.
 func (p *process) begin() (*host.Loop, *trial.Member, error) {
 	s := p.next().Setup
-	t, err := trial.New(s.Plan)
+	t, err := resolveAgain(s.Plan)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%w; each node is this executable again, so register systems, checks and strategies before Main", err)
+		return nil, nil, err
 	}
 	self, links, err := p.describe(t, s)
 	if err != nil {

@@ -1,11 +1,10 @@
-// Package live runs a trial on real processes, which talk over loopback TCP.
+// Package live runs a trial on real processes, which talk over loopback TCP or from network namespaces of their own.
 package live
 
 import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -31,7 +30,7 @@ type run struct {
 	logs        string
 	shared      string // the folder that the nodes share
 	reaper      *proc.Reaper
-	network     network
+	network     *network
 	nodes       []*child // nil while down
 	servers     servers
 	services    services
@@ -49,40 +48,55 @@ type run struct {
 }
 
 // Run is a trial.RunFunc.
-func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (_ *history.History, err error) {
-	r := &run{
-		trial: t, logs: space.Logs, nodes: make([]*child, len(t.Names)), encoder: history.NewEncoder(t.Header.Nodes),
-		calls: make(chan func(), 64), done: make(chan struct{}), store: counter.NewStore(t.Plan.Fencing),
-	}
-	if r.reaper, err = proc.StartReaper(); err != nil {
+func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.History, error) {
+	reaper, err := proc.StartReaper()
+	if err != nil {
 		return nil, err
 	}
-	defer r.reaper.Close()
-	if r.shared, err = r.reaper.TempDir(); err != nil {
-		return nil, err
-	}
-	if r.logs == "" {
-		if r.logs, err = r.reaper.TempDir(); err != nil {
+	defer reaper.Close()
+	if space.Logs == "" {
+		if space.Logs, err = reaper.TempDir(); err != nil {
 			return nil, err
 		}
 	}
+	if t.Cluster.Packets {
+		err = conductIsolated(ctx, t, space, reaper)
+	} else {
+		err = conduct(ctx, t, space, reaper)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return parts.Read(space.Logs)
+}
+
+// conduct carries out the run, and leaves the parts of its history in space.Logs.
+func conduct(ctx context.Context, t *trial.Trial, space trial.Workspace, reaper *proc.Reaper) (err error) {
+	r := &run{
+		trial: t, logs: space.Logs, reaper: reaper, nodes: make([]*child, len(t.Names)), encoder: history.NewEncoder(t.Header.Nodes),
+		calls: make(chan func(), 64), done: make(chan struct{}), store: counter.NewStore(t.Plan.Fencing),
+	}
+	if r.shared, err = reaper.TempDir(); err != nil {
+		return err
+	}
+	if r.network, err = newNetwork(t); err != nil {
+		return err
+	}
+	defer r.network.close()
 	if r.events, err = parts.CreateOwn(r.logs); err != nil {
-		return nil, err
+		return err
 	}
-	defer r.events.Close()
-	if r.play(ctx, space.Progress); r.err != nil {
-		return nil, r.err
+	defer parts.CloseOwn(r.events)
+	if r.play(ctx, space.Progress); space.Data != "" {
+		r.fail(r.servers.keepData(space.Data))
 	}
-	if _, err := r.events.Seek(0, io.SeekStart); err != nil {
-		return nil, err
-	}
-	return parts.Merge(r.events, r.logs)
+	return r.err
 }
 
 func (r *run) play(ctx context.Context, progress func(trial.Progress)) {
 	defer r.tearDown()
 	r.origin = clock.Now()
-	r.fail(r.network.open(r.trial))
+	r.fail(r.network.open())
 	header := r.trial.Header
 	header.Programs = versions(ctx, r.trial.System.Servers)
 	r.write(r.encoder.AppendHeader(nil, header))
@@ -109,8 +123,14 @@ func (r *run) begin(progress func(trial.Progress)) {
 		c.send(toNode{Start: &start{r.origin}})
 	}
 	r.coordinator = r.trial.Coordinate(r)
+	for _, s := range r.servers.list {
+		r.serverClaims(s, s.leads)
+	}
 	r.every(trial.ProgressEvery, func() {
-		if r.fail(r.network.proxy.Err()); progress != nil {
+		if dropped := r.network.Overflowed(); dropped > 0 {
+			r.Record(history.Event{T: r.Now(), Kind: history.Overflow}.WithValue(dropped), history.Note{})
+		}
+		if r.fail(r.network.Err()); progress != nil {
 			progress(r.coordinator.Progress())
 		}
 	})
@@ -201,6 +221,5 @@ func (r *run) tearDown() {
 	r.servers.close()
 	r.fail(r.services.close())
 	r.workers.Wait()
-	r.fail(r.network.proxy.Err())
-	r.network.close()
+	r.fail(r.network.Err())
 }

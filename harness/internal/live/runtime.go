@@ -62,6 +62,7 @@ func (r *run) Record(e history.Event, note history.Note) { r.write(r.encoder.App
 func (r *run) Kill(n history.Node) {
 	if s := r.server(n); s != nil {
 		s.kill()
+		r.serverClaims(s, false)
 		return
 	}
 	r.nodes[n].Kill()
@@ -94,7 +95,7 @@ func (r *run) Send(n history.Node, c trial.Command) {
 	}
 }
 
-func (r *run) Shape(from, to history.Node, s proxy.State) { r.network.proxy.Set(from, to, s) }
-func (r *run) Reset(a, b history.Node)                    { r.network.proxy.Reset(a, b) }
+func (r *run) Shape(from, to history.Node, s proxy.State) { r.network.Set(from, to, s) }
+func (r *run) Reset(a, b history.Node)                    { r.network.Reset(a, b) }
 
-func (r *run) Traffic(from, to history.Node) proxy.Traffic { return r.network.proxy.Traffic(from, to) }
+func (r *run) Traffic(from, to history.Node) proxy.Traffic { return r.network.Traffic(from, to) }

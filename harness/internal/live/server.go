@@ -3,9 +3,10 @@ package live
 import (
 	"context"
 	"fmt"
-	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,9 +23,12 @@ type server struct {
 	system.Server
 	id             history.Node
 	port, peerPort int
+	sharedPort     string   // where the other servers dial it
 	addrs          []string // where each node dials it
+	data           string
 	wipes          int
-	ready          bool
+	missing        string                     // why it is not ready, or "" once it is
+	leads          bool                       // as its command `leader` said last
 	process        atomic.Pointer[proc.Child] // nil while down
 }
 
@@ -36,21 +40,21 @@ func (r *run) server(n history.Node) *server {
 	return r.servers.list[int(n)-len(r.nodes)]
 }
 
-// startServers returns once all their ports accept, or the run is over.
+// startServers returns once all are ready, or the run is over.
 func (r *run) startServers(ctx context.Context) {
 	if r.over || len(r.trial.System.Servers) == 0 {
 		return
 	}
-	r.fail(r.servers.open(r.trial, &r.network, r.reaper))
+	r.fail(r.servers.open(r.trial, r.network, r.reaper))
 	for _, s := range r.servers.list {
 		if !r.over {
 			r.fail(r.launchServer(s, false))
 		}
 	}
-	unready := func() int { return slices.IndexFunc(r.servers.list, func(s *server) bool { return !s.ready }) }
+	unready := func() int { return slices.IndexFunc(r.servers.list, func(s *server) bool { return s.missing != "" }) }
 	r.At(r.Now()+r.trial.Plan.StartTimeout, func() {
 		s := r.servers.list[unready()]
-		r.serverDied(s, fmt.Sprintf("nothing listened on %s after %v", loopback(s.port), r.trial.Plan.StartTimeout))
+		r.serverDied(s, fmt.Sprintf("%s after %v", s.missing, r.trial.Plan.StartTimeout))
 	})
 	r.serve(ctx, func() bool { return unready() < 0 })
 	r.timers = nil
@@ -60,73 +64,87 @@ func (r *run) launchServer(s *server, wipe bool) error {
 	if wipe {
 		s.wipes++
 	}
+	job, err := r.servers.job(s)
+	if err != nil {
+		return err
+	}
 	log, err := proc.OpenLog(r.serverLog(s))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	job := r.servers.job(s)
-	c, err := r.reaper.StartJob(job, log)
-	if err != nil {
+	var c *proc.Child
+	if err := r.network.In(s.id, func() (err error) {
+		c, err = r.reaper.StartJob(job, log)
+		return err
+	}); err != nil {
 		return fmt.Errorf("start server %s: %w", s.Name, err)
 	}
 	s.process.Store(c)
-	r.workers.Go(func() {
-		if accepts(s.port, c.Done()) {
-			if s.Started != nil {
-				s.Started(job.Data)
-			}
-			r.post(func() { s.ready = true })
-		}
-		<-c.Done()
-		r.post(func() {
-			if s.process.Load() == c {
-				r.serverDied(s, "its process ended")
-			}
-		})
-	})
+	if s.missing = "nothing listened on " + r.network.addr(s.id, s.port); !trial.HasPort(s.Server.Server) {
+		s.missing = "nothing listened at " + trial.Host(r.trial.Plan, s.id)
+	}
+	r.watchServer(s, c)
 	return nil
 }
 
-func (all *servers) job(s *server) proc.Job {
-	spec := s.Server.Server
-	data := filepath.Join(all.scratch, fmt.Sprint(s.Name, ".", s.wipes))
-	pairs := all.places(s, data)
-	if s.wipes > 0 && s.Wiped != nil {
-		spec = *s.Wiped
-		for _, other := range all.list {
-			pairs = append(pairs, trial.PlacePortOf(other.Name), fmt.Sprint(other.port))
-		}
+// watchServer follows one process of a server from its start to its end.
+func (r *run) watchServer(s *server, c *proc.Child) {
+	post := func(call func()) {
+		r.post(func() {
+			if s.process.Load() == c {
+				call()
+			}
+		})
 	}
-	places := strings.NewReplacer(pairs...)
-	fill := func(words []string) (filled []string) {
-		for _, word := range words {
-			filled = append(filled, places.Replace(word))
+	ctx, ended := context.WithCancel(context.Background())
+	r.workers.Go(func() {
+		<-c.Done()
+		ended()
+		post(func() { r.serverEnded(s) })
+	})
+	data, starting, ready, leader := s.data, r.coordinator == nil, r.newProbe(s, "ready", s.Ready), r.newProbe(s, "leader", s.Leader)
+	missing := func(what string) { post(func() { s.missing = what }) }
+	r.workers.Go(func() {
+		if !r.awaitListening(ctx, s, func(cause string) { post(func() { r.serverDied(s, cause) }) }) {
+			return
 		}
-		return filled
-	}
-	return proc.Job{Setup: fill(spec.Setup), Command: fill(spec.Command), Workdir: spec.Workdir, Data: data, User: s.user()}
+		if s.Started != nil {
+			s.Started(data)
+		}
+		if starting && s.Ready != nil && !r.awaitReady(ctx, ready, missing) {
+			return
+		}
+		if missing(""); s.Leader != nil {
+			r.followLeader(ctx, leader, func(leads bool) { post(func() { r.serverClaims(s, leads) }) })
+		}
+	})
 }
 
-// accepts reports whether the port takes a connection before its server ends.
-func accepts(port int, ended <-chan struct{}) bool {
-	for {
-		if conn, err := net.DialTimeout("tcp4", loopback(port), time.Second); err == nil {
-			_ = conn.Close()
-			return true
-		}
-		select {
-		case <-ended:
-			return false
-		case <-time.After(10 * time.Millisecond):
-		}
+func (r *run) serverClaims(s *server, leads bool) {
+	if s.leads = leads; r.coordinator != nil && !r.over {
+		r.coordinator.ServerClaims(s.id, leads)
 	}
+}
+
+// mentionsRoot matches the user's name, and not a path such as /root.
+var mentionsRoot = regexp.MustCompile(`(?i)\b(as|by) (the |user |a )?["']?root\b|["']root["'] execution`)
+
+// serverEnded gives a server that refuses to run as root a second start, as nobody.
+func (r *run) serverEnded(s *server) {
+	if r.coordinator != nil || os.Geteuid() != 0 || s.Unprivileged || !mentionsRoot.MatchString(proc.Tail(r.serverLog(s))) {
+		r.serverDied(s, "its process ended")
+		return
+	}
+	s.Unprivileged = true
+	r.fail(os.WriteFile(r.serverLog(s), []byte("chaos: this server refused to run as root, so it runs as the user nobody\n"), 0o666))
+	r.fail(r.launchServer(s, false))
 }
 
 // serverDied blames the plan for a server that never came up, and the system for a later death.
 func (r *run) serverDied(s *server, cause string) {
 	cause = withTail(cause, r.serverLog(s))
-	s.kill()
+	r.Kill(s.id)
 	if r.coordinator == nil {
 		r.fail(trial.Input(fmt.Errorf("server %s did not start: %s", s.Name, cause)))
 		return

@@ -2,66 +2,72 @@ package live
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
 	"syscall"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/placeholder"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 )
 
-// servers is a run's servers, and the ways to them.
+// servers is a run's servers, their folders, and the ways to them.
 type servers struct {
-	list    []*server
-	ports   ports
-	scratch string
-	peers   []string // pairs of a placeholder and its port
+	trial  *trial.Trial
+	reaper *proc.Reaper
+	list   []*server
+	ports  ports
+	// The folders that hold the data folders, made when first needed.
+	scratch, nobodysScratch string
 }
 
 // open gives each server its ports and its routes. It starts none.
 func (all *servers) open(t *trial.Trial, n *network, reaper *proc.Reaper) error {
+	all.trial, all.reaper = t, reaper
 	for i, spec := range t.System.Servers {
 		all.list = append(all.list, &server{Server: spec, id: history.Node(t.Plan.Nodes + i)})
 	}
 	for _, s := range all.list {
-		if err := all.route(s, t, n); err != nil {
+		if err := all.route(s, n); err != nil {
 			return err
 		}
 	}
-	return all.makeScratch(reaper)
+	return nil
 }
 
-func (all *servers) route(s *server, t *trial.Trial, n *network) (err error) {
+func (all *servers) route(s *server, n *network) (err error) {
 	if s.port, err = all.ports.claim(); err != nil {
 		return err
 	}
-	for node := range history.Node(t.Plan.Nodes) {
-		addr := loopback(s.port)
-		if n.proxied || t.System.PlanServers {
+	for node := range history.Node(all.trial.Plan.Nodes) {
+		addr := n.addr(s.id, s.port)
+		if n.proxy != nil && (n.proxied || all.trial.System.PlanServers) {
 			if addr, err = n.proxy.Route(node, s.id, addr); err != nil {
 				return err
 			}
 		}
 		s.addrs = append(s.addrs, addr)
 	}
-	if trial.Uses(s.Server, trial.PlacePeerPort) {
+	if trial.Uses(s.Server.Server, trial.PlacePeerPort, "") {
 		if s.peerPort, err = all.ports.claim(); err != nil {
 			return err
 		}
 	}
 	// Members of a cluster must agree on each other's addresses, so they share one route.
-	addr := loopback(cmp.Or(s.peerPort, s.port))
+	addr := n.addr(s.id, cmp.Or(s.peerPort, s.port))
 	if n.proxied && proc.FindsDiallers {
 		if addr, err = n.proxy.RouteShared(s.id, addr, all.dialler); err != nil {
 			return err
 		}
 	}
-	_, port, err := net.SplitHostPort(addr)
-	all.peers = append(all.peers, trial.PlacePeer(s.Name), port)
+	_, s.sharedPort, err = net.SplitHostPort(addr)
 	return err
 }
 
@@ -74,24 +80,66 @@ func (all *servers) dialler(conn net.Conn) (history.Node, error) {
 	return all.list[i].id, err
 }
 
-func (all *servers) makeScratch(reaper *proc.Reaper) (err error) {
-	if !slices.ContainsFunc(all.list, func(s *server) bool { return s.user() != nil }) {
-		all.scratch, err = reaper.TempDir()
-		return err
+// job also settles the server's data folder.
+func (all *servers) job(s *server) (proc.Job, error) {
+	scratch, err := all.scratchFor(s)
+	s.data = filepath.Join(scratch, fmt.Sprint(s.Name, ".", s.wipes))
+	spec := s.Server.Server
+	if s.wasReplaced() {
+		spec = *s.Wiped
 	}
-	// Root's own temporary folder may be closed to nobody.
-	if all.scratch, err = reaper.TempDirIn("/tmp"); err != nil {
-		return err
+	job := proc.Job{
+		Setup: all.fill(s, spec.Setup), Command: all.fill(s, spec.Command), Workdir: spec.Workdir,
+		Data: s.data, User: s.user(), Env: all.trial.HostVariables(s.id),
 	}
-	return os.Chmod(all.scratch, 0o711)
+	for _, f := range spec.Files {
+		job.Files = append(job.Files, proc.File{Path: f.Path, Text: all.fill(s, []string{f.Text})[0]})
+	}
+	return job, err
 }
 
-// places are the pairs of a placeholder and its value for one server.
-func (all *servers) places(s *server, data string) []string {
-	return append([]string{
-		trial.PlaceName, s.Name, trial.PlaceDir, data,
-		trial.PlacePort, strconv.Itoa(s.port), trial.PlacePeerPort, strconv.Itoa(s.peerPort),
-	}, all.peers...)
+func (s *server) wasReplaced() bool { return s.wipes > 0 && s.Wiped != nil }
+
+func (all *servers) scratchFor(s *server) (_ string, err error) {
+	if s.user() == nil {
+		if all.scratch == "" {
+			all.scratch, err = all.reaper.TempDir()
+		}
+		return all.scratch, err
+	}
+	if all.nobodysScratch == "" { // root's own temporary folder may be closed to nobody
+		if all.nobodysScratch, err = all.reaper.TempDirIn("/tmp"); err == nil {
+			err = os.Chmod(all.nobodysScratch, 0o711)
+		}
+	}
+	return all.nobodysScratch, err
+}
+
+// fill gives the placeholders their values at one server.
+func (all *servers) fill(s *server, words []string) []string {
+	return placeholder.FillAll(words, func(p placeholder.Placeholder) (string, bool) {
+		if p.Arg == "" {
+			switch p.Name {
+			case trial.PlaceName:
+				return s.Name, true
+			case trial.PlaceNumber:
+				return strconv.Itoa(slices.Index(all.list, s) + 1), true
+			case trial.PlaceDir:
+				return s.data, true
+			case trial.PlacePort:
+				return strconv.Itoa(s.port), true
+			case trial.PlacePeerPort:
+				return strconv.Itoa(s.peerPort), true
+			}
+		}
+		switch other := slices.IndexFunc(all.list, func(o *server) bool { return o.Name == p.Arg }); {
+		case other >= 0 && p.Name == trial.PlacePeer:
+			return all.list[other].sharedPort, true
+		case other >= 0 && p.Name == trial.PlacePort && s.wasReplaced():
+			return strconv.Itoa(all.list[other].port), true
+		}
+		return trial.FillHost(all.trial.Plan, all.trial.Cluster.Names, s.id, p)
+	})
 }
 
 // addrs says where a node dials each server.
@@ -109,6 +157,23 @@ func (all *servers) close() {
 	}
 	killing.Wait()
 	all.ports.close()
+}
+
+// keepData moves the latest data folder of each server into dir, under the server's name.
+func (all *servers) keepData(dir string) error {
+	for _, s := range all.list {
+		if _, err := os.Stat(s.data); err != nil { // it never started
+			continue
+		}
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return err
+		}
+		// Unlike os.Rename, mv works across file systems.
+		if out, err := exec.Command("mv", "--", s.data, filepath.Join(dir, s.Name)).CombinedOutput(); err != nil {
+			return fmt.Errorf("keep the data of %s: %w: %s", s.Name, err, out)
+		}
+	}
+	return nil
 }
 
 // user is nil for the harness's own.

@@ -26,18 +26,18 @@ func (r *run) startServices() (err error) {
 	if !ok {
 		return nil
 	}
-	s, n, state := &r.services, &r.network, external.NewServices(*r.trial.Plan.Seed)
-	if s.startup, err = net.Listen("tcp", loopback(0)); err != nil {
+	s, n, state := &r.services, r.network, external.NewServices(*r.trial.Plan.Seed)
+	if s.startup, err = n.listen(id); err != nil {
 		return err
 	}
 	r.workers.Go(func() { r.serveStartups(state) })
-	links, err := net.Listen("tcp", loopback(0))
+	links, err := n.listen(id)
 	if err != nil {
 		return err
 	}
 	nodes := map[history.Node]string{}
 	dial := func(ctx context.Context, node history.Node) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "tcp", nodes[node])
+		return n.dial(ctx, id, nodes[node])
 	}
 	s.addrs = map[history.Node]string{}
 	route := func(from, to history.Node, addr string) string {

@@ -62,18 +62,19 @@ func openOwnEvents(logs string, flag int) (*os.File, error) {
 	return file, nil
 }
 
-// Salvage merges the parts that a killed harness left in logs.
-func Salvage(logs string) (*history.History, error) {
+// CloseOwn closes the harness's part. It unlocks it first, since a child that is being started may have a copy of the descriptor.
+func CloseOwn(file *os.File) {
+	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+	_ = file.Close()
+}
+
+// Read merges the parts in logs, which a harness that has ended or was killed has left.
+func Read(logs string) (*history.History, error) {
 	own, err := openOwnEvents(logs, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
-	defer own.Close()
-	return Merge(own, logs)
-}
-
-// Merge joins the harness's part and the others in logs.
-func Merge(own io.Reader, logs string) (*history.History, error) {
+	defer CloseOwn(own)
 	var parts []io.Reader
 	for id := history.Node(0); ; id++ {
 		part, err := os.Open(nodeEvents(logs, id))

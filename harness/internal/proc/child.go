@@ -15,7 +15,7 @@ import (
 type Child struct {
 	pid    int
 	done   chan struct{}
-	exit   string
+	state  *os.ProcessState // once done
 	family bool
 
 	mu     sync.Mutex
@@ -46,7 +46,7 @@ func (r *Reaper) start(cmd *exec.Cmd, family bool) (*Child, error) {
 		_ = cmd.Wait()
 		c.mu.Lock()
 		_ = syscall.Kill(-c.pid, syscall.SIGKILL)
-		c.reaped, c.exit = true, cmd.ProcessState.String()
+		c.reaped, c.state = true, cmd.ProcessState
 		c.mu.Unlock()
 		_ = r.tell(duty{Forget: c.pid})
 		close(c.done)
@@ -80,10 +80,10 @@ func (c *Child) Kill() {
 // Done is closed when the process has ended.
 func (c *Child) Done() <-chan struct{} { return c.done }
 
-// Exit waits for the end of the process and says how it came, as in "exit status 1".
-func (c *Child) Exit() string {
+// Exit waits for the end of the process, and says how it came.
+func (c *Child) Exit() *os.ProcessState {
 	<-c.done
-	return c.exit
+	return c.state
 }
 
 // Tail returns the last few lines of a log, or "" if it has none to show.

@@ -1,9 +1,12 @@
 package proc
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,11 +21,16 @@ var keeperRole = NewRole("keeper", keep)
 type Job struct {
 	Setup, Command []string
 	Workdir        string
-	// Data is made anew, and Setup run on it, unless that was once done to its end.
-	Data string
+	// Data is made anew, with Files in it and Setup run on it, unless that was once done to its end.
+	Data  string
+	Files []File
+	Env   []string // on top of the harness's
 	// User, if set, runs the commands and owns Data.
 	User *syscall.Credential
 }
+
+// File is a file of a job, by its path in the data folder.
+type File struct{ Path, Text string }
 
 // StartJob runs a job under a keeper: a parent that bounds its log, adopts its
 // orphans, and ends when the last of them has. So a server that forks into the
@@ -33,11 +41,11 @@ func (r *Reaper) StartJob(job Job, log *os.File) (*Child, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := keeperRole.Command(string(spec))
+	cmd, err := keeperRole.Command(filepath.Base(job.Data))
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stderr = log
+	cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(spec), log, append(os.Environ(), job.Env...)
 	return r.StartFamily(cmd)
 }
 
@@ -60,7 +68,11 @@ func (c *Child) KillJob() {
 
 func keep() error {
 	var job Job
-	if err := json.Unmarshal([]byte(os.Args[2]), &job); err != nil {
+	if err := json.NewDecoder(os.Stdin).Decode(&job); err != nil {
+		return err
+	}
+	// The commands inherit the folder, since their user may not be allowed to enter it.
+	if err := os.Chdir(cmp.Or(job.Workdir, ".")); err != nil {
 		return err
 	}
 	Adopt()
@@ -88,8 +100,14 @@ func (j Job) prepare(drain *Drain) error {
 		return nil
 	}
 	err := errors.Join(os.RemoveAll(j.Data), os.Mkdir(j.Data, 0o700))
+	for _, f := range j.Files {
+		path := filepath.Join(j.Data, f.Path)
+		err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(f.Text), 0o700)) // it may be a script
+	}
 	if err == nil && j.User != nil {
-		err = os.Chown(j.Data, int(j.User.Uid), int(j.User.Gid))
+		err = filepath.WalkDir(j.Data, func(path string, _ fs.DirEntry, err error) error {
+			return cmp.Or(err, os.Chown(path, int(j.User.Uid), int(j.User.Gid)))
+		})
 	}
 	if err == nil && j.Setup != nil {
 		err = j.run(j.Setup, drain)
@@ -101,8 +119,9 @@ func (j Job) prepare(drain *Drain) error {
 }
 
 func (j Job) run(words []string, drain *Drain) error {
-	cmd, err := Command(words, j.Workdir)
+	cmd, err := Command(words, ".")
 	if err == nil {
+		cmd.Env, cmd.Dir = cmd.Environ(), ""
 		cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = drain.In, drain.In, &syscall.SysProcAttr{Credential: j.User}
 		err = cmd.Run()
 	}

@@ -8,4 +8,4 @@ nemesis: crash+pause # with a server, add +partition
 # chaos starts and stops the servers that are listed here.
 # servers:
 #   - name: redis
-#     command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}"]
+#     command: [redis-server, --bind, "{host}", --protected-mode, "no", --port, "{port}", --dir, "{dir}"]

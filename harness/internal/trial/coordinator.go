@@ -28,6 +28,7 @@ type Coordinator struct {
 	appliers []history.Node // the nodes that are given each change
 	issued   []*rollout
 	leader   history.Node
+	claims   []history.Node // the servers that say that they lead, the latest to begin last
 	meals    int
 	drain    *drain                // nil until the load stops
 	died     map[history.Node]bool // the bystanders that have died, since the injector knows none
@@ -100,6 +101,23 @@ func (d *Coordinator) Died(n history.Node, why history.Note) {
 func (d *Coordinator) ServerDied(n history.Node, cause string) {
 	d.runtime.Record(history.Event{T: d.runtime.Now(), Kind: history.ServerDied}, history.Note{Nodes: []string{d.trial.Cluster.Names[n]}, Cause: cause})
 	d.injector.Died(n)
+}
+
+// ServerClaims takes a server's word on whether it leads. One that was cut off may
+// go on saying so, which is why the leader is the one that began to most lately.
+func (d *Coordinator) ServerClaims(n history.Node, leads bool) {
+	if !leads {
+		d.claims = slices.DeleteFunc(d.claims, func(other history.Node) bool { return other == n })
+	} else if !slices.Contains(d.claims, n) {
+		d.claims = append(d.claims, n)
+	}
+	before := d.leader
+	if d.leader = history.Nobody; len(d.claims) > 0 {
+		d.leader = d.claims[len(d.claims)-1]
+	}
+	if d.leader != before && d.leader != history.Nobody {
+		d.runtime.Record(history.Event{T: d.runtime.Now(), Kind: history.ServerLeads}, history.Note{Nodes: []string{d.trial.Cluster.Names[d.leader]}})
+	}
 }
 
 // Progress says how far the run has come, and asks the nodes for the next count of meals.

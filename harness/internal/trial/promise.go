@@ -85,7 +85,7 @@ func (t *Trial) checkPromise() error {
 
 // aimAtHolder reads the target "leader" as the lock's holder, where that is what leading means.
 func (t *Trial) aimAtHolder(faults []nemesis.Fault) []nemesis.Fault {
-	if !t.Promise.Is(history.Leader) {
+	if !t.Promise.Is(history.Leader) || t.Cluster.ServersElect {
 		return faults
 	}
 	faults = slices.Clone(faults) // other plans may share it

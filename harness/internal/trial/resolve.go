@@ -27,8 +27,8 @@ func New(p plan.Plan) (*Trial, error) {
 	t := &Trial{Run: system.Run{Plan: p}}
 	for _, step := range []func() error{
 		t.checkRanges, t.fillDefaults, t.pickSystem, t.pickPromise, t.fillSystemDefaults, t.checkProgram, t.checkCounter, t.checkProtocol,
-		t.makeGraph, t.makeLoad, t.checkPromise, t.checkChanges, t.makeCluster, t.addServers, t.makeSchedule, t.fillPatience, t.makeHeader,
-		t.checkSize, t.askSystem, t.checkChecks,
+		t.makeGraph, t.makeLoad, t.checkPromise, t.checkChanges, t.makeCluster, t.addServers, t.linkHosts, t.makeSchedule,
+		t.fillPatience, t.makeHeader, t.checkSize, t.askSystem, t.checkChecks,
 	} {
 		if err := step(); err != nil {
 			return nil, Input(err)
@@ -227,7 +227,7 @@ func (t *Trial) makeCluster() error {
 	n := len(t.Graph.Names)
 	t.Cluster = nemesis.Cluster{
 		Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Targets.Leader, Leased: t.Plan.Lease > 0,
-		Kept: t.Promise.Is(history.Leader), Lease: judgedLease(t.Plan),
+		Kept: t.Promise.Is(history.Leader), Lease: judgedLease(t.Plan), Packets: t.Plan.Network == plan.Packets,
 	}
 	if !t.System.Mesh {
 		return nil

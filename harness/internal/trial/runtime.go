@@ -15,6 +15,8 @@ type RunFunc func(ctx context.Context, t *Trial, w Workspace) (*history.History,
 type Workspace struct {
 	// Logs is a folder for the files of a live run. If it is empty, none are kept.
 	Logs string
+	// Data, if set, is where a live run leaves its servers' data folders.
+	Data string
 	// Progress, if set, is called a few times a second.
 	Progress func(Progress)
 }

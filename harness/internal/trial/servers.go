@@ -1,15 +1,17 @@
 package trial
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness/internal/placeholder"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/harness/system"
@@ -19,47 +21,36 @@ import (
 // MaxServers bounds the servers of a run.
 const MaxServers = 20
 
-// The placeholders of a server's commands, besides {peer:NAME}.
+// mostFileBytes bounds the text of one server's files.
+const mostFileBytes = 1 << 20
+
+// The placeholders of a server's commands and files, besides those of [FillHost].
 const (
-	PlaceName     = "{name}"
-	PlaceDir      = "{dir}"
-	PlacePort     = "{port}"
-	PlacePeerPort = "{peer-port}"
+	PlaceName     = "name"
+	PlaceNumber   = "number" // its place among the servers, from 1
+	PlaceDir      = "dir"
+	PlacePort     = "port" // with a name, another server's own port; only [system.Server.Wiped] may use that
+	PlacePeerPort = "peer-port"
+	PlacePeer     = "peer" // with a name, the port at which all servers reach that one
 )
 
-// PlacePeer stands for the port at which all servers reach the one of that name.
-func PlacePeer(name string) string { return "{peer:" + name + "}" }
+var serverName = regexp.MustCompile(`^[A-Za-z][-\w]*$`)
 
-// PlacePortOf stands for another server's own port, which no fault touches. Only [system.Server.Wiped] may use it.
-func PlacePortOf(name string) string { return "{port:" + name + "}" }
-
-var (
-	peerPlace  = regexp.MustCompile(`\{peer:([^{}]*)\}`)
-	serverName = regexp.MustCompile(`^[A-Za-z][-\w]*$`)
-)
-
-// Variable is the environment variable in which a program finds a server.
-func Variable(s plan.Server) string {
-	return "CHAOS_SERVER_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
+// Uses reports whether the commands that start a server, or its files, hold a placeholder.
+func Uses(s plan.Server, name, arg string) bool {
+	return slices.Contains(placeholder.Find(startingTexts(s)...), placeholder.Placeholder{Name: name, Arg: arg})
 }
 
-// UsersCommand makes the command that a node runs for the user, with each server's address in its environment.
-func UsersCommand(p *system.Process, words []string) (*exec.Cmd, error) {
-	cmd, err := proc.Command(words, p.Plan.Workdir)
-	if err != nil {
-		return nil, err
+// HasPort is false for a server that chooses its own ports.
+func HasPort(s plan.Server) bool { return Uses(s, PlacePort, "") }
+
+func startingTexts(s plan.Server) []string {
+	texts := slices.Concat(s.Command, s.Setup)
+	for _, f := range s.Files {
+		texts = append(texts, f.Text)
 	}
-	cmd.Env = cmd.Environ()
-	for i, s := range p.Plan.Servers {
-		cmd.Env = append(cmd.Env, Variable(s)+"="+p.Servers[i])
-	}
-	return cmd, nil
+	return texts
 }
-
-// Uses reports whether a server's commands hold a placeholder.
-func Uses(s system.Server, place string) bool { return strings.Contains(commandText(s), place) }
-
-func commandText(s system.Server) string { return strings.Join(slices.Concat(s.Command, s.Setup), " ") }
 
 // checkProgram refuses what only a user's program can use, lest a run of
 // something else be taken for a run of it.
@@ -105,12 +96,13 @@ func (t *Trial) addServers() error {
 			return t.Plan.BlameServer(i, fmt.Errorf("server %.64q: %w", s.Name, err))
 		}
 		id := history.Node(len(cast.Names))
+		cast.ServersElect = cast.ServersElect || s.Leader != nil
 		cast.Names = append(slices.Clip(cast.Names), s.Name)
 		for n := range history.Node(cast.Nodes) {
 			cast.Links = append(cast.Links, history.Edge{n, id})
 		}
 		for j, other := range servers[:i] {
-			if proc.FindsDiallers && (Uses(s, PlacePeer(other.Name)) || Uses(other, PlacePeer(s.Name))) {
+			if proc.FindsDiallers && (Uses(s.Server, PlacePeer, other.Name) || Uses(other.Server, PlacePeer, s.Name)) {
 				cast.Links = append(cast.Links, history.Edge{history.Node(cast.Nodes + j), id})
 			}
 		}
@@ -125,26 +117,55 @@ func (t *Trial) checkServer(s system.Server, earlier []system.Server) error {
 		return errors.New("a name is a letter, then up to 63 letters, digits, - or _")
 	case slices.Contains(taken, s.Name):
 		return errors.New("a fault's target of that name is something else")
-	case slices.ContainsFunc(earlier, func(other system.Server) bool { return Variable(other.Server) == Variable(s.Server) }):
-		return fmt.Errorf("an earlier server has %s too", Variable(s.Server))
-	case len(s.Command) == 0 || !Uses(s, PlacePort):
-		return errors.New("its command needs {port}, where it is to listen")
+	case slices.ContainsFunc(earlier, func(other system.Server) bool { return variable("SERVER", other.Name) == variable("SERVER", s.Name) }):
+		return fmt.Errorf("an earlier server has %s too", variable("SERVER", s.Name))
+	case len(s.Command) == 0:
+		return errors.New("it needs a command")
+	case !HasPort(s.Server) && !t.Cluster.Packets:
+		return errors.New("its command needs {port}, where it is to listen; a server that picks its own ports needs --network packets")
 	}
-	var valid []string
+	return cmp.Or(t.checkPlaceholders(s.Server), checkFiles(s.Files), findCommands(s))
+}
+
+func (t *Trial) checkPlaceholders(s plan.Server) error {
+	var servers []string
 	for _, other := range t.System.Servers {
-		valid = append(valid, other.Name)
+		servers = append(servers, other.Name)
 	}
-	for _, match := range peerPlace.FindAllStringSubmatch(commandText(s), -1) {
-		if !slices.Contains(valid, match[1]) {
-			return names.Unknown("peer", match[1], valid)
+	texts := slices.Concat(startingTexts(s), s.Ready, s.Leader)
+	for _, place := range placeholder.Find(texts...) {
+		switch peer := slices.Index(servers, place.Arg); {
+		case place.Name == PlacePeer && place.Arg != "" && peer < 0:
+			return names.Unknown("peer", place.Arg, servers)
+		case place.Name == PlacePeer && peer >= 0 && !HasPort(t.System.Servers[peer].Server) && !Uses(t.System.Servers[peer].Server, PlacePeerPort, ""):
+			return fmt.Errorf("%s has no {port} or {peer-port} for {peer:%[1]s} to stand for", place.Arg)
+		case (place.Name == PlacePort || place.Name == PlacePeerPort) && place.Arg == "" && !Uses(s, place.Name, ""):
+			return fmt.Errorf("its `ready` or `leader` has {%s}, at which its command does not listen", place.Name)
 		}
 	}
-	return findCommands(s)
+	return checkHosts(texts, slices.Concat(t.Graph.Names, servers))
+}
+
+func checkFiles(files []plan.File) error {
+	size, seen := 0, map[string]bool{}
+	for _, f := range files {
+		switch path := filepath.Clean(f.Path); {
+		case !filepath.IsLocal(path) || path == ".":
+			return fmt.Errorf("the file %.64q must be inside the data folder; give its name alone, and {dir}/NAME to the command", f.Path)
+		case seen[path]:
+			return fmt.Errorf("the file %.64q is given twice", f.Path)
+		}
+		size, seen[filepath.Clean(f.Path)] = size+len(f.Text), true
+	}
+	if size > mostFileBytes {
+		return fmt.Errorf("its files are past the limit of %d bytes; copy large ones in `setup`", mostFileBytes)
+	}
+	return nil
 }
 
 func findCommands(s system.Server) error {
-	for _, words := range [][]string{s.Command, s.Setup} {
-		if len(words) == 0 || strings.Contains(words[0], PlaceDir) {
+	for _, words := range [][]string{s.Command, s.Setup, s.Ready, s.Leader} {
+		if len(words) == 0 || strings.Contains(words[0], "{"+PlaceDir+"}") {
 			continue
 		}
 		if _, err := proc.Command(words, s.Workdir); err != nil && s.Install != "" {
@@ -166,8 +187,7 @@ func (t *Trial) wipeServers(drawn bool) error {
 	p.Faults = slices.Clone(p.Faults) // other plans may share it
 	wiped := false
 	for i, f := range p.Faults {
-		ofServer := f.Target == nemesis.AnyServer || slices.Contains(t.Cluster.Names[t.Cluster.Nodes:], f.Target)
-		if f.Is(nemesis.Restart) && ofServer {
+		if f.Is(nemesis.Restart) && t.Cluster.IsServer(f.Target) {
 			p.Faults[i].Wipe, wiped = true, true
 		}
 	}

@@ -9,17 +9,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/systems/service"
-	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/harness/system"
 	"github.com/dining-chaos/chaos/impl/locks"
+	"github.com/dining-chaos/chaos/nemesis"
 )
 
 var rejoinRole = proc.NewRole("etcd-rejoin", func() error {
 	return locks.RejoinEtcd(context.Background(), os.Args[3:], os.Args[2])
 })
+
+var leadsRole = proc.NewRole("etcd-leads", func() error { return locks.EtcdLeads(context.Background(), os.Args[2]) })
 
 var members = []string{"etcd1", "etcd2", "etcd3"}
 
@@ -27,9 +30,13 @@ var members = []string{"etcd1", "etcd2", "etcd3"}
 func System() system.System {
 	s := service.New("etcd", "three etcd members, and the official client's Mutex", locks.Etcd)
 	s.Fences = true
-	s.Configure = func(s *system.System, _ string, _ plan.Plan) error {
+	s.Configure = func(s *system.System, _ string, p plan.Plan) error {
 		for _, name := range members { // only now, since a role has no command before Main
-			s.Servers = append(s.Servers, server(name))
+			member := server(name)
+			if aimsAtLeader(p) {
+				member.Leader = leadsRole.Words("{host}:{port}")
+			}
+			s.Servers = append(s.Servers, member)
 		}
 		return nil
 	}
@@ -42,17 +49,24 @@ func System() system.System {
 	return s
 }
 
+// aimsAtLeader spares other runs the cost of asking who leads. In an election, the leader is the lock's holder.
+func aimsAtLeader(p plan.Plan) bool {
+	asked, _ := nemesis.Parse(p.Nemesis) // resolving the plan names what is wrong with it
+	promise, _ := history.ParsePromise(p.Promise)
+	return !promise.Is(history.Leader) && slices.ContainsFunc(append(asked, p.Faults...), func(f nemesis.Fault) bool { return f.Target == nemesis.Leader })
+}
+
 func server(name string) system.Server {
-	peerURL := func(name string) string { return "http://127.0.0.1:" + trial.PlacePeer(name) }
+	peerURL := func(name string) string { return fmt.Sprintf("http://{host:%s}:{peer:%[1]s}", name) }
 	var cluster, others []string
 	for _, member := range members {
 		if cluster = append(cluster, member+"="+peerURL(member)); member != name {
-			others = append(others, "127.0.0.1:"+trial.PlacePortOf(member))
+			others = append(others, fmt.Sprintf("{host:%s}:{port:%[1]s}", member))
 		}
 	}
 	command := service.Words("etcd --name {name} --data-dir {dir}",
-		"--listen-client-urls http://127.0.0.1:{port} --advertise-client-urls http://127.0.0.1:{port}",
-		"--listen-peer-urls http://127.0.0.1:{peer-port} --initial-advertise-peer-urls", peerURL(name),
+		"--listen-client-urls http://{host}:{port} --advertise-client-urls http://{host}:{port}",
+		"--listen-peer-urls http://{host}:{peer-port} --initial-advertise-peer-urls", peerURL(name),
 		"--initial-cluster", strings.Join(cluster, ","),
 		// etcd lengthens any lease to 1.5 election timeouts, so its default would not allow 1 s.
 		"--heartbeat-interval 50 --election-timeout 500",

@@ -39,8 +39,9 @@ func server(bin string) system.Server {
 	return system.Server{
 		Server: plan.Server{
 			Name: "postgres", Workdir: "/", // the current folder may be closed to nobody
-			Setup: program("initdb", "--pgdata {dir} --username chaos --auth trust --no-locale --no-sync"),
-			Command: program("postgres", "-D {dir} -p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=",
+			Files: []plan.File{{Path: "pg_hba.conf", Text: "host all all samenet trust\n"}},
+			Setup: program("initdb", "--pgdata {dir}/data --username chaos --auth trust --no-locale --no-sync"),
+			Command: program("postgres", "-D {dir}/data -p {port} -c listen_addresses={host} -c hba_file={dir}/pg_hba.conf -c unix_socket_directories=",
 				"-c fsync=off -c shared_buffers=16MB -c dynamic_shared_memory_type=mmap", // advisory locks never reach the disk
 				fmt.Sprint("-c max_connections=", 2*trial.MaxMesh)),                      // a dead waiter's backend lingers until its turn
 		},
@@ -71,7 +72,7 @@ func majorVersion(path string) (major int) {
 // process ends. After SIGKILL the segment would otherwise stay until a reboot.
 func releaseSegment(data string) {
 	const segmentLine = 6
-	text, _ := os.ReadFile(filepath.Join(data, "postmaster.pid"))
+	text, _ := os.ReadFile(filepath.Join(data, "data", "postmaster.pid"))
 	if lines := strings.Split(string(text), "\n"); len(lines) > segmentLine {
 		var key, id int
 		if _, err := fmt.Sscan(lines[segmentLine], &key, &id); err == nil {

@@ -28,7 +28,7 @@ func Redlock() system.System {
 
 // server writes each change before it answers. It needs no fsync, since SIGKILL spares what the kernel has.
 func server(name string) system.Server {
-	command := service.Words("redis-server --bind 127.0.0.1 --port {port} --dir {dir} --appendonly yes --appendfsync no --save")
+	command := service.Words("redis-server --bind {host} --protected-mode no --port {port} --dir {dir} --appendonly yes --appendfsync no --save")
 	return system.Server{
 		Server:  plan.Server{Name: name, Command: append(command, "")},
 		Version: service.Words("redis-server --version"), Install: service.Install("redis-server", "redis"),

@@ -1,18 +1,17 @@
 package wrap
 
 import (
+	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness/internal/placeholder"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/harness/system"
 )
-
-// placeholder also matches a shell's ${dir}, so that it can be told apart and left alone.
-var placeholder = regexp.MustCompile(`\$?\{(dir|server|mode)(:[^{}]*)?\}`)
 
 // mode is how a lock is asked for. Its value is its place in {mode:SHARED:EXCLUSIVE}.
 type mode int
@@ -22,25 +21,8 @@ const (
 	exclusive
 )
 
-// replace puts what value returns in the place of each placeholder of word.
-func replace(word string, value func(name string, args []string) string) string {
-	return placeholder.ReplaceAllStringFunc(word, func(text string) string {
-		if text[0] == '$' {
-			return text
-		}
-		parts := strings.Split(strings.Trim(text, "{}"), ":")
-		return value(parts[0], parts[1:])
-	})
-}
-
-func hasMode(words []string) (found bool) {
-	for _, word := range words {
-		replace(word, func(name string, _ []string) string {
-			found = found || name == "mode"
-			return ""
-		})
-	}
-	return found
+func hasMode(words []string) bool {
+	return slices.ContainsFunc(placeholder.Find(words...), func(p placeholder.Placeholder) bool { return p.Name == "mode" })
 }
 
 func serverNames(p plan.Plan) (list []string) {
@@ -50,33 +32,40 @@ func serverNames(p plan.Plan) (list []string) {
 	return list
 }
 
-func checkPlaceholders(p plan.Plan) (err error) {
+func checkPlaceholders(p plan.Plan) error {
 	for _, word := range p.Program {
-		replace(word, func(name string, args []string) string {
-			switch {
-			case name == "dir" && len(args) != 0, name == "server" && len(args) != 1, name == "mode" && len(args) != 2:
-				err = fmt.Errorf("in %.64q: a placeholder is {dir}, {server:NAME} or {mode:SHARED:EXCLUSIVE}", word)
-			case name == "server" && !slices.Contains(serverNames(p), args[0]):
-				err = fmt.Errorf("in %.64q: %w", word, names.Unknown("server", args[0], serverNames(p)))
+		for _, place := range placeholder.Find(word) {
+			if err := checkPlaceholder(p, place); err != nil {
+				return fmt.Errorf("in %.64q: %w", word, err)
 			}
-			return ""
-		})
+		}
 	}
-	return err
+	return nil
+}
+
+func checkPlaceholder(p plan.Plan, place placeholder.Placeholder) error {
+	switch name, arg, server := place.Name, place.Arg, slices.Index(serverNames(p), place.Arg); {
+	case name == "dir" && arg != "", name == "server" && (arg == "" || strings.Contains(arg, ":")), name == "mode" && strings.Count(arg, ":") != 1:
+		return errors.New("a placeholder is {dir}, {server:NAME} or {mode:SHARED:EXCLUSIVE}")
+	case name == "server" && server < 0:
+		return names.Unknown("server", arg, serverNames(p))
+	case name == "server" && !trial.HasPort(p.Servers[server]):
+		return fmt.Errorf("%s has no {port}; write {host:%[1]s} and the port at which it listens", arg)
+	}
+	return nil
 }
 
 // fill returns the wrapper's words at one node. One that its placeholders leave empty is dropped, so that a mode may be no flag.
 func fill(p *system.Process, m mode) (words []string) {
 	for _, word := range p.Plan.Program {
-		filled := replace(word, func(name string, args []string) string {
-			switch name {
+		filled := placeholder.Fill(word, func(place placeholder.Placeholder) (string, bool) {
+			switch place.Name {
 			case "server":
-				return p.Servers[slices.Index(serverNames(p.Plan), args[0])]
+				return p.Servers[slices.Index(serverNames(p.Plan), place.Arg)], true
 			case "mode":
-				return args[m]
-			default:
-				return p.Dir
+				return strings.Split(place.Arg, ":")[m], true
 			}
+			return p.Dir, place.Name == "dir"
 		})
 		if filled != "" || word == "" {
 			words = append(words, filled)

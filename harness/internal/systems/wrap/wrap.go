@@ -23,8 +23,8 @@ func Configure(s *system.System, p plan.Plan) error {
 	s.Promise = system.Mutex()
 	s.Promise.Client = func(n *system.Node) error { return addClient(n, timeToAcquire(node)) }
 	s.Validate = validate
-	// Wrappers send each other nothing, so a network fault can only hit the way to a server.
-	s.Mesh, s.Targets.NoNetwork = false, len(p.Servers) == 0
+	// Wrappers send each other nothing, so a fault in the proxy can only hit the way to a server.
+	s.Mesh, s.Targets.NoNetwork = false, len(p.Servers) == 0 && p.Network != plan.Packets
 	return nil
 }
 

@@ -2,11 +2,26 @@ package locks
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
+
+// EtcdLeads returns nil if the member at that address takes itself for the leader.
+func EtcdLeads(ctx context.Context, server string) error {
+	client, err := dialEtcd([]string{server})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	status, err := client.Status(ctx, server)
+	if err == nil && status.Leader != status.Header.MemberId {
+		err = errors.New("it does not lead")
+	}
+	return err
+}
 
 // RejoinEtcd readies a cluster for a member that has lost its data, which etcd
 // lets in only as a new member. It tries until the servers have a quorum.
