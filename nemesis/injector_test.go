@@ -281,3 +281,17 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestTCPsBackoffRunsOnThroughFaultsThatComeClose(t *testing.T) {
+	cut := func(at, length time.Duration) Fault { return Fault{Kind: "partition", At: at, For: length} }
+	for want, schedule := range map[time.Duration][]Fault{
+		0:         {{Kind: "pause", At: 0, For: 5000 * ms}, {Kind: "delay", At: 0, For: 5000 * ms}},
+		1000 * ms: {cut(0, 100*ms), cut(2000*ms, 100*ms)},
+		2000 * ms: {cut(0, 2000*ms), cut(4100*ms, 1500*ms)},
+		5400 * ms: {cut(0, 2000*ms), cut(3900*ms, 1500*ms)},
+	} {
+		if got := LongestBackoff(schedule, 6*time.Second); got != want {
+			t.Errorf("%v: got %v, want %v", schedule, got, want)
+		}
+	}
+}

@@ -123,6 +123,9 @@ func (in *Injector) recordLinkFault(f *activeFault, victim history.Node, hit []d
 		return nil, false
 	}
 	note := in.noteFor(victim)
+	if f.Shape == "halves" && f.Group != nil { // the target has no part in such a cut
+		note.Nodes = f.Group
+	}
 	for _, d := range hit[:min(len(hit), maxListed)] {
 		note.Links = append(note.Links, [2]string{in.cluster.Names[d.from], in.cluster.Names[d.to]})
 	}

@@ -55,6 +55,7 @@ func TestVersion1SampleReadsAndWritesBack(t *testing.T) {
 func TestTheOtherSamplesReadAndWriteBack(t *testing.T) {
 	readsAndWritesBack(t, "testdata/v1-drain.jsonl")
 	readsAndWritesBack(t, "testdata/v1-promise.jsonl")
+	readsAndWritesBack(t, "testdata/v1-packets.jsonl")
 }
 
 func readsAndWritesBack(t *testing.T, path string) {

@@ -193,3 +193,12 @@ func BenchmarkAgainstServices(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkNamespacesOf50 gives an upper bound on the time to start, since it includes stopping the nodes and judging.
+func BenchmarkNamespacesOf50(b *testing.B) {
+	binary := build(b)
+	for b.Loop() {
+		o, took := timeRun(b, binary, "--network packets --nodes 50 --eat 20ms --think 100ms --duration 100ms --patience 2s", nil)
+		b.ReportMetric((took - o.Results.End).Seconds(), "s-over-plan")
+	}
+}

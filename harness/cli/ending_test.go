@@ -52,53 +52,59 @@ func exitCode(err error) int {
 }
 
 func TestNoEndingLeavesAChildOrLosesTheHistory(t *testing.T) {
-	for signal, wantCode := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 130, syscall.SIGKILL: -1} {
-		t.Run(signal.String(), func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			planFile, out := filepath.Join(dir, "plan.yaml"), filepath.Join(dir, "out")
-			if err := os.WriteFile(planFile, []byte("duration: 5m\nfaults: [{kind: pause, at: 300ms, for: 4m}]"), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			var stdout bytes.Buffer
-			run := exec.Command("chaos", "run", "--plan", planFile, "--out", out)
-			run.Stdout = &stdout
-			if err := run.Start(); err != nil {
-				t.Fatal(err)
-			}
-			defer func() { _ = run.Process.Kill() }()
-
-			children := map[int]bool{}
-			eventually(t, "a node was paused", func() (paused bool) {
-				for _, p := range processes(t) {
-					if p.parent == run.Process.Pid {
-						children[p.pid], paused = true, paused || p.state == 'T'
-					}
+	for _, network := range []string{"proxy", "packets"} {
+		for signal, wantCode := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 130, syscall.SIGKILL: -1} {
+			t.Run(network+" "+signal.String(), func(t *testing.T) {
+				if t.Parallel(); network == "packets" {
+					needsNamespaces(t)
 				}
-				return paused
+				endRun(t, network, signal, wantCode)
 			})
-			if text, err := exec.Command("chaos", "check", out).CombinedOutput(); exitCode(err) != exitInput {
-				t.Errorf("check of a run that is going on: %v\n%s", err, text)
-			}
-			_ = run.Process.Signal(signal)
-			if code := exitCode(run.Wait()); code != wantCode || (code > 0 && !strings.Contains(stdout.String(), "Verdict: UNKNOWN")) {
-				t.Errorf("exit code %d\n%s", code, &stdout)
-			}
-			eventually(t, fmt.Sprint(children, " were gone"), func() bool {
-				for _, p := range processes(t) {
-					if children[p.pid] && p.state != 'Z' {
-						return false
-					}
-				}
-				return true
-			})
-			text, err := exec.Command("chaos", "check", out).CombinedOutput()
-			history, _ := os.ReadFile(filepath.Join(out, "history.jsonl"))
-			if exitCode(err) != exitUnknown || !bytes.Contains(history, []byte(`"ev":"eat"`)) {
-				t.Errorf("check afterwards: %v\n%s", err, text)
-			}
-		})
+		}
 	}
+}
+
+// endRun signals the harness while a node is paused. A namespace ends with its last process, so none is left either.
+func endRun(t *testing.T, network string, signal syscall.Signal, wantCode int) {
+	out, temp := filepath.Join(t.TempDir(), "out"), t.TempDir()
+	var stdout bytes.Buffer
+	run := exec.Command("chaos", "run", "--network", network, "--out", out, "--plan", writePlan(t, "duration: 5m\nfaults: [{kind: pause, at: 300ms, for: 4m}]"))
+	run.Stdout, run.Env = &stdout, append(os.Environ(), "TMPDIR="+temp)
+	if err := run.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = run.Process.Kill() }()
+
+	var family []process
+	eventually(t, "a node was paused", func() bool {
+		family = descendants(processes(t), run.Process.Pid)
+		return slices.ContainsFunc(family, func(p process) bool { return p.state == 'T' })
+	})
+	if text, err := exec.Command("chaos", "check", out).CombinedOutput(); exitCode(err) != exitInput {
+		t.Errorf("check of a run that is going on: %v\n%s", err, text)
+	}
+	_ = run.Process.Signal(signal)
+	if code := exitCode(run.Wait()); code != wantCode || (code > 0 && !strings.Contains(stdout.String(), "Verdict: UNKNOWN")) {
+		t.Errorf("exit code %d\n%s", code, &stdout)
+	}
+	awaitGone(t, family)
+	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
+		t.Errorf("it left %v, %v", left, err)
+	}
+	text, err := exec.Command("chaos", "check", out).CombinedOutput()
+	history, _ := os.ReadFile(filepath.Join(out, "history.jsonl"))
+	if exitCode(err) != exitUnknown || !bytes.Contains(history, []byte(`"ev":"eat"`)) {
+		t.Errorf("check afterwards: %v\n%s", err, text)
+	}
+}
+
+func awaitGone(t *testing.T, family []process) {
+	t.Helper()
+	eventually(t, fmt.Sprint(family, " were gone"), func() bool {
+		return !slices.ContainsFunc(processes(t), func(p process) bool {
+			return p.state != 'Z' && slices.ContainsFunc(family, func(q process) bool { return q.pid == p.pid })
+		})
+	})
 }
 
 func TestAFailedWriteIsNeverAPass(t *testing.T) {

@@ -25,11 +25,18 @@ type liveRun struct {
 
 func runLive(t *testing.T, args ...string) liveRun {
 	t.Helper()
-	r := liveRun{T: t, dir: filepath.Join(t.TempDir(), "out")}
+	return runLiveWith(t, t.TempDir(), func(*exec.Cmd) {}, args...)
+}
+
+// runLiveWith lets adjust change the command, whose run folder is in dir.
+func runLiveWith(t *testing.T, dir string, adjust func(*exec.Cmd), args ...string) liveRun {
+	t.Helper()
+	r := liveRun{T: t, dir: filepath.Join(dir, "out")}
 	cmd := exec.Command("chaos", append([]string{"run", "--out", r.dir, "--start-timeout", "2m"}, args...)...)
 	cmd.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1")
 	// Linux may share the CPU out by session. Each node has its own, so harnesses that shared one would starve beside them.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	adjust(cmd)
 	text, err := cmd.CombinedOutput()
 	r.text, r.code = string(text), exitCode(err)
 	if saved, err := os.ReadFile(filepath.Join(r.dir, "results.json")); err == nil {

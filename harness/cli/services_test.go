@@ -155,11 +155,7 @@ func TestAPauseAndAKilledHarnessReachEveryBackend(t *testing.T) {
 	})
 	_ = run.Process.Signal(syscall.SIGKILL)
 	_ = run.Wait()
-	eventually(t, fmt.Sprint(family, " were gone"), func() bool {
-		return !slices.ContainsFunc(processes(t), func(p process) bool {
-			return p.state != 'Z' && slices.ContainsFunc(family, func(q process) bool { return q.pid == p.pid })
-		})
-	})
+	awaitGone(t, family)
 }
 
 func TestAServerThatDiesByItselfFailsTheRun(t *testing.T) {

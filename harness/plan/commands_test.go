@@ -18,6 +18,21 @@ func TestAVersion1PlanWithAProgramOpensWhole(t *testing.T) {
 	}
 }
 
+func TestAVersion1PlanWithAClusterOpensWhole(t *testing.T) {
+	const path = "testdata/v1-cluster.yaml"
+	text, _ := os.ReadFile(path)
+	if p, err := Load(path); err != nil || p.String() != string(text) {
+		t.Errorf("it came back as\n%v%v", p, err)
+	}
+}
+
+func TestOneEntryStandsForEachOfItsNames(t *testing.T) {
+	p, err := Read(strings.NewReader("servers:\r\n  - name: [a, b]\r\n    command: db\r\n    files:\r\n      myid: {number}\r\n      A.cfg: |\r\n        x=1\r\n        y=2\r\n"))
+	if want := []File{{"myid", "{number}"}, {"A.cfg", "x=1\ny=2\n"}}; err != nil || len(p.Servers) != 2 || p.Servers[1].Name != "b" || !slices.Equal(p.Servers[1].Files, want) {
+		t.Errorf("it read as %q, %v", p.Servers, err)
+	}
+}
+
 func TestCommandsAsPeopleTypeThem(t *testing.T) {
 	for _, command := range []string{
 		`[db, --port, "{port}"]`,

@@ -10,6 +10,7 @@ fi
 
 bench() { go test -run '^$' -timeout 1h "$@" | tee -a "$SCRATCH/bench.txt" >&2; }
 bench ./nemesis/proxy -bench . -count 5
+bench ./harness/internal/packets -bench . -benchtime 1x -count 5
 bench ./impl/mdmc -bench EmptySidecar -count 5
 bench ./harness -bench Simulator -cpu 1 -count 5
 bench ./analysis/report -bench Report/million/report -count 3
@@ -51,6 +52,18 @@ page() {
 		| latency of an empty sidecar, over a bare \`httputil.ReverseProxy\`'s | $(of EmptySidecar sidecar/bare) | at most 1.2 |
 
 		A run with no network fault and no \`--latency\` has no proxy in its links.
+
+		## Packets
+
+		Under [\`--network packets\`](clusters.md), beside the proxy in the same run.
+
+		| What | Measured | Aim |
+		|---|--:|--:|
+		| round trip, over the proxy's | $(of BesideTheProxy trip/proxy) | at most 2 |
+		| that round trip, in µs | $(of BesideTheProxy µs) | |
+		| bulk rate, over the proxy's | $(of BesideTheProxy bulk/proxy) | at least 0.33 |
+		| that rate, in MB a second | $(of BesideTheProxy MB/s) | |
+		| seconds to start 50 nodes in their namespaces, stop them, and judge the run | $(of NamespacesOf50 s-over-plan) | under 2 |
 
 		## Live runs
 

@@ -125,7 +125,10 @@ func (f *faultTrace) follow(e *history.Event) {
 		f.count(s, e, verb+names.Count(e.Aux, "packet"))
 	case history.Heal:
 		s := &f.list[f.open[e.Value]]
-		if s.For = e.T - s.At; e.Has(history.HasAux) {
+		if s.Kind != "crash" { // that of a server is recorded as healed at once, though it is for good
+			s.For = e.T - s.At
+		}
+		if e.Has(history.HasAux) {
 			f.count(s, e, "held up "+names.Count(e.Aux, "byte"))
 		}
 	}

@@ -137,7 +137,10 @@ func (r *run) serverEnded(s *server) {
 		return
 	}
 	s.Unprivileged = true
-	r.fail(os.WriteFile(r.serverLog(s), []byte("chaos: this server refused to run as root, so it runs as the user nobody\n"), 0o666))
+	if log, err := proc.OpenLog(r.serverLog(s)); err == nil { // otherwise the launch fails in the same way
+		fmt.Fprintln(log, "chaos: this server refused to run as root, so it is started again as the user nobody")
+		closeAll(log)
+	}
 	r.fail(r.launchServer(s, false))
 }
 

@@ -54,7 +54,7 @@ func explain(err error, read func(path string) string) error {
 	switch {
 	case errors.Is(err, syscall.ENOSPC):
 		remedy = "the limit on namespaces is zero or used up; raise the sysctls user.max_user_namespaces and user.max_net_namespaces"
-	case refused && read("sys/kernel/apparmor_restrict_unprivileged_userns") == "1" && os.Geteuid() != 0:
+	case refused && read("sys/kernel/apparmor_restrict_unprivileged_userns") == "1":
 		remedy = "AppArmor restricts user namespaces, as Ubuntu has it do; run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
 	case refused && read("sys/kernel/unprivileged_userns_clone") == "0":
 		remedy = "user namespaces are switched off; run `sudo sysctl kernel.unprivileged_userns_clone=1`"

@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/vishvananda/netlink"
@@ -24,6 +25,9 @@ const (
 	// table of neighbours. That table is shared by all namespaces, and a mesh of 33 would overflow it.
 	gateway history.Node = 1<<16 - 3
 )
+
+// veths numbers the interfaces. The kernel removes those of a closed network only some time later.
+var veths atomic.Int64
 
 // New makes that many endpoints, between which every packet takes latency. The process must have come from [Isolate].
 func New(endpoints int, latency time.Duration, seed uint64) (*Network, error) {
@@ -71,7 +75,7 @@ func (h *host) connect(hub *netlink.Handle) error {
 	if err != nil {
 		return fmt.Errorf("make a network namespace: %w", err)
 	}
-	veth := netlink.NewVeth(netlink.LinkAttrs{Name: fmt.Sprint("host", h.id), Flags: net.FlagUp, TxQLen: -1, NumTxQueues: 1, NumRxQueues: 1})
+	veth := netlink.NewVeth(netlink.LinkAttrs{Name: fmt.Sprint("veth", veths.Add(1)), Flags: net.FlagUp, TxQLen: -1, NumTxQueues: 1, NumRxQueues: 1})
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = interfaceName, hardwareAddress(h.id), netlink.NsFd(h.namespace.Fd())
 	if err := hub.LinkAdd(veth); err != nil {
 		return fmt.Errorf("make a veth pair: %w", err)

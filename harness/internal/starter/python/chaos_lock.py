@@ -59,6 +59,12 @@ class Lock:
         host, port = address.rsplit(":", 1)
         return host, int(port)
 
+    @staticmethod
+    def host(name: str) -> str:
+        """Under --network packets: returns the IPv4 address of a node or server."""
+        address = os.environ.get("CHAOS_HOST_" + name.upper().replace("-", "_"))
+        return address or sys.exit(f"{name} has no address: that takes --network packets, and a node or server of that name")
+
 
 def _attempt(lock: Lock, method: str) -> bool:
     try:

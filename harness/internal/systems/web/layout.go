@@ -1,9 +1,12 @@
 package web
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -47,8 +50,35 @@ func (l layout) stay(n history.Node) (from, until time.Duration) {
 }
 
 // A node's first listener is for other sidecars. A consumer has one more for each resource, and a resource has one for its callers.
-func (l layout) peerAddr(n history.Node) string         { return l.Addrs[n][0] }
 func (l layout) proxyAddr(n history.Node, i int) string { return l.Addrs[n][1+i] }
+
+// peerAddr is what the sidecars call a node's first listener. They ask for TLS anywhere but on
+// loopback, and the namespaces of --network packets are as private, so it is named as if it were there.
+func (l layout) peerAddr(n history.Node) string {
+	_, rest, _ := strings.Cut(l.Addrs[n][0], ".")
+	return "127." + rest
+}
+
+// peerAt is the inverse of peerAddr.
+func (l layout) peerAt(addr string) history.Node {
+	for n := range history.Node(len(l.Addrs)) {
+		if l.peerAddr(n) == addr {
+			return n
+		}
+	}
+	return history.Nobody
+}
+
+func (l layout) dialPeer(ctx context.Context, addr string) (net.Conn, error) {
+	return l.Dial(ctx, l.Addrs[l.peerAt(addr)][0])
+}
+
+func (l layout) listen(addr string) (net.Listener, error) {
+	if addr == l.peerAddr(l.Self) {
+		return l.Listeners[0], nil
+	}
+	return l.Listeners[slices.Index(l.Addrs[l.Self], addr)], nil
+}
 
 func (l layout) stateDir(n history.Node) string { return filepath.Join(l.Dir, fmt.Sprint(n)) }
 

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
-	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/clock"
@@ -130,8 +128,7 @@ func (n *node) sidecarConfig() mdmc.Config {
 	config := mdmc.Config{
 		Name: n.names()[n.Self], StateDir: n.stateDir(n.Self), Detector: n.Plan.Detector, Mutant: n.Plan.Mutant,
 		PeerListen: n.peerAddr(n.Self), Peers: []string{n.peerAddr(n.resource(sharedResource))},
-		Dial: n.Dial, Suspicion: n.recordSuspicion,
-		Listen: func(addr string) (net.Listener, error) { return n.Listeners[slices.Index(n.Addrs[n.Self], addr)], nil },
+		Listen: n.listen, Dial: n.dialPeer, Suspicion: n.recordSuspicion,
 	}
 	if number := n.resourceNumber(); number >= 0 {
 		config.Proxies = []mdmc.Proxy{{
@@ -150,12 +147,12 @@ func (n *node) sidecarConfig() mdmc.Config {
 
 // recordSuspicion keeps those among the consumers' sidecars, which alone share locks.
 func (n *node) recordSuspicion(addr string, suspected bool) {
-	peer := history.Node(slices.IndexFunc(n.Addrs[:n.resource(0)], func(addrs []string) bool { return addrs[0] == addr }))
+	peer := n.peerAt(addr)
 	e := history.Event{Kind: history.Trust, Node: n.Self, Peer: peer}
 	if suspected {
 		e.Kind = history.Suspect
 	}
-	if n.resourceNumber() < 0 && peer >= 0 && peer != n.Self {
+	if n.resourceNumber() < 0 && peer >= 0 && peer < n.resource(0) && peer != n.Self {
 		n.record(e, history.Note{})
 	}
 }
