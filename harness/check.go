@@ -34,7 +34,7 @@ func (f folder) check(opts analysis.Options) (*Outcome, error) {
 	}
 	o, err := judgeFile(f.path(HistoryFile), opts)
 	if err == nil && missing(f.path(ResultsFile)) {
-		if err := errors.Join(f.loadPlan(o), f.saveResults(o)); err != nil {
+		if err := errors.Join(f.loadPlan(o), f.saveResultsAndReport(o)); err != nil {
 			o.Warnings = append(o.Warnings, err.Error())
 		}
 	}

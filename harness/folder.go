@@ -77,7 +77,7 @@ func (o *Outcome) Save(dir string) error {
 	if err := f.saveHistory(o.History); err != nil {
 		return err
 	}
-	return f.saveResults(o)
+	return f.saveResultsAndReport(o)
 }
 
 // WriteResults writes results as results.json holds them.
@@ -121,9 +121,13 @@ func (f folder) saveHistory(h *history.History) error {
 	return err
 }
 
-// saveResults also saves the report, whose failure is only a warning.
 func (f folder) saveResults(o *Outcome) error {
-	err := f.write(ResultsFile, func(w io.Writer) error { return WriteResults(w, o.Results) })
+	return f.write(ResultsFile, func(w io.Writer) error { return WriteResults(w, o.Results) })
+}
+
+// saveResultsAndReport makes only a warning of a report that fails.
+func (f folder) saveResultsAndReport(o *Outcome) error {
+	err := f.saveResults(o)
 	if err != nil || f == "" {
 		return err
 	}

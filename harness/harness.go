@@ -39,6 +39,8 @@ type Progress = trial.Progress
 type Options struct {
 	// Dir is the run folder, from [NewDir]. If it is empty, nothing is kept.
 	Dir string
+	// NoReport leaves the report out of the run folder.
+	NoReport bool
 	// Progress, if set, is called a few times a second.
 	Progress func(Progress)
 	Judge    analysis.Options
@@ -103,7 +105,10 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 			o.Warnings = append(o.Warnings, "the servers' data could not be removed: "+err.Error())
 		}
 	}
-	return o, dir.saveResults(o)
+	if opts.NoReport {
+		return o, dir.saveResults(o)
+	}
+	return o, dir.saveResultsAndReport(o)
 }
 
 func runtimeOf(t *trial.Trial) trial.RunFunc {

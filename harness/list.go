@@ -29,6 +29,7 @@ func List() []Choices {
 		{"promise", trial.Promises()},
 		{"exclusion", plan.Exclusions()},
 		{"nemesis", nemesis.List()},
+		{"when", nemesis.Moments()},
 		{"network", plan.Networks()},
 		{"topology", topology.List()},
 		{"workload", workloads.List()},

@@ -27,6 +27,9 @@ func TestMaintainersSurviveEveryNemesis(t *testing.T) {
 			if system == "expense" && !slices.Contains([]string{"none", "crash", "restart", "pause"}, entry.Name) {
 				continue // its nodes never talk, so a network fault has no effect
 			}
+			if entry.Name == "loss" || entry.Name == "lose-reply" {
+				continue // they need packets, and a lock
+			}
 			for seed := range 2 {
 				simulate(t, seed, fmt.Sprintf("system: %s; nemesis: %s", system, entry.Name))
 			}

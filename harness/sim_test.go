@@ -69,6 +69,9 @@ func wantVerdict(t *testing.T, o *harness.Outcome, want analysis.Status) {
 func TestDiningSurvivesEveryNemesis(t *testing.T) {
 	simulatesMuch(t)
 	for _, entry := range nemesis.List() {
+		if entry.Name == "loss" { // the simulator has no packets
+			continue
+		}
 		bitten := 0
 		for seed := range 5 {
 			o := runPlan(t, fmt.Sprintf("sim: true; eat: 20ms; nemesis: %s; seed: %d", entry.Name, seed))
@@ -77,7 +80,7 @@ func TestDiningSurvivesEveryNemesis(t *testing.T) {
 				bitten++
 			}
 		}
-		harmless := slices.Contains([]string{"none", "crash", "reset"}, entry.Name)
+		harmless := slices.Contains([]string{"none", "crash", "reset", "lose-reply"}, entry.Name)
 		if (harmless && bitten > 0) || (slices.Contains([]string{"partition", "pause", "delay"}, entry.Name) && bitten < 3) {
 			t.Errorf("%s: %d runs of 5 had mistakes and overlaps", entry.Name, bitten)
 		}

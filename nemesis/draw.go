@@ -12,12 +12,16 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
-// Parse reads a nemesis such as "crash+partition:halves" into faults that have
+// Parse reads a nemesis such as "crash+partition:halves+reset@grant" into faults that have
 // no times yet. Commas serve as plus signs.
 func Parse(spec string) ([]Fault, error) {
 	choices := append(names.Entries(kinds), names.Entry{Name: all}, names.Entry{Name: none})
 	var asked []Fault
 	for term := range strings.SplitSeq(strings.ReplaceAll(spec, ",", "+"), "+") {
+		term, when, err := cutMoment(term)
+		if err != nil {
+			return nil, err
+		}
 		entry, param, err := names.Pick("nemesis", term, choices)
 		if err != nil {
 			return nil, err
@@ -26,8 +30,8 @@ func Parse(spec string) ([]Fault, error) {
 		case none:
 		case all:
 			for _, k := range kinds {
-				if !k.needsPackets {
-					asked = append(asked, Fault{Kind: k.Name})
+				if !k.extra {
+					asked = append(asked, Fault{Kind: k.Name, When: when})
 				}
 			}
 		case string(Partition):
@@ -35,16 +39,17 @@ func Parse(spec string) ([]Fault, error) {
 			if err != nil {
 				return nil, err
 			}
+			f.When = when
 			asked = append(asked, f)
 		default:
-			asked = append(asked, Fault{Kind: entry.Name, Target: param})
+			asked = append(asked, Fault{Kind: entry.Name, Target: param, When: when})
 		}
 	}
 	return asked, nil
 }
 
 func parsePartition(param string) (Fault, error) {
-	if param == "" || drawn(param) {
+	if param == "" || (Cluster{}).drawn(param) {
 		return Fault{Kind: string(Partition), Target: param}, nil
 	}
 	s, target, err := names.Pick("partition shape", param, shapes)
@@ -111,7 +116,11 @@ func drawFreely(asked []Fault, cluster Cluster, duration, lease time.Duration, s
 // cutOffHolder aims the first of the partitions that were asked for with no target at a holder, if there is a lease. That is the
 // partition that tests a lease, and a lock must not pass by being missed.
 func (f *Fault) cutOffHolder(asked Fault, nth int, lease time.Duration) {
-	if lease > 0 && nth == 0 && asked.Is(Partition) && asked.Target == "" {
+	switch {
+	case !asked.Is(Partition):
+	case asked.When != "" || asked.Target == Waiter || asked.Target == Idle: // most other shapes could spare the node that it is aimed at
+		f.Shape = cmp.Or(f.Shape, "isolate")
+	case lease > 0 && nth == 0 && asked.Target == "":
 		f.Target, f.Shape = Eater, cmp.Or(f.Shape, "isolate")
 	}
 }

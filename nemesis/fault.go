@@ -18,6 +18,8 @@ import (
 const (
 	Random    = "random" // a live node
 	Eater     = "eater"  // a live node, which is made to eat until the fault is over
+	Waiter    = "waiter" // a live node, which is made to ask while others hold the lock
+	Idle      = "idle"   // a live node, which is kept from asking until the fault is over
 	Leader    = "leader" // the node or server that last claimed to lead
 	AnyServer = "server" // a live server
 )
@@ -35,6 +37,7 @@ const (
 	Reset     Kind = "reset"
 	Clog      Kind = "clog"
 	Loss      Kind = "loss"
+	LoseReply Kind = "lose-reply"
 )
 
 // MaxFaults bounds a schedule.
@@ -46,6 +49,10 @@ type Fault struct {
 	Target string // empty for the kind's default
 	At     time.Duration
 	For    time.Duration // until it is healed; a crash has none
+
+	When   Moment        // what it waits for from At on
+	Step   int           // which message of that acquire, renewal or release, counting requests and replies from 1
+	Within time.Duration // how long it may wait; a sixth of the duration unless given
 
 	Shape string   // of a partition; isolate unless given
 	Peer  string   // the other end, for the shapes edge and one-way
@@ -73,13 +80,17 @@ type Cluster struct {
 	Packets bool
 	// ServersElect says that the target Leader is a server.
 	ServersElect bool
+	// Conflicts are the pairs that wait for each other. There are none if the clients cannot be steered.
+	Conflicts []history.Edge
+	Permits   int           // how many may hold the lock at once, if more than one
+	Latency   time.Duration // of every link
 }
 
 func (c Cluster) find(name string) (history.Node, error) {
 	if i := slices.Index(c.Names, name); i >= 0 {
 		return history.Node(i), nil
 	}
-	return 0, names.Unknown("target", name, append([]string{Random, Eater}, c.Names...))
+	return 0, names.Unknown("target", name, append([]string{Random, Eater, Waiter, Idle}, c.Names...))
 }
 
 func (c Cluster) isServer(n history.Node) bool { return int(n) >= c.Nodes }
@@ -100,7 +111,12 @@ func (f Fault) kind() kind {
 	return k
 }
 
-func (f Fault) target() string { return cmp.Or(f.Target, f.kind().target) }
+func (f Fault) target() string {
+	if f.When != "" {
+		return cmp.Or(f.Target, Random)
+	}
+	return cmp.Or(f.Target, f.kind().target)
+}
 
 // Check says what is wrong with the fault in a run on that cluster. Faults must be over by duration.
 func (f Fault) Check(cluster Cluster, duration time.Duration) error {
@@ -131,7 +147,7 @@ func (f Fault) Check(cluster Cluster, duration time.Duration) error {
 			return err
 		}
 	}
-	return cluster.checkTarget(f.target())
+	return cmp.Or(cluster.checkTarget(f.target()), f.checkMoment(cluster))
 }
 
 func (c Cluster) checkTarget(target string) error {
@@ -142,15 +158,21 @@ func (c Cluster) checkTarget(target string) error {
 		return errors.New("this system has no leader")
 	case target == AnyServer && len(c.Names) == c.Nodes:
 		return errors.New("this system has no servers")
-	case drawn(target):
+	case c.drawn(target):
 		return nil
 	}
 	_, err := c.find(target)
 	return err
 }
 
-func drawn(target string) bool {
-	return target == Random || target == Eater || target == Leader || target == AnyServer
+// drawn reports whether the target is chosen as the fault starts.
+func (c Cluster) drawn(target string) bool {
+	return target == Random || target == Eater || target == Leader || target == AnyServer || c.means(target, Waiter) || c.means(target, Idle)
+}
+
+// means reports whether the target is that role. A node or server of the same name comes first.
+func (c Cluster) means(target, role string) bool {
+	return target == role && !slices.Contains(c.Names, role)
 }
 
 // Check says what is wrong with a schedule.
@@ -171,7 +193,7 @@ func Check(schedule []Fault, cluster Cluster, duration time.Duration) error {
 
 func permanentCrashes(schedule []Fault, cluster Cluster) (lost int) {
 	for _, f := range schedule {
-		returns := !drawn(f.target()) && slices.ContainsFunc(schedule, func(g Fault) bool {
+		returns := !cluster.drawn(f.target()) && slices.ContainsFunc(schedule, func(g Fault) bool {
 			return g.Is(Restart) && g.Target == f.Target && g.At >= f.At
 		})
 		if f.kind().lasts == never && !cluster.IsServer(f.Target) && !returns {
@@ -216,7 +238,7 @@ func LongestStretch(schedule []Fault, duration time.Duration) time.Duration {
 		if f.At > end || sum == 0 {
 			start, sum = f.At, 0
 		}
-		end, sum = max(end, f.latest(duration)+f.For), sum+f.For
+		end, sum = max(end, min(f.latest(duration)+f.For, duration)), sum+f.For
 		longest = max(longest, min(sum, end-start))
 	}
 	return longest
@@ -235,26 +257,10 @@ func LongestBackoff(schedule []Fault, duration time.Duration) time.Duration {
 		if longest == 0 || f.At > end+max(end-start, firstWait) {
 			start = f.At
 		}
-		end = max(end, f.latest(duration)+f.For)
+		end = max(end, min(f.latest(duration)+f.For, duration))
 		longest = max(longest, end-start, firstWait)
 	}
 	return longest
-}
-
-// latest is the time at which the fault starts even if its victim has not begun to eat.
-func (f Fault) latest(duration time.Duration) time.Duration {
-	switch {
-	case f.target() != Eater:
-		return f.At
-	case f.For == 0:
-		return duration
-	}
-	return f.waitsUntil(duration)
-}
-
-// waitsUntil bounds the wait for a holder or a leader.
-func (f Fault) waitsUntil(duration time.Duration) time.Duration {
-	return min(f.At+duration/6, duration-f.For)
 }
 
 func byTime(a, b Fault) int { return cmp.Compare(a.At, b.At) }

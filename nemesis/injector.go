@@ -51,12 +51,14 @@ type Injector struct {
 	runtime  Runtime
 	meter    Meter // nil if the runtime is none
 	diners   Diners
+	steer    steerable // nil if the diners are not
 	cluster  Cluster
 	duration time.Duration
 	members  []member
 	links    map[direction][]effect
 	active   []*activeFault
 	lastID   int64
+	talked   bool // see nodesTalk
 }
 
 // member is the state of one node or server.
@@ -64,7 +66,7 @@ type member struct {
 	down        bool
 	incarnation int // how often it has died
 	pauses      int
-	waiting     *activeFault // the fault that is waiting for this node to eat, or is keeping it eating
+	steering
 }
 
 // activeFault is a fault of the schedule, with the state of its injection.
@@ -73,11 +75,16 @@ type activeFault struct {
 	name     string // its kind and shape, as a history gives them
 	metered  bool   // it acts on traffic, and the runtime counts that
 	rand     *rand.Rand
-	id       int64          // in the history
-	touched  int64          // the bytes or packets that it has held, delayed or dropped, on the directions that it has freed so far
-	held     []history.Node // those that it has asked to eat
+	id       int64 // in the history
+	touched  int64 // the bytes or packets that it has held, delayed or dropped, on the directions that it has freed so far
 	injected bool
-	noHolder bool // it only tests a lease if its victim holds the lock, and no victim has held it yet
+
+	actor   history.Node   // the node that it steers to its moment
+	holders []history.Node // those that keep the actor waiting until it is over
+	steered []history.Node // all that it has steered
+	watch   *callWatch     // while it waits for a message
+	until   time.Duration  // when it lets the actor go
+	missed  bool           // it tests what it is meant to only at its moment, which has not come
 }
 
 // Inject sets a timer on the runtime for each fault. The schedule must pass [Check].
@@ -87,10 +94,14 @@ func Inject(schedule []Fault, cluster Cluster, duration time.Duration, seed uint
 		members: make([]member, len(cluster.Names)), links: map[direction][]effect{},
 	}
 	in.meter, _ = runtime.(Meter)
+	in.steer, _ = diners.(steerable)
 	for _, fault := range schedule {
 		// Each fault has its own random stream, so removing one from a schedule does not change the others' victims.
 		f := &activeFault{Fault: fault, rand: stream(seed, fmt.Sprint("strike ", fault.kind().Name, int64(fault.At)))}
 		f.name, f.metered = strings.TrimSuffix(f.kind().Name+":"+f.Shape, ":"), f.Network() && in.meter != nil
+		if f.Is(LoseReply) {
+			f.When = f.moment(cluster)
+		}
 		runtime.At(f.At, func() { in.begin(f) })
 	}
 	return in
@@ -102,14 +113,6 @@ func (in *Injector) Down(n history.Node) bool { return int(n) < len(in.members) 
 // Died tells the injector of a death that it did not cause.
 func (in *Injector) Died(n history.Node) {
 	in.members[n] = member{down: true, incarnation: in.members[n].incarnation + 1}
-}
-
-// Holding tells the injector that a node which it asked to Hold is eating.
-func (in *Injector) Holding(n history.Node) {
-	if f := in.members[n].waiting; f != nil && !f.injected {
-		f.noHolder = false
-		in.injectAtEater(f, n)
-	}
 }
 
 // Active names the faults in force.
@@ -127,26 +130,32 @@ func (in *Injector) Active() (list []string) {
 
 // injectFirst injects f at the first of victims on which it has an effect, and reports whether there was one.
 func (in *Injector) injectFirst(f *activeFault, victims []history.Node) bool {
-	f.injected = true
+	if f.injected = true; in.runtime.Now() > f.At { // it has waited, and must still be over by the duration
+		f.For = min(f.For, max(in.duration-in.runtime.Now(), f.For/2))
+	}
 	k := f.kind()
 	if slices.ContainsFunc(victims, func(n history.Node) bool { return k.inject(in, f, n) }) {
 		return true
 	}
-	note := history.Note{Kind: f.name, Cause: k.skipped()}
-	if f.Target == Leader && len(victims) == 0 {
-		note.Cause = "no server's `leader` command said that it leads; what each printed last is in logs/server-NAME.leader.log"
+	skipped, note := history.Event{Kind: history.Skipped}, history.Note{Kind: f.name, Cause: k.skipped()}
+	if f.Is(LoseReply) && f.missed {
+		note.Cause = "no reply came over the harness's links while it waited for one"
 	}
-	if !drawn(f.target()) {
+	if f.Target == Leader && len(victims) == 0 {
+		skipped.Flags |= history.Failed
+		note.Cause = "no server's `leader` command said yes, or none ever said no; what each printed last is in logs/server-NAME.leader.log"
+	}
+	if !in.cluster.drawn(f.target()) {
 		note.Nodes = []string{f.target()}
 	}
-	in.record(history.Event{Kind: history.Skipped}, note)
+	in.record(skipped, note)
 	return false
 }
 
 // victims lists whom the fault may hit, the best first.
 func (in *Injector) victims(f *activeFault) []history.Node {
 	target := f.target()
-	if !drawn(target) {
+	if !in.cluster.drawn(target) {
 		n, _ := in.cluster.find(target)
 		return []history.Node{n}
 	}
@@ -173,8 +182,10 @@ func (in *Injector) drawVictims(f *activeFault, servers bool) []history.Node {
 	return append(free, busy...)
 }
 
+// busy reports whether another fault has a node. A leader keeps the lock unasked, so a fault that has struck needs it no longer.
 func (in *Injector) busy(n history.Node) bool {
-	return in.members[n].pauses > 0 || in.members[n].waiting != nil
+	m := &in.members[n]
+	return m.pauses > 0 || m.steered != nil && (!in.cluster.Kept || !m.steered.injected)
 }
 
 func (in *Injector) after(d time.Duration, f func()) { in.runtime.At(in.runtime.Now()+d, f) }
@@ -184,18 +195,29 @@ func (in *Injector) record(e history.Event, note history.Note) {
 	in.runtime.Record(e, note)
 }
 
+// reached is the moment that the plan aimed f at, if it came.
+func (f *activeFault) reached() string {
+	if f.missed {
+		return ""
+	}
+	return string(f.When)
+}
+
 // recordFault records the start of a fault, and returns the function that records its healing.
 func (in *Injector) recordFault(f *activeFault, note history.Note) (healed func()) {
 	in.lastID++
-	f.id, note.Kind = in.lastID, f.name
+	f.id, note.Kind, note.When = in.lastID, f.name, f.reached()
 	fault := history.Event{Kind: history.Fault}.WithValue(f.id)
-	if f.noHolder {
+	if f.missed {
 		fault.Flags |= history.Failed
 	}
 	in.record(fault, note)
 	in.active = append(in.active, f)
 	return func() {
 		heal := history.Event{Kind: history.Heal}.WithValue(f.id)
+		if f.metered && !in.nodesTalk() {
+			f.touched = 0
+		}
 		if f.metered && in.cluster.Packets {
 			in.record(history.Event{Kind: history.Packets}.WithValue(f.id).WithAux(f.touched), history.Note{})
 		} else if f.metered {

@@ -22,8 +22,8 @@ type kind struct {
 	target  string // the default
 	lasts   lasting
 	network bool
-	// needsPackets keeps the kind out of "all", which means the same on every network.
-	needsPackets bool
+	// extra keeps the kind out of "all", which means the same in every release and on every network.
+	extra, needsPackets bool
 	// holdAfter keeps the victim eating this long after the fault, for a fault that does its harm as it ends.
 	holdAfter time.Duration
 	// draw, if set, fills in the fields that only this kind has. nth counts the earlier faults of the kind.
@@ -58,7 +58,10 @@ var kinds = []kind{
 		Entry:  names.Entry{Name: string(Restart), Param: "TARGET", About: "SIGKILL, and later a new process that remembers nothing"},
 		target: Eater, lasts: maybe, inject: (*Injector).restart,
 		draw: func(f *Fault, nth int, cluster Cluster, r *rand.Rand) {
-			if (nth%2 == 1) != cluster.leasedServer(f.Target) { // back before anyone suspects it, or before the holder's lease runs out
+			if f.Wipe && f.When == "" && len(cluster.Conflicts) > 0 { // only a holder can show what the server has lost
+				f.When = Held
+			}
+			if (nth%2 == 1) != (cluster.leasedServer(f.Target) || f.Wipe) { // back before anyone suspects it, or before the holder's lease runs out
 				f.For = min(f.For, between(r, time.Millisecond, usualTimeout/2))
 			}
 		},
@@ -95,8 +98,17 @@ var kinds = []kind{
 	},
 	{
 		Entry:  names.Entry{Name: string(Loss), Param: "TARGET", About: "drops some of one node's packets; needs --network packets"},
-		target: Random, network: true, needsPackets: true, inject: (*Injector).loss,
+		target: Random, network: true, extra: true, needsPackets: true, inject: (*Injector).loss,
 		draw: func(f *Fault, _ int, _ Cluster, r *rand.Rand) { f.Loss = float64(10+r.IntN(41)) / 100 },
+	},
+	{
+		Entry:  names.Entry{Name: string(LoseReply), Param: "TARGET", About: "cuts a node's connections once a request has been acted on, before the reply arrives"},
+		target: Random, lasts: maybe, network: true, extra: true, inject: (*Injector).loseReply,
+		draw: func(f *Fault, nth int, cluster Cluster, _ *rand.Rand) {
+			if f.For = min(f.For, time.Millisecond); f.When == "" && !cluster.Kept {
+				f.When = []Moment{Grant, Release, Acquire}[nth%3]
+			}
+		},
 	},
 }
 
@@ -111,5 +123,5 @@ func List() []names.Entry {
 			}
 		}
 	}
-	return append(list, names.Entry{Name: all, About: "one fault of every kind but loss"})
+	return append(list, names.Entry{Name: all, About: "one fault of every kind but loss and lose-reply"})
 }

@@ -68,6 +68,11 @@ func (in *Injector) reset(f *activeFault, victim history.Node) bool {
 	})
 }
 
+// loseReply is a reset that comes while a reply is on its way.
+func (in *Injector) loseReply(f *activeFault, victim history.Node) bool {
+	return !f.missed && in.reset(f, victim)
+}
+
 // shapeLinks puts the directions in hit into state while f lasts, and calls beforeHeal just before it frees them.
 func (in *Injector) shapeLinks(f *activeFault, victim history.Node, hit []direction, state proxy.State, beforeHeal func()) bool {
 	healed, ok := in.recordLinkFault(f, victim, hit)
@@ -133,6 +138,14 @@ func (in *Injector) recordLinkFault(f *activeFault, victim history.Node, hit []d
 }
 
 func (in *Injector) live(d direction) bool { return !in.Down(d.from) && !in.Down(d.to) }
+
+// nodesTalk reports whether any node has used the network. If none has, what servers send each other says nothing about the lock.
+func (in *Injector) nodesTalk() bool {
+	fromNode := func(d direction) bool { return !in.cluster.isServer(d.from) }
+	in.talked = in.talked || len(in.cluster.Names) == in.cluster.Nodes ||
+		slices.ContainsFunc(append(in.cluster.directions(fromNode), in.cluster.withServices(fromNode)...), func(d direction) bool { return in.traffic(d).Arrived > 0 })
+	return in.talked
+}
 
 func (in *Injector) traffic(d direction) proxy.Traffic {
 	if in.meter == nil {

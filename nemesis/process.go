@@ -43,7 +43,7 @@ func (in *Injector) restart(f *activeFault, victim history.Node) bool {
 
 func (in *Injector) kill(f *activeFault, victim history.Node) {
 	if !in.cluster.isServer(victim) {
-		in.record(history.Event{Kind: history.Crash, Node: victim}, history.Note{Kind: f.name})
+		in.record(history.Event{Kind: history.Crash, Node: victim}, history.Note{Kind: f.name, When: f.reached()})
 	}
 	in.Died(victim)
 	in.runtime.Kill(victim)

@@ -38,6 +38,7 @@ type Client struct {
 
 	write           bool          // see Write
 	restUntil       time.Duration // see Rest
+	resting         func()        // see Rest
 	pauses          *pauseWatch
 	asked, deadline time.Duration // of the present request; deadline is 0 if it has none
 	lastWait        time.Duration
@@ -70,15 +71,27 @@ func (cl *Client) Hold(eating func()) {
 }
 
 // Unhold lets the meal end.
-func (cl *Client) Unhold() { cl.hold, cl.write = nil, false }
+func (cl *Client) Unhold() {
+	if cl.hold, cl.write = nil, false; cl.phase == thinking {
+		cl.awaitNextRound()
+	}
+}
 
 // Write makes the client ask only as a writer until Unhold. Hold then keeps no meal open that it began as a reader.
 func (cl *Client) Write() { cl.write = true }
 
-// Rest makes the client begin no round before that time, unless it is told to Hold.
-func (cl *Client) Rest(until time.Duration) {
-	if cl.restUntil = until; cl.phase == thinking {
-		cl.timer.Set(max(cl.due, until))
+// Rest makes the client begin no round before that time, unless it is told to Hold. It calls resting once no round is open.
+func (cl *Client) Rest(until time.Duration, resting func()) {
+	if cl.restUntil, cl.resting = until, resting; cl.phase == thinking {
+		cl.awaitNextRound()
+	}
+}
+
+func (cl *Client) awaitNextRound() {
+	cl.timer.Set(max(cl.due, cl.restUntil))
+	if resting := cl.resting; resting != nil && cl.restUntil > cl.c.Now() && cl.hold == nil {
+		cl.resting = nil
+		resting()
 	}
 }
 
@@ -114,7 +127,7 @@ func (cl *Client) think() {
 		cl.due = cl.c.Now()
 	}
 	cl.phase, cl.due = thinking, cl.load.next(cl.c.Self(), cl.due, cl.rand)
-	cl.timer.Set(max(cl.due, cl.restUntil))
+	cl.awaitNextRound()
 }
 
 func (cl *Client) getHungry() {

@@ -3,6 +3,7 @@
 package workloads
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"time"
@@ -33,6 +34,8 @@ type Load struct {
 	Saturated bool
 	// LongestHold is above LongestMeal if the promise makes some meals last longer.
 	LongestHold time.Duration
+	// LongHold, if above zero, is how long a few meals last, one at a time.
+	LongHold time.Duration
 	// Deadlines means that some acquires carry a deadline.
 	Deadlines bool
 
@@ -64,6 +67,8 @@ var kinds = []kind{
 	{names.Entry{Name: "bursty", About: "all diners are busy for 20 meal lengths, then all rest as long"}, bursty},
 	{names.Entry{Name: "shift", About: "light, then uniform for the second half of --duration, then light again"}, shift},
 	{names.Entry{Name: "poisson", Param: "RATE", About: "open loop: RATE requests a second over all diners, each timed from when it was due"}, poisson},
+	{names.Entry{Name: "crowds", About: "all diners ask at the same instant, and then rest until the next such"}, crowds},
+	{names.Entry{Name: "long-holds", Param: "TIME", About: "uniform, but until --duration ends, the holders stay for TIME (default 1s) once in each three such spans"}, longHolds},
 	{names.Entry{Name: "deadline", About: "uniform, but half of the acquires carry a deadline; for a program that honours timeout_ms"}, deadline},
 }
 
@@ -146,6 +151,29 @@ func bursty(l *Load, s Scale, _ string) error {
 		return next
 	}
 	return nil
+}
+
+// crowds leaves the time for all to eat twice between two instants, so that each crowd finds the lock free.
+func crowds(l *Load, s Scale, _ string) error {
+	period := max(2*time.Duration(s.Nodes)*(s.Eat+2*s.Latency), 50*time.Millisecond)
+	l.MeanThink = period
+	l.next = func(_ history.Node, last time.Duration, _ *rand.Rand) time.Duration {
+		return last - last%period + period
+	}
+	return nil
+}
+
+// longHolds ends with the faults, so that the patience need not allow for a queue of such holders.
+func longHolds(l *Load, s Scale, param string) error {
+	long, err := names.Duration(cmp.Or(param, "1s"), time.Millisecond, time.Hour)
+	l.LongHold = long
+	l.until = func(_ history.Node, end time.Duration, _ bool) time.Duration {
+		if into := end % (3 * long); into >= long && into < 2*long {
+			return max(end, min(end-into+2*long, s.Duration))
+		}
+		return end
+	}
+	return err
 }
 
 func shift(l *Load, s Scale, _ string) error {

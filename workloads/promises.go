@@ -12,6 +12,7 @@ import (
 // would not: where an acquire takes longer than a meal, holders seldom meet.
 func (l *Load) suit(s Scale) {
 	long := max(200*time.Millisecond, 3*l.LongestMeal) + 8*s.Latency
+	own := l.until
 	switch l.LongestHold = l.LongestMeal; s.Promise.Kind {
 	case history.Semaphore:
 		l.LongestHold, l.until = long+l.LongestMeal, fillPermits(long)
@@ -20,6 +21,13 @@ func (l *Load) suit(s Scale) {
 		l.readAndWrite(s, long)
 	case history.Leader:
 		l.keeps, l.until = true, func(history.Node, time.Duration, bool) time.Duration { return guarded.Never }
+	default:
+		return
+	}
+	if promised := l.until; own != nil {
+		l.until = func(node history.Node, end time.Duration, shared bool) time.Duration {
+			return max(own(node, end, shared), promised(node, end, shared))
+		}
 	}
 }
 

@@ -69,6 +69,7 @@ type Program struct {
 // Note is the text of an event, kept apart so that events hold no pointers.
 type Note struct {
 	Kind      string      `json:"kind,omitempty"`      // of a fault
+	When      string      `json:"when,omitempty"`      // the moment that a fault waited for, and met
 	Nodes     []string    `json:"nodes,omitempty"`     // the nodes or servers that a fault hit
 	Links     [][2]string `json:"links,omitempty"`     // the directions that a fault hit: from, to
 	Component string      `json:"component,omitempty"` // of an install
@@ -76,7 +77,7 @@ type Note struct {
 }
 
 func (n Note) empty() bool {
-	return len(n.Kind)+len(n.Nodes)+len(n.Links)+len(n.Component)+len(n.Cause) == 0
+	return len(n.Kind)+len(n.When)+len(n.Nodes)+len(n.Links)+len(n.Component)+len(n.Cause) == 0
 }
 
 // History is a run's record. Events are in order of time.

@@ -98,7 +98,7 @@ const (
 	// What became of a fault, besides Fault and Heal.
 
 	Cut     // Value "id", Aux "count": the connections that a reset cut
-	Skipped // Note.Kind, Nodes and Cause: the fault was due, and had nothing to act on
+	Skipped // Note.Kind, Nodes and Cause: the fault was due, and had nothing to act on; Failed if no other fault can make up for that
 
 	// Other endings of a meal and of a wait.
 

@@ -86,7 +86,7 @@ var shapes = [...]shape{
 	Drain:   {name: "drain"},
 	Drained: {name: "drained", node: true},
 	Cut:     {name: "cut", value: "id", needsValue: true, aux: "count"},
-	Skipped: {name: "skipped", note: true},
+	Skipped: {name: "skipped", flags: Failed, note: true},
 
 	Lost:   {name: "lost", node: true},
 	GiveUp: {name: "give_up", node: true},

@@ -116,7 +116,7 @@ func (s *builder) faultTable() table {
 		}
 		t.add(s.place(analysis.Span{From: f.At, To: f.At + f.For}, s.find(f.Nodes)...), check.Instant(f.At), lasted,
 			display(strings.TrimSuffix(f.Kind+":"+f.Shape, ":"), longestName), display(inWords(f.Nodes), longestDetail),
-			display(f.Doing, longestName), display(f.Did, longestDetail), grant)
+			display(f.Situation(), longestDetail), display(f.Did, longestDetail), grant)
 	}
 	return t.cut(len(faults) + s.Results.FaultsOmitted)
 }

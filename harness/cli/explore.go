@@ -8,8 +8,6 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -24,16 +22,20 @@ import (
 
 type exploreFlags struct {
 	runFlags
-	runs         int
-	time, shrink time.Duration
+	runs, jobs, repeats int
+	time, shrink        time.Duration
 }
+
+const mostJobs = 256
 
 // exploration is what `explore --json` prints.
 type exploration struct {
 	Version int    `json:"chaos_explore"`
 	Seed    uint64 `json:"seed"`
 	explore.Tally
-	Failure *shrunk `json:"failure,omitempty"`
+	// UnconfirmedDir holds the first run that failed only beside others.
+	UnconfirmedDir string  `json:"unconfirmed_dir,omitempty"`
+	Failure        *shrunk `json:"failure,omitempty"`
 }
 
 type shrunk struct {
@@ -43,35 +45,47 @@ type shrunk struct {
 	Faults int           `json:"faults"`
 	Length time.Duration `json:"length_ns"`
 	Dir    string        `json:"dir"`
+	// FoundAfter is the time that the search took, without shrinking.
+	FoundAfter time.Duration `json:"found_after_ns"`
+	// Repeats counts the further live runs of the shrunk plan, and Repeated those that failed in the same way.
+	Repeats  int `json:"repeats,omitempty"`
+	Repeated int `json:"repeated"`
 }
 
 func exploreCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explore [flags] [-- PROGRAM ARGS]",
-		Short: "Search simulated runs for a failure, then shrink it",
+		Short: "Search many runs for a failure, then shrink it",
 		Long: `Runs one plan after another, from --seed upwards, and draws from each seed whatever the flags leave
 open: topology, size, load, strategy, latency and faults. At the first failure it shrinks the plan while
 the same check still fails, saves that run, and exits with 1.
 
-A system that cannot be simulated, or --sim=false, is searched and shrunk on real processes, one run at
-a time, and only its faults are drawn.`,
+A system that cannot be simulated, or --sim=false, is searched and shrunk on real processes, several runs
+at once. Each run has many faults, whose target, moment and length are drawn wherever --nemesis leaves
+them open, and a drawn load. The shrunk plan is run again, to say how often it fails.`,
 		Example: `  chaos explore --runs 10000
   chaos explore --mutant ties-defer
   chaos explore --system ring --nemesis restart+partition --time 30s
+  chaos explore --plan mylock/plan.yaml --nemesis partition+reset+lose-reply --time 2m
   chaos explore --plan results/runs/latest --runs 1 --shrink-time 5m   # shrink a run that failed`,
 	}
 	settings := addPlanFlags(cmd)
 	var flags exploreFlags
-	cmd.Flags().IntVar(&flags.runs, "runs", 0, "stop after `N` runs (default 2000 simulated or 10 live, unless --time is given)")
+	cmd.Flags().IntVar(&flags.runs, "runs", 0, "stop after `N` runs (default 2000 simulated or 20 live, unless --time is given)")
 	cmd.Flags().DurationVar(&flags.time, "time", 0, "start no run after this `TIME`")
 	cmd.Flags().DurationVar(&flags.shrink, "shrink-time", 0, "the `TIME` that shrinking may take (default 10s simulated, 3m live)")
+	cmd.Flags().IntVar(&flags.jobs, "jobs", 0, "make `N` runs at once (default one a core simulated; live, as many as the machine has time for)")
+	cmd.Flags().IntVar(&flags.repeats, "repeats", 10, "run a live failure `N` times more, once it is shrunk")
 	cmd.Flags().StringVar(&flags.out, "out", "", "a new or empty `DIR` for the failing run (default a new one in results/runs)")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the counts and the failure as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		for name, positive := range map[string]bool{"runs": flags.runs > 0, "time": flags.time > 0, "shrink-time": flags.shrink > 0} {
+		for name, positive := range map[string]bool{"runs": flags.runs > 0, "jobs": flags.jobs > 0, "time": flags.time > 0, "shrink-time": flags.shrink > 0} {
 			if cmd.Flags().Changed(name) && !positive {
 				return badInput("--%s: it must be above zero", name)
 			}
+		}
+		if flags.jobs > mostJobs || flags.repeats < 0 {
+			return badInput("--jobs may be at most %d, and --repeats must not be below zero", mostJobs)
 		}
 		p, err := settings.plan(cmd, args)
 		if err != nil {
@@ -98,7 +112,7 @@ func (a *app) explore(ctx context.Context, p plan.Plan, flags exploreFlags) erro
 		}
 	}
 	p.Seed = whole.Seed
-	runs, budget := 10, 3*time.Minute
+	runs, budget := 20, 3*time.Minute
 	if p.Sim {
 		runs, budget = 2000, 10*time.Second
 		collectLazily()
@@ -109,11 +123,19 @@ func (a *app) explore(ctx context.Context, p plan.Plan, flags exploreFlags) erro
 	fmt.Fprintf(a.errOut, "exploring %s from seed %d\n", printable(whole.System), *p.Seed)
 	found := exploration{Version: 1, Seed: *p.Seed}
 	var failure *explore.Failure
+	began := time.Now()
 	if found.Tally, failure, err = a.search(ctx, p, flags); err != nil {
 		return err
 	}
 	if failure != nil {
-		if failure, found.Failure, err = a.shrink(ctx, failure, cmp.Or(flags.shrink, budget), flags.out); err != nil {
+		took := time.Since(began)
+		flags.shrink = cmp.Or(flags.shrink, budget)
+		if failure, found.Failure, err = a.shrink(ctx, failure, flags); err != nil {
+			return err
+		}
+		found.Failure.FoundAfter = took
+	} else if found.FirstUnconfirmed != nil {
+		if found.UnconfirmedDir, err = a.save(found.FirstUnconfirmed, flags.out); err != nil {
 			return err
 		}
 	}
@@ -138,7 +160,7 @@ func (a *app) search(ctx context.Context, p plan.Plan, flags exploreFlags) (expl
 	bar, began := a.progressBar(steps, progressbar.OptionThrottle(100*time.Millisecond)), time.Now()
 	defer func() { _ = bar.Finish() }()
 	shown := began
-	return explore.Search(ctx, p, explore.Options{Runs: flags.runs, Time: flags.time, Progress: func(t explore.Tally) {
+	return explore.Search(ctx, p, explore.Options{Runs: flags.runs, Time: flags.time, Jobs: flags.jobs, Progress: func(t explore.Tally) {
 		if time.Since(shown) < 100*time.Millisecond {
 			return
 		}
@@ -155,23 +177,34 @@ func (a *app) search(ctx context.Context, p plan.Plan, flags exploreFlags) (expl
 	}})
 }
 
-func (a *app) shrink(ctx context.Context, f *explore.Failure, budget time.Duration, out string) (*explore.Failure, *shrunk, error) {
-	fmt.Fprintf(a.errOut, "%s fails with %s; shrinking for up to %v\n", f.Check, size(f.Outcome.Plan), budget)
-	f, err := explore.Shrink(ctx, f, budget, func(p plan.Plan) {
+// shrink also repeats a live failure, and saves the run.
+func (a *app) shrink(ctx context.Context, f *explore.Failure, flags exploreFlags) (*explore.Failure, *shrunk, error) {
+	fmt.Fprintf(a.errOut, "%s fails with %s; shrinking for up to %v\n", f.Check, size(f.Outcome.Plan), flags.shrink)
+	f, err := explore.Shrink(ctx, f, flags.shrink, func(p plan.Plan) {
 		if !p.Sim { // slow enough to be worth watching
 			fmt.Fprintln(a.errOut, "still fails with", size(p))
 		}
 	})
+	var s shrunk
+	if err == nil && !f.Outcome.Plan.Sim && flags.repeats > 0 {
+		fmt.Fprintf(a.errOut, "running it %s more\n", names.Count(flags.repeats, "time"))
+		f, s.Repeated, s.Repeats, err = explore.Repeat(ctx, f, flags.repeats)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	dir, err := harness.NewDir(out)
-	if err == nil {
-		err = f.Outcome.Save(dir)
+	p := f.Outcome.Plan
+	s.Check, s.Reason, s.Nodes, s.Faults, s.Length = f.Check, f.Outcome.Results.Checks[f.Check].Reason, p.Nodes, len(p.Faults), p.Length()
+	s.Dir, err = a.save(f, flags.out)
+	return f, &s, err
+}
+
+func (a *app) save(f *explore.Failure, out string) (dir string, err error) {
+	if dir, err = harness.NewDir(out); err == nil {
+		err = f.Save(dir)
 	}
 	a.warn(f.Outcome.Warnings...)
-	p := f.Outcome.Plan
-	return f, &shrunk{f.Check, f.Outcome.Results.Checks[f.Check].Reason, p.Nodes, len(p.Faults), p.Length(), dir}, err
+	return dir, err
 }
 
 func size(p plan.Plan) string {
@@ -184,42 +217,10 @@ func (e exploration) verdict(expected []string, failure *explore.Failure) analys
 		return analysis.Pass
 	case failure != nil:
 		return analysis.Fail
-	case 2*e.Passed < e.Runs || e.Runs == 0:
+	case 2*e.Passed < e.Runs || e.Runs == 0 || e.Unconfirmed > 0:
 		return analysis.Unknown
 	case len(expected) > 0:
 		return analysis.Fail
 	}
 	return analysis.Pass
-}
-
-func (a *app) showExploration(e exploration, failure *explore.Failure, dines bool) error {
-	c := e.Covered
-	rows := [][]string{
-		{"runs", fmt.Sprintf("%d, from seed %d", e.Runs, e.Seed)},
-		{"passed", strconv.Itoa(e.Passed)},
-		{"unknown", strconv.Itoa(e.Unknown)},
-	}
-	if dines {
-		rows = append(rows,
-			[]string{"catching up", fmt.Sprintf("%d, unknown only for a long wait that is on its way to an end", e.CatchingUp)},
-			[]string{"covered", fmt.Sprintf("a mistake in %d, an overlap in %d, a crash mid-meal in %d, a stale request in %d",
-				c.Mistake, c.Overlap, c.CrashMidMeal, c.StaleRequest)})
-	} else if c.Mistake > 0 {
-		rows = append(rows, []string{"covered", fmt.Sprintf("a mistake in %d", c.Mistake)})
-	}
-	err := a.plainTable(rows)
-	if err != nil {
-		return err
-	}
-	for _, d := range e.Doubts {
-		a.printf("\n%s was unknown in %s. In the first, %s\nIt drew: %s\n", d.Check, names.Count(d.Runs, "run"), printable(d.Reason), strings.Join(d.Drawn, " "))
-	}
-	if failure == nil {
-		a.printf("\nNo failure found.\n")
-		return nil
-	}
-	a.printf("\nRun %d failed %s. Shrunk to %s:\n%s\n\n", e.Runs, failure.Check, size(failure.Outcome.Plan), printable(describe(failure.Outcome.Plan)))
-	err = a.summarize(failure.Outcome.Results)
-	a.showRepeat(e.Failure.Dir)
-	return err
 }

@@ -13,7 +13,7 @@ import (
 func listCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
-		Short:   "List every system, nemesis, topology, workload, strategy, detector, mutant and check",
+		Short:   "List every system, nemesis, moment, network, topology, workload, strategy, detector, mutant and check",
 		Example: "  chaos list\n  chaos list | grep ^nemesis",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -16,7 +16,7 @@ func runServers(t *testing.T, settings, names, more string, flags ...string) liv
 	if !strings.Contains(more, "command:") {
 		more += fmt.Sprintf(", command: [python3, -c, %q, '{host}', '{port}']", listen)
 	}
-	text := fmt.Sprintf("{nodes: 2, think: 20ms, duration: 2s, patience: 2s, wrap: true, program: [flock, '{dir}/lock'], %s servers: [{name: %s, %s}]}", settings, names, more)
+	text := fmt.Sprintf("{nodes: 2, think: 20ms, duration: 1500ms, patience: 1s, wrap: true, program: [flock, '{dir}/lock'], %s servers: [{name: %s, %s}]}", settings, names, more)
 	return runLive(t, append([]string{"--plan", writePlan(t, text)}, flags...)...)
 }
 
@@ -42,8 +42,20 @@ func TestServersAsTheyReallyAre(t *testing.T) {
 			runServers(t, "faults: [{kind: crash, target: leader, at: 1s}],", "[a, b, c]", `leader: [test, '{name}', =, b]`).
 				want(exitPass, `crash +at \S+, on b `, `leading server +b from`)
 		},
-		"no server leads": func(t *testing.T) {
-			runServers(t, "faults: [{kind: pause, target: leader, at: 100ms, for: 1s}],", "[a, b]", `leader: ["false"]`).want(exitUnknown, "no server's `leader` command")
+		"no server leads, though another pause strikes": func(t *testing.T) {
+			runServers(t, "faults: [{kind: pause, target: leader, at: 100ms, for: 1s}, {kind: pause, target: a, at: 1s, for: 10ms}],", "[a, b]", `leader: ["false"]`).
+				want(exitUnknown, "health: the pause at .* was skipped: no server's `leader` command")
+		},
+		"all servers say that they lead": func(t *testing.T) {
+			runServers(t, "faults: [{kind: crash, target: leader, at: 100ms}],", "[a, b]", `leader: ["true"]`).want(exitUnknown, "none ever said no")
+		},
+		"only the servers talk": func(t *testing.T) {
+			needsNamespaces(t)
+			const chat = `import socket, time
+s = socket.socket(type=socket.SOCK_DGRAM); s.bind(("", 7000))
+while True: s.sendto(b".", ("{host:a}", 7000)); time.sleep(0.02)`
+			runServers(t, "network: packets, faults: [{kind: partition, target: a, at: 100ms, for: 500ms}],", "[a, b]", fmt.Sprintf("command: [python3, -c, %q]", chat)).
+				want(exitUnknown, "Unix sockets")
 		},
 		"files are filled in, and kept after a failure": func(t *testing.T) {
 			r := runServers(t, "keep-data: true,", "[a, b]", `files: {conf/My.cfg: "{name} {number} {host:a} ${name} {other}"}`, quick, "--", "env").want(exitFail)

@@ -7,11 +7,14 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"runtime"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
@@ -20,6 +23,9 @@ import (
 type Options struct {
 	Runs int
 	Time time.Duration // after which no run starts
+	// Jobs is how many runs go at once. Unless given, it is one for each core in
+	// the simulator, and on real processes as many as the machine has time for.
+	Jobs int
 	// Progress, if set, is called after each run.
 	Progress func(Tally)
 }
@@ -29,17 +35,33 @@ type Failure struct {
 	Check   string           // the first of its checks to fail
 	Outcome *harness.Outcome // judged without Porcupine until it has been through [Shrink]
 	plan    plan.Plan        // with its defaults still open
+	logs    []proc.File
+	pool    *pool // that of the live search which found it
 }
 
+// Save writes the run, with the logs of its processes, into a folder from [harness.NewDir].
+func (f *Failure) Save(dir string) error {
+	err := f.Outcome.Save(dir)
+	for _, log := range f.logs {
+		err = cmp.Or(err, os.WriteFile(filepath.Join(dir, logsDir, log.Path), []byte(log.Text), 0o666))
+	}
+	return err
+}
+
+func (f *Failure) livePool() *pool { return cmp.Or(f.pool, newPool(1)) }
+
 // Search runs base with the seeds from its own upwards, and draws from each
-// seed whatever base leaves open. It stops at the first failure, which is the
-// same on any number of cores. If ctx ends, it returns the tally so far.
+// seed whatever base leaves open. It stops at the first failure, which in the simulator
+// is the same on any number of cores. If ctx ends, it returns the tally so far.
 func Search(ctx context.Context, base plan.Plan, opts Options) (Tally, *Failure, error) {
 	whole, err := harness.Resolve(base)
 	if err != nil {
 		return Tally{}, nil, err
 	}
 	base.ExpectFail = nil // the search looks for failures, expected or not
+	if !base.Sim {
+		return searchLive(ctx, base, opts)
+	}
 	ctx, stop := context.WithCancel(ctx)
 	pending := launch(ctx, base, *whole.Seed, opts)
 	defer func() {
@@ -61,7 +83,7 @@ func Search(ctx context.Context, base plan.Plan, opts Options) (Tally, *Failure,
 			opts.Progress(tally)
 		}
 		if check := first(analysis.Fail, r.outcome.Results); check != "" {
-			return tally, &Failure{check, r.outcome, r.plan}, nil
+			return tally, &Failure{Check: check, Outcome: r.outcome, plan: r.plan}, nil
 		}
 	}
 	return tally, nil, nil
@@ -73,13 +95,10 @@ type result struct {
 	err     error
 }
 
-// launch starts runs as cores come free, and yields their results in order of seed.
+// launch starts simulated runs as cores come free, and yields their results in order of seed.
 func launch(ctx context.Context, base plan.Plan, seed uint64, opts Options) <-chan chan result {
-	cores, ahead := 1, 0 // live runs would disturb each other
-	if base.Sim {
-		cores = runtime.GOMAXPROCS(0)
-		ahead = 4 * cores // so that one long run does not idle the others
-	}
+	cores := cmp.Or(opts.Jobs, runtime.GOMAXPROCS(0))
+	ahead := 4 * cores // so that one long run does not idle the others
 	pending, busy := make(chan chan result, ahead), make(chan struct{}, cores)
 	began := time.Now()
 	go func() {
@@ -93,8 +112,11 @@ func launch(ctx context.Context, base plan.Plan, seed uint64, opts Options) <-ch
 			pending <- done
 			go func() {
 				defer func() { <-busy }()
-				var r result
-				if r.plan, r.err = draw(base, seed+uint64(i)); r.err == nil {
+				r := result{plan: base}
+				if i > 0 || !wasRun(base) || base.Seed == nil {
+					r.plan, r.err = draw(base, seed+uint64(i))
+				}
+				if r.err == nil {
 					r.outcome, r.err = runQuickly(ctx, r.plan)
 				}
 				if r.err == nil && r.outcome.Results.Verdict != analysis.Fail {
@@ -108,5 +130,5 @@ func launch(ctx context.Context, base plan.Plan, seed uint64, opts Options) <-ch
 }
 
 func runQuickly(ctx context.Context, p plan.Plan) (*harness.Outcome, error) {
-	return harness.Run(ctx, p, harness.Options{Judge: analysis.Options{SkipLinearizable: p.Sim}})
+	return harness.Run(ctx, p, harness.Options{Judge: analysis.Options{SkipLinearizable: true}})
 }

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -29,16 +30,26 @@ func Shrink(ctx context.Context, f *Failure, budget time.Duration, progress func
 	best.plan.Faults, best.plan.Nodes = f.Outcome.Plan.Faults, f.Outcome.Plan.Nodes
 	best.plan.Topology, best.plan.Edges = f.Outcome.Plan.Topology, f.Outcome.Plan.Edges
 	best.plan.Duration, best.plan.Nemesis = f.Outcome.Plan.Duration, ""
-	rounds := seedRounds
+	rounds, ways := seedRounds, []func(plan.Plan) iter.Seq[plan.Plan]{fewerFaults, fewerNodes, shorter}
+	search := func(candidates iter.Seq[plan.Plan], seeds uint64) (*Failure, error) {
+		return firstFailing(ctx, candidates, seeds, f.Check)
+	}
 	if !best.plan.Sim {
-		rounds = rounds[:1]
+		// A live run takes many seconds, so the likeliest cut comes first.
+		nearest := func(p plan.Plan) iter.Seq[plan.Plan] {
+			return nearestFaults(p, best.Outcome.Results.Checks[f.Check].Span)
+		}
+		rounds, ways = rounds[:1], []func(plan.Plan) iter.Seq[plan.Plan]{nearest, fewerFaults, plainLoad, fewerNodes}
+		search = func(candidates iter.Seq[plan.Plan], _ uint64) (*Failure, error) {
+			return firstFailingLive(ctx, candidates, f)
+		}
 	}
 	for _, seeds := range rounds {
 		for improved := true; improved; {
 			improved = false
-			for _, smaller := range []func(plan.Plan) iter.Seq[plan.Plan]{fewerFaults, fewerNodes, shorter} {
+			for _, smaller := range ways {
 				for {
-					next, err := firstFailing(ctx, smaller(best.plan), seeds, best.Check)
+					next, err := search(smaller(best.plan), seeds)
 					if err != nil {
 						return nil, err
 					} else if next == nil {
@@ -70,7 +81,7 @@ func firstFailing(ctx context.Context, candidates iter.Seq[plan.Plan], seeds uin
 			case err != nil:
 				return nil, err
 			case ctx.Err() == nil && o.Results.Checks[check].Status == analysis.Fail:
-				return &Failure{check, o, p}, nil
+				return &Failure{Check: check, Outcome: o, plan: p}, nil
 			}
 		}
 	}
@@ -159,10 +170,10 @@ func squeeze(p plan.Plan, times, lengths time.Duration) plan.Plan {
 	return p
 }
 
-// aimingRoom leaves a fault time to wait for its victim's meal.
+// aimingRoom leaves a fault time to wait for its moment.
 func aimingRoom(f nemesis.Fault) time.Duration {
 	if f.Target == nemesis.Eater {
-		return 100 * time.Millisecond
+		return cmp.Or(f.Within, 100*time.Millisecond)
 	}
-	return 0
+	return f.Within
 }

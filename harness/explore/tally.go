@@ -1,9 +1,13 @@
 package explore
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/nemesis"
 )
 
 // Tally counts the runs of a search.
@@ -15,6 +19,28 @@ type Tally struct {
 	Unknown    int     `json:"unknown"` // for any other reason
 	Doubts     []Doubt `json:"doubts,omitempty"`
 	Covered    Covered `json:"covered"`
+
+	// The rest is of a live search.
+
+	// Tried lists the faults that had an effect, by what they met.
+	Tried []Tried `json:"tried,omitempty"`
+	// Jobs is the most runs that went at once. OneAtATime says why that was one, unless the machine was too busy for more.
+	Jobs       int    `json:"jobs,omitempty"`
+	OneAtATime string `json:"one_at_a_time,omitempty"`
+	// Unconfirmed are among Unknown. They failed beside other runs while the machine was short of time, and not when run alone.
+	Unconfirmed int `json:"unconfirmed,omitempty"`
+	// FirstUnconfirmed is the first of them.
+	FirstUnconfirmed *Failure `json:"-"`
+}
+
+// Tried counts the faults of one combination.
+type Tried struct {
+	Kind string `json:"kind"`
+	// Aim is what the fault met: a holder, a waiter, an idle node, a server, or the moment that it waited for.
+	Aim string `json:"aim"`
+	// Length sets how long it lasted against a timeout, as in "just over 2s".
+	Length string `json:"length,omitempty"`
+	Faults int    `json:"faults"`
 }
 
 // Doubt counts the unknown runs by the first check that was unknown, and shows
@@ -23,7 +49,7 @@ type Doubt struct {
 	Check  string `json:"check"`
 	Runs   int    `json:"runs"`
 	Reason string `json:"reason"`
-	// Drawn are the flags that were drawn for that run.
+	// Drawn are the flags that were drawn for that run, if it was simulated.
 	Drawn []string `json:"drawn"`
 }
 
@@ -70,6 +96,41 @@ func (t *Tally) add(r *analysis.Results, drawn []string) {
 	count(&t.Covered.Overlap, r.Coverage.Overlap)
 	count(&t.Covered.CrashMidMeal, r.Coverage.CrashMidMeal)
 	count(&t.Covered.StaleRequest, r.Coverage.StaleRequest)
+}
+
+func (t *Tally) addUnconfirmed(f *Failure) {
+	t.Runs, t.Unknown, t.Unconfirmed, t.FirstUnconfirmed = t.Runs+1, t.Unknown+1, t.Unconfirmed+1, cmp.Or(t.FirstUnconfirmed, f)
+}
+
+func (t *Tally) addTried(faults []analysis.FaultEffect, timeouts []time.Duration) {
+	t.Tried = slices.Clone(t.Tried) // an earlier tally may be in use
+	for _, f := range faults {
+		if !f.Effect {
+			continue
+		}
+		tried := Tried{Kind: f.Kind, Aim: aimOf(f), Length: lengthOf(f.Kind, f.For, timeouts).String()}
+		i, found := slices.BinarySearchFunc(t.Tried, tried, func(a, b Tried) int {
+			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Aim, b.Aim), cmp.Compare(a.Length, b.Length))
+		})
+		if !found {
+			t.Tried = slices.Insert(t.Tried, i, tried)
+		}
+		t.Tried[i].Faults++
+	}
+}
+
+func aimOf(f analysis.FaultEffect) string {
+	switch {
+	case f.Doing == "serving":
+		return strings.TrimSuffix("server@"+f.When, "@")
+	case f.When != "" && f.When != string(nemesis.Held):
+		return f.When
+	case f.Doing == "holding":
+		return "holder"
+	case f.Doing == "waiting":
+		return nemesis.Waiter
+	}
+	return f.Doing
 }
 
 func onlyCatchingUp(r *analysis.Results) bool {

@@ -22,6 +22,7 @@ func faultFields(f *nemesis.Fault) []faultField {
 		field("kind", word{&f.Kind}), field("shape", word{&f.Shape}),
 		field("target", word{&f.Target}), field("peer", word{&f.Peer}),
 		field("at", span{&f.At, 0}), field("for", span{&f.For, 0}),
+		field("when", choice[nemesis.Moment]{&f.When, "moment", nemesis.Moments}), field("step", count{&f.Step, 1, 1000}), field("within", span{&f.Within, 0}),
 		field("delay", span{&f.Delay, 0}), field("jitter", span{&f.Jitter, 0}),
 		field("loss", chance{&f.Loss}), field("wipe", toggle{&f.Wipe}),
 	}

@@ -55,7 +55,8 @@ type Client struct {
 	// Write, before Hold, has the client take the lock as a writer, and keep no hold as a reader.
 	Write func()
 	// Rest keeps the client from asking until that time, unless it is told to Hold.
-	Rest func(until time.Duration)
+	// It calls resting once the client has no call open.
+	Rest func(until time.Duration, resting func())
 	// Drain finishes the acquire, hold and release that are under way, and begins no
 	// others. It calls progress as each finishes, and with done once none is left.
 	Drain func(progress func(done bool))

@@ -25,6 +25,8 @@ type FaultEffect struct {
 	// Doing is what its target was doing as it began: holding, waiting, releasing, idle, down,
 	// serving (a server), running (in a system with no lock), or nothing (it had no target).
 	Doing string `json:"doing"`
+	// When is the moment that it waited for and met, if the plan named one: held, acquire, grant, renewal or release.
+	When string `json:"when,omitempty"`
 	// Effect is true if a signal landed, bytes were held or delayed, packets were dropped or delayed, or a connection was cut. Did says which.
 	Effect bool   `json:"effect"`
 	Did    string `json:"did"`
@@ -34,6 +36,17 @@ type FaultEffect struct {
 
 	skipped, cut, touched, bypassed bool
 	packets                         bool // the network carried packets
+}
+
+// Situation says what the target was doing, and at which moment the fault came.
+func (f FaultEffect) Situation() string {
+	switch f.When {
+	case "":
+		return f.Doing
+	case "held":
+		return f.Doing + ", with the lock held"
+	}
+	return f.Doing + ", in the middle of the " + f.When
 }
 
 // faultTrace follows a history, to know what each node is doing when a fault begins.
@@ -88,7 +101,8 @@ func FaultEffects(t *check.Run) []FaultEffect {
 func (f *faultTrace) crash(e *history.Event) {
 	if f.killed[e.Node] = -1; !e.Has(history.Unplanned) {
 		f.killed[e.Node] = len(f.list)
-		f.add(e.T, cmp.Or(f.History.NoteOf(*e).Kind, "crash"), "killed it", f.History.Nodes[e.Node])
+		note := f.History.NoteOf(*e)
+		f.add(e.T, cmp.Or(note.Kind, "crash"), "killed it", f.History.Nodes[e.Node]).When = check.Clip(note.When, check.LongestName)
 	}
 }
 
@@ -108,7 +122,8 @@ func (f *faultTrace) follow(e *history.Event) {
 		s.Effect, s.skipped, s.NextGrant = false, true, nil
 	case history.Fault:
 		f.open[e.Value] = len(f.list)
-		if s := f.add(e.T, note.Kind, "took hold", note.Nodes...); slices.Contains([]string{"crash", "restart", "pause"}, s.Kind) {
+		s := f.add(e.T, note.Kind, "took hold", note.Nodes...)
+		if s.When = check.Clip(note.When, check.LongestName); slices.Contains([]string{"crash", "restart", "pause"}, s.Kind) {
 			s.Did = "the signal landed"
 		} else if s.Shape == "edge" && len(note.Links) > 0 { // name both ends
 			s.Nodes = lists.AppendNew(s.Nodes, check.Clip(note.Links[0][0], check.LongestName), check.Clip(note.Links[0][1], check.LongestName))
@@ -234,7 +249,8 @@ func faultWithoutEffect(t *check.Run, effects []FaultEffect) check.Check {
 		case f.bypassed && f.packets:
 			cause = "a node that was cut off went on taking turns with the others, so the lock does not go over the network"
 		case f.packets:
-			cause = "no packet crossed between the hosts that it hit while it lasted; files, Unix sockets and 127.0.0.1 are not on the network"
+			cause = "no packet crossed between the hosts that it hit while it lasted; try another target or a longer fault, " +
+				"unless the lock uses only files, Unix sockets or 127.0.0.1, which are not on the network"
 		case f.bypassed:
 			cause = "a node that was cut off went on taking turns with the others, so the lock's own traffic does not use the harness's links; " +
 				"--network packets reaches all its sockets"
@@ -267,7 +283,7 @@ func FaultRows(faults []FaultEffect, omitted int, hasGrants bool) (rows []check.
 			text += " for " + names.Short(f.For)
 		}
 		if len(f.Nodes) > 0 {
-			text += fmt.Sprintf(", on %s (%s)", check.InWords(lists.Map(f.Nodes, check.Quote), 3), f.Doing)
+			text += fmt.Sprintf(", on %s (%s)", check.InWords(lists.Map(f.Nodes, check.Quote), 3), f.Situation())
 		}
 		if text += ": " + f.Did; f.NextGrant != nil {
 			text += "; next grant after " + names.Short(*f.NextGrant)

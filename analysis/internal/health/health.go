@@ -44,9 +44,14 @@ func missedFault(t *check.Run) check.Check {
 	if len(asked) > 0 && len(t.Disturbances()) == 0 {
 		return check.Unknown("the nemesis %s was asked for, but no fault took hold", check.Quote(strings.Join(asked, "+")))
 	}
+	if i := slices.IndexFunc(t.History.Events, func(e history.Event) bool { return e.Kind == history.Skipped && e.Has(history.Failed) }); i >= 0 {
+		e := t.History.Events[i]
+		note := t.History.NoteOf(e)
+		return t.Cite(check.Unknown("the %s at %s was skipped: %s", check.Quote(note.Kind), check.Instant(e.T), check.Excerpt(note.Cause)), e)
+	}
 	for _, f := range t.Faults {
 		if f.Missed && !slices.ContainsFunc(t.Faults, func(g timeline.Fault) bool { return g.Kind == f.Kind && !g.Missed }) {
-			return t.Place(check.Unknown("the %s at %s was aimed at the lock's holder, but its target was not eating; try that fault alone, or a longer duration",
+			return t.Place(check.Unknown("the %s at %s was aimed at a holder, a waiter or a message, and none came in time; try that fault alone, or a longer duration",
 				check.Quote(f.Kind), check.Instant(f.From)), f.Span)
 		}
 	}
@@ -80,7 +85,8 @@ func unansweredRelease(t *check.Run) check.Check {
 	}
 	failure := func(n history.Node, now time.Duration) check.Check {
 		span := timeline.Between(pending[n][0], now)
-		c := check.Fail("%s left its release at %s unanswered for %s", t.Name(n), check.Instant(span.From), names.Short(span.Length()))
+		c := check.Fail("%s left its release at %s unanswered for %s; the patience is %s, so if it may rightly take that long, raise --patience",
+			t.Name(n), check.Instant(span.From), names.Short(span.Length()), names.Short(t.History.Patience))
 		return t.Place(c, span, check.Happened(span.From, n, history.Exit))
 	}
 	for i := range t.History.Events {

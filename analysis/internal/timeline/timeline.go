@@ -93,7 +93,7 @@ type Fault struct {
 	history.Note
 	ID   int64
 	Open bool // never healed
-	// Missed says that it was aimed at the holder of a lease, and hit a node that was not eating.
+	// Missed says that it was aimed at the holder of a lease, or at some other moment, and that this did not come.
 	Missed bool
 }
 

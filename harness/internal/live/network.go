@@ -53,7 +53,7 @@ type network struct {
 func newNetwork(t *trial.Trial) (*network, error) {
 	p, n := t.Plan, &network{trial: t, group: rand.Uint64()}
 	if !t.Cluster.Packets {
-		n.proxy, n.proxied = proxy.New(*p.Latency, *p.Seed), *p.Latency > 0 || slices.ContainsFunc(p.Faults, nemesis.Fault.Network)
+		n.proxy, n.proxied = proxy.New(*p.Latency, *p.Seed), *p.Latency > 0 || slices.ContainsFunc(p.Faults, needsProxy)
 		n.medium = sharedLoopback{n.proxy}
 		return n, nil
 	}
@@ -66,6 +66,9 @@ func newNetwork(t *trial.Trial) (*network, error) {
 	n.medium = n.packets
 	return n, err
 }
+
+// needsProxy is true too of a fault that only waits for a message.
+func needsProxy(f nemesis.Fault) bool { return f.Network() || f.When != "" && f.When != nemesis.Held }
 
 // open makes the nodes' listeners, and their ways to each other.
 func (n *network) open() error {

@@ -39,11 +39,19 @@ type answer struct {
 
 func (r *run) ask(ctx context.Context, p probe) answer {
 	const leastRest = 100 * time.Millisecond
-	log, err := proc.OpenLog(p.log)
+	log, err := proc.OpenLog(p.log + ".new")
 	if err != nil {
 		return answer{how: err.Error(), rest: leastRest}
 	}
 	defer log.Close()
+	defer func() {
+		select {
+		case <-r.done: // its server is being killed, and what it says of that would mislead
+			_ = os.Remove(log.Name())
+		default:
+			_ = os.Rename(log.Name(), p.log)
+		}
+	}()
 	child, drain, err := r.startProbe(p, log)
 	if err != nil {
 		return answer{how: err.Error(), rest: leastRest}
@@ -66,7 +74,6 @@ func (r *run) startProbe(p probe, log *os.File) (child *proc.Child, drain *proc.
 	if err != nil {
 		return nil, nil, err
 	}
-	_ = log.Truncate(0) // at worst it shows earlier runs too
 	if drain, err = proc.NewDrain(log); err != nil {
 		return nil, nil, err
 	}

@@ -123,9 +123,7 @@ func (r *run) begin(progress func(trial.Progress)) {
 		c.send(toNode{Start: &start{r.origin}})
 	}
 	r.coordinator = r.trial.Coordinate(r)
-	for _, s := range r.servers.list {
-		r.serverClaims(s, s.leads)
-	}
+	r.tellClaims()
 	r.every(trial.ProgressEvery, func() {
 		if dropped := r.network.Overflowed(); dropped > 0 {
 			r.Record(history.Event{T: r.Now(), Kind: history.Overflow}.WithValue(dropped), history.Note{})
@@ -149,9 +147,17 @@ func (r *run) blameUnready() {
 	timeout := r.trial.Plan.StartTimeout
 	for id, c := range r.nodes {
 		if c != nil && !c.ready && !r.over && r.Now()-c.launched >= timeout {
-			r.died(history.Node(id), fmt.Sprintf("%s after %v (if it is only slow, raise --start-timeout)", c.missing, timeout))
+			r.died(history.Node(id), fmt.Sprintf("%s after %v (if it is only slow, raise --start-timeout)%s", c.missing, timeout, r.loopbackHint()))
 		}
 	}
+}
+
+// loopbackHint names the likeliest reason why hosts do not find each other.
+func (r *run) loopbackHint() string {
+	if !r.trial.Cluster.Packets {
+		return ""
+	}
+	return "; note that under --network packets each node and server has a 127.0.0.1 of its own, and reaches the others only at {host:NAME}"
 }
 
 func (r *run) died(id history.Node, cause string) {

@@ -62,7 +62,8 @@ func (r *run) Record(e history.Event, note history.Note) { r.write(r.encoder.App
 func (r *run) Kill(n history.Node) {
 	if s := r.server(n); s != nil {
 		s.kill()
-		r.serverClaims(s, false)
+		s.leads = false
+		r.tellClaims()
 		return
 	}
 	r.nodes[n].Kill()

@@ -54,7 +54,7 @@ func (r *run) startServers(ctx context.Context) {
 	unready := func() int { return slices.IndexFunc(r.servers.list, func(s *server) bool { return s.missing != "" }) }
 	r.At(r.Now()+r.trial.Plan.StartTimeout, func() {
 		s := r.servers.list[unready()]
-		r.serverDied(s, fmt.Sprintf("%s after %v", s.missing, r.trial.Plan.StartTimeout))
+		r.serverDied(s, fmt.Sprintf("%s after %v%s", s.missing, r.trial.Plan.StartTimeout, r.loopbackHint()))
 	})
 	r.serve(ctx, func() bool { return unready() < 0 })
 	r.timers = nil
@@ -116,14 +116,25 @@ func (r *run) watchServer(s *server, c *proc.Child) {
 			return
 		}
 		if missing(""); s.Leader != nil {
-			r.followLeader(ctx, leader, func(leads bool) { post(func() { r.serverClaims(s, leads) }) })
+			r.followLeader(ctx, leader, func(leads bool) { post(func() { r.serverAnswers(s, leads) }) })
 		}
 	})
 }
 
-func (r *run) serverClaims(s *server, leads bool) {
-	if s.leads = leads; r.coordinator != nil && !r.over {
-		r.coordinator.ServerClaims(s.id, leads)
+// serverAnswers takes what a server's command `leader` has said.
+func (r *run) serverAnswers(s *server, leads bool) {
+	s.leads, r.servers.denied = leads, r.servers.denied || !leads
+	r.tellClaims()
+}
+
+// tellClaims holds back all claims until some server has said no, since a command that always says yes tells nothing.
+func (r *run) tellClaims() {
+	asked := slices.DeleteFunc(slices.Clone(r.servers.list), func(s *server) bool { return s.Leader == nil })
+	if r.coordinator == nil || r.over || len(asked) > 1 && !r.servers.denied {
+		return
+	}
+	for _, s := range asked {
+		r.coordinator.ServerClaims(s.id, s.leads)
 	}
 }
 

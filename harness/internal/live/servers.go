@@ -24,6 +24,7 @@ type servers struct {
 	reaper *proc.Reaper
 	list   []*server
 	ports  ports
+	denied bool // some server has said that it does not lead
 	// The folders that hold the data folders, made when first needed.
 	scratch, nobodysScratch string
 }

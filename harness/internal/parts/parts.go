@@ -75,6 +75,16 @@ func Read(logs string) (*history.History, error) {
 		return nil, err
 	}
 	defer CloseOwn(own)
+	return Peek(logs)
+}
+
+// Peek is Read for a run that may be going on. Its last events may then lack some that came before them.
+func Peek(logs string) (*history.History, error) {
+	own, err := os.Open(harnessEvents(logs))
+	if err != nil {
+		return nil, err
+	}
+	defer own.Close()
 	var parts []io.Reader
 	for id := history.Node(0); ; id++ {
 		part, err := os.Open(nodeEvents(logs, id))

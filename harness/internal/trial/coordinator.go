@@ -65,6 +65,8 @@ func (d *Coordinator) Receive(n history.Node, r Report) {
 	switch r.Kind {
 	case Holding:
 		d.injector.Holding(n)
+	case Resting:
+		d.injector.Resting(n)
 	case Applied:
 		for _, ro := range d.issued {
 			if ro.change == r.Value {

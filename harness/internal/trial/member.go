@@ -31,7 +31,7 @@ const (
 	Count                         // report Meals
 	Drain                         // ask for nothing new; report Progressed at each step, and then Drained
 	Write                         // until Unhold, ask for the lock and keep it only as a writer
-	Rest                          // begin no round before Until
+	Rest                          // begin no round before Until; report Resting once none is open
 )
 
 // Report is what a node tells the coordinator.
@@ -51,6 +51,7 @@ const (
 	Leading
 	Progressed
 	Drained
+	Resting
 )
 
 // Member is one incarnation of one node: the system's protocol, and its client.
@@ -116,7 +117,7 @@ func (m *Member) Execute(c Command) error {
 	case c.Kind == Write && client.Write != nil:
 		client.Write()
 	case c.Kind == Rest && client.Rest != nil:
-		client.Rest(c.Until)
+		client.Rest(c.Until, func() { m.report(Report{Kind: Resting}) })
 	case c.Kind == Unhold && client.Unhold != nil:
 		client.Unhold()
 	case c.Kind == Count && client.Meals != nil:

@@ -229,6 +229,9 @@ func (t *Trial) makeCluster() error {
 		Names: t.Graph.Names, Nodes: n, Links: t.Graph.Edges, Elects: t.System.Targets.Leader, Leased: t.Plan.Lease > 0,
 		Kept: t.Promise.Is(history.Leader), Lease: judgedLease(t.Plan), Packets: t.Plan.Network == plan.Packets,
 	}
+	if Dines(t.System) && t.System.Promise.Client != nil {
+		t.Cluster.Conflicts, t.Cluster.Permits, t.Cluster.Latency = t.Graph.Edges, t.Promise.Permits, *t.Plan.Latency
+	}
 	if !t.System.Mesh {
 		return nil
 	}
@@ -255,11 +258,12 @@ func (t *Trial) makeSchedule() error {
 		if err := nemesis.CheckRoom(asked, p.Duration, p.Lease); err != nil {
 			return p.Blame("duration", err)
 		}
-		p.Faults = nemesis.Draw(asked, t.Cluster, p.Duration, p.Lease, *p.Seed)
+		p.Faults = nemesis.Draw(t.wiping(asked), t.Cluster, p.Duration, p.Lease, *p.Seed)
 		t.derived("faults")
 	}
-	if err := t.wipeServers(drawn); err != nil {
-		return err
+	// A schedule that is not drawn may have no restart, as when it is being shrunk.
+	if p.Faults = t.wiping(p.Faults); drawn && p.Wipe && !slices.ContainsFunc(p.Faults, func(f nemesis.Fault) bool { return f.Wipe }) {
+		return p.Blame("wipe", errors.New("no fault restarts a server; add --nemesis restart:server"))
 	}
 	err = nemesis.Check(p.Faults, t.Cluster, p.Duration)
 	if bad, ok := errors.AsType[*nemesis.Error](err); ok {

@@ -177,22 +177,11 @@ func findCommands(s system.Server) error {
 	return nil
 }
 
-// wipeServers makes every restart of a server a wipe, if the plan says so. A
-// schedule that is not drawn may have none, as when it is being shrunk.
-func (t *Trial) wipeServers(drawn bool) error {
-	p := &t.Plan
-	if !p.Wipe {
-		return nil
+// wiping makes every restart of a server a wipe, if the plan says so.
+func (t *Trial) wiping(faults []nemesis.Fault) []nemesis.Fault {
+	faults = slices.Clone(faults) // other plans may share it
+	for i, f := range faults {
+		faults[i].Wipe = f.Wipe || t.Plan.Wipe && f.Is(nemesis.Restart) && t.Cluster.IsServer(f.Target)
 	}
-	p.Faults = slices.Clone(p.Faults) // other plans may share it
-	wiped := false
-	for i, f := range p.Faults {
-		if f.Is(nemesis.Restart) && t.Cluster.IsServer(f.Target) {
-			p.Faults[i].Wipe, wiped = true, true
-		}
-	}
-	if drawn && !wiped {
-		return p.Blame("wipe", errors.New("no fault restarts a server; add --nemesis restart:server"))
-	}
-	return nil
+	return faults
 }

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/harness/explore"
+)
+
+func (a *app) showExploration(e exploration, failure *explore.Failure, dines bool) error {
+	if err := a.plainTable(append(e.countRows(dines), triedRows(e.Tried)...)); err != nil {
+		return err
+	}
+	for _, d := range e.Doubts {
+		a.printf("\n%s was unknown in %s. In the first, %s\n", d.Check, names.Count(d.Runs, "run"), printable(d.Reason))
+		if d.Drawn != nil {
+			a.printf("It drew: %s\n", strings.Join(d.Drawn, " "))
+		}
+	}
+	if f := e.FirstUnconfirmed; f != nil {
+		a.printf("\n%s failed while the machine was short of time, and passed twice when run alone. That is no pass; try --jobs 1. In the first, %s: %s\n",
+			names.Count(e.Unconfirmed, "run"), f.Check, printable(f.Outcome.Results.Checks[f.Check].Reason))
+	}
+	switch {
+	case e.UnconfirmedDir != "":
+		a.showRepeat(e.UnconfirmedDir)
+		return nil
+	case failure == nil:
+		a.printf("\nNo failure found.\n")
+		return nil
+	}
+	a.printf("\nRun %d failed %s. Shrunk to %s", e.Runs, failure.Check, size(failure.Outcome.Plan))
+	if s := e.Failure; s.Repeats > 0 {
+		a.printf(", which failed again in %d of %d runs", s.Repeated, s.Repeats)
+	}
+	a.printf(":\n%s\n\n", printable(describe(failure.Outcome.Plan)))
+	err := a.summarize(failure.Outcome.Results)
+	a.showRepeat(e.Failure.Dir)
+	return err
+}
+
+func (e exploration) countRows(dines bool) [][]string {
+	runs, c := fmt.Sprintf("%d, from seed %d", e.Runs, e.Seed), e.Covered
+	if e.OneAtATime != "" {
+		runs += "; one at a time, since " + e.OneAtATime
+	} else if e.Jobs > 0 {
+		runs += fmt.Sprintf("; up to %d at once", e.Jobs)
+	}
+	rows := [][]string{{"runs", runs}, {"passed", strconv.Itoa(e.Passed)}, {"unknown", strconv.Itoa(e.Unknown)}}
+	switch {
+	case e.Jobs > 0: // a live search says what it tried instead
+	case dines:
+		rows = append(rows,
+			[]string{"catching up", fmt.Sprintf("%d, unknown only for a long wait that is on its way to an end", e.CatchingUp)},
+			[]string{"covered", fmt.Sprintf("a mistake in %d, an overlap in %d, a crash mid-meal in %d, a stale request in %d",
+				c.Mistake, c.Overlap, c.CrashMidMeal, c.StaleRequest)})
+	case c.Mistake > 0:
+		rows = append(rows, []string{"covered", fmt.Sprintf("a mistake in %d", c.Mistake)})
+	}
+	return rows
+}
+
+// triedRows has a row for each kind of fault and length, which lists what such faults met.
+func triedRows(tried []explore.Tried) (rows [][]string) {
+	faults, place := 0, map[string]int{}
+	for _, t := range tried {
+		label := strings.TrimSuffix(t.Kind+", "+t.Length, ", ")
+		if _, ok := place[label]; !ok {
+			place[label], rows = len(rows), append(rows, []string{"  " + label, ""})
+		}
+		row := rows[place[label]]
+		faults, row[1] = faults+t.Faults, strings.TrimPrefix(row[1]+", "+t.Aim, ", ")
+	}
+	if faults == 0 {
+		return nil
+	}
+	slices.SortFunc(rows, func(a, b []string) int { return strings.Compare(a[0], b[0]) })
+	return append([][]string{{"tried", fmt.Sprintf("%s, in %s of kind, length and aim", names.Count(faults, "fault"), names.Count(len(tried), "combination"))}}, rows...)
+}

@@ -1,0 +1,156 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/plan"
+)
+
+// liveSearch is a search on real processes. It stops at the first failure to come, whichever seed that has.
+type liveSearch struct {
+	opts  Options
+	draw  *liveDraw
+	pool  *pool
+	tally Tally
+	began time.Time
+}
+
+func searchLive(ctx context.Context, base plan.Plan, opts Options) (Tally, *Failure, error) {
+	draw, err := newLiveDraw(base)
+	if err != nil {
+		return Tally{}, nil, err
+	}
+	s := &liveSearch{opts: opts, draw: draw, pool: newPool(opts.Jobs), began: time.Now()}
+	if !s.pool.fixed && !hasOwnLock(draw.trial) {
+		s.pool.most, s.tally.OneAtATime = 1, sharedLock
+	}
+	failure, err := s.run(ctx)
+	if s.tally.Jobs = s.pool.peak; failure != nil {
+		failure.pool = s.pool
+	}
+	return s.tally, failure, err
+}
+
+const (
+	sharedLock = "the lock seems to be outside the run, where runs would compete for it; if not, give --jobs"
+	sharedPort = "a run did not start beside another, as when they share a port"
+)
+
+// hasOwnLock reports whether a run is sure to share its lock with no other. A user's program with no server might
+// take a file or a service of the machine's. It has a lock of its own too if a run shows that its nodes talk through the harness.
+func hasOwnLock(t *trial.Trial) bool {
+	p := t.Plan
+	return !t.System.PlanServers || len(p.Servers) > 0 || t.Cluster.Packets && !p.Wrap ||
+		p.Wrap && slices.ContainsFunc(p.Program, func(word string) bool { return strings.Contains(word, "{dir}") })
+}
+
+func (s *liveSearch) run(ctx context.Context) (*Failure, error) {
+	for {
+		var last *liveRun
+		err := s.pool.run(ctx, job{next: s.next, early: true, done: func(r *liveRun) bool {
+			if r.err != nil || r.failure("") != nil {
+				last = r
+				return false
+			}
+			s.count(r)
+			return true
+		}})
+		if err == nil && last != nil && last.hadCompany {
+			last, err = s.confirm(ctx, last)
+			if err == nil && last == nil && ctx.Err() == nil {
+				continue
+			}
+		}
+		switch {
+		case err != nil || last == nil:
+			return nil, err
+		case last.err != nil:
+			return nil, fmt.Errorf("run %d of the search: %w", s.tally.Runs+1, last.err)
+		}
+		s.count(last)
+		return last.failure(""), nil
+	}
+}
+
+func (s *liveSearch) next(running int) (plan.Plan, bool) {
+	late := s.opts.Time > 0 && s.draw.runs > 0 && time.Since(s.began) > s.opts.Time
+	if late || s.opts.Runs > 0 && s.tally.Runs+running >= s.opts.Runs {
+		return plan.Plan{}, false
+	}
+	return s.draw.next(), true
+}
+
+func (s *liveSearch) count(r *liveRun) {
+	results := r.outcome.Results
+	s.tally.add(results, nil)
+	s.tally.addTried(results.Faults, s.draw.timeouts)
+	if s.tally.OneAtATime == sharedLock && results.MessagesPerMeal != nil {
+		s.pool.most, s.tally.OneAtATime = newPool(0).most, ""
+	}
+	if s.opts.Progress != nil {
+		s.opts.Progress(s.tally)
+	}
+}
+
+// confirm runs a plan again alone, if the other runs may be to blame for how it ended. It returns the run
+// to report, or nil if the search is to go on, which it then does with fewer runs at once.
+func (s *liveSearch) confirm(ctx context.Context, r *liveRun) (*liveRun, error) {
+	const tries = 2
+	unstarted := errors.Is(r.err, harness.ErrInput) || r.err == nil && r.outcome.Results.End == 0
+	if !unstarted && (r.err != nil || !stallMayExplain(r.failure(""))) {
+		return r, nil
+	}
+	for range tries {
+		again, err := runAlone(ctx, r.plan)
+		switch {
+		case err != nil || again == nil:
+			return nil, err
+		case again.err != nil || again.failure("") != nil:
+			return again, nil
+		case unstarted:
+			s.pool.most, s.tally.OneAtATime = 1, sharedPort
+			s.count(again)
+			return nil, nil
+		}
+	}
+	s.pool.most = max(min(s.pool.most, s.pool.peak)/2, 1)
+	s.tally.addUnconfirmed(r.failure(""))
+	return nil, nil
+}
+
+// stallMayExplain reports whether the machine was short of time near a failure. It takes a standstill to make two holders.
+func stallMayExplain(f *Failure) bool {
+	results, p := f.Outcome.Results, f.Outcome.Plan
+	span := results.Checks[f.Check].Span
+	return slices.ContainsFunc(results.Stalls.Items, func(s analysis.Stall) bool {
+		near := span == nil || s.From <= span.To && s.To+p.Patience > span.From
+		return near && (f.Check != string(analysis.CheckExclusion) || s.Cause != history.HostBusy && s.Length() > p.Lease/8)
+	})
+}
+
+// Repeat runs a live failure's plan that many times more, and counts the runs that were made, and those in which the same
+// check failed. It returns one of those in place of a failure whose run was cut short.
+func Repeat(ctx context.Context, f *Failure, times int) (_ *Failure, failed, made int, err error) {
+	var broke error
+	err = f.livePool().run(ctx, job{
+		next: func(running int) (plan.Plan, bool) { return f.plan, made+running < times },
+		done: func(r *liveRun) bool {
+			if made, broke = made+1, r.err; r.failure(f.Check) != nil {
+				if failed++; failed == 1 {
+					f = r.failure(f.Check)
+				}
+			}
+			return broke == nil
+		},
+	})
+	return f, failed, made, errors.Join(err, broke)
+}

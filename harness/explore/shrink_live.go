@@ -1,0 +1,86 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/nemesis"
+)
+
+// firstFailingLive runs the candidates side by side, each with no more time than its faults need, until one fails as f does.
+func firstFailingLive(ctx context.Context, candidates iter.Seq[plan.Plan], f *Failure) (found *Failure, err error) {
+	pull, stop := iter.Pull(candidates)
+	defer stop()
+	var broke error
+	err = f.livePool().run(ctx, job{early: true,
+		next: func(int) (plan.Plan, bool) {
+			p, ok := pull()
+			return trimmed(p), ok
+		},
+		done: func(r *liveRun) bool {
+			if !errors.Is(r.err, harness.ErrInput) { // a fault names a node that is gone, say
+				broke = r.err
+			}
+			if found = r.failure(f.Check); found != nil && r.hadCompany && stallMayExplain(found) {
+				found = nil
+			} else if found != nil {
+				found.pool = f.pool
+			}
+			return found == nil && broke == nil
+		},
+	})
+	return found, errors.Join(err, broke)
+}
+
+// trimmed takes out the time before the first fault and after the last. It keeps the gaps between them, on which a failure may rest.
+func trimmed(p plan.Plan) plan.Plan {
+	const lead = 500 * time.Millisecond
+	if len(p.Faults) == 0 || p.Install != nil || p.Swap != nil {
+		return p
+	}
+	p.Faults = slices.SortedStableFunc(slices.Values(p.Faults), func(a, b nemesis.Fault) int { return int(a.At - b.At) })
+	cut, end := max(p.Faults[0].At-lead, 0), time.Duration(0)
+	for i := range p.Faults {
+		f := &p.Faults[i]
+		f.At -= cut
+		end = max(end, f.At+f.For+max(f.Within, lead))
+	}
+	p.Duration = min(p.Duration, end)
+	return p
+}
+
+// nearestFaults keeps one fault, or two that follow each other. It begins with the last that came before the failure.
+func nearestFaults(p plan.Plan, failure *analysis.Span) iter.Seq[plan.Plan] {
+	const most = 3
+	end := len(p.Faults)
+	for failure != nil && end > 0 && p.Faults[end-1].At > failure.From+p.Lease {
+		end--
+	}
+	return func(yield func(plan.Plan) bool) {
+		for size := 1; size <= 2 && size < len(p.Faults); size++ {
+			for to := end; to >= size && to > end-most; to-- {
+				q := p
+				if q.Faults = p.Faults[to-size : to]; !yield(q) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// plainLoad tries the default workload in place of one that was drawn.
+func plainLoad(p plan.Plan) iter.Seq[plan.Plan] {
+	return func(yield func(plan.Plan) bool) {
+		if p.Workload == "crowds" || strings.HasPrefix(p.Workload, "long-holds") {
+			p.Workload = ""
+			yield(p)
+		}
+	}
+}
