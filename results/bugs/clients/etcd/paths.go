@@ -1,0 +1,23 @@
+//go:build !oldpaths
+
+package main
+
+// The import paths from 3.5 on.
+import (
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/client/v3/concurrency"
+)
+
+type (
+	etcdClient = clientv3.Client
+	config     = clientv3.Config
+	session    = concurrency.Session
+)
+
+var (
+	newClient   = clientv3.New
+	newSession  = concurrency.NewSession
+	withTTL     = concurrency.WithTTL
+	newMutex    = concurrency.NewMutex
+	newElection = concurrency.NewElection
+)

@@ -1,0 +1,15 @@
+# A server that restarts without the holder's key gives its vote to a second node.
+program: [redsync-client, -lease, 1s, redis1, redis2, redis3]
+nodes: 3
+promise: mutex
+lease: 1s
+exclusion: lease
+skip-check: [starvation] # waiters poll, so none is promised a turn
+nemesis: restart:server
+servers:
+  - name: redis1
+    command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}", --save, ""]
+  - name: redis2
+    command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}", --save, ""]
+  - name: redis3
+    command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}", --save, ""]

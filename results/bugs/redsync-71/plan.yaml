@@ -1,0 +1,11 @@
+# An extension succeeds though its answer took longer than the lock lasts.
+program: [redsync-client, -lease, 1s, -steps, "4", redis]
+nodes: 3
+promise: mutex
+lease: 1s
+exclusion: lease
+skip-check: [starvation] # waiters poll, so none is promised a turn
+nemesis: partition+delay
+servers:
+  - name: redis
+    command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}", --save, ""]

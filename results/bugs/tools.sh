@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Builds the clients and servers that the plans name. Source it from this folder.
+CACHE=${CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/chaos-bugs}
+export CLASSPATH=${CLASSPATH:-/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar}
+
+# build FOLDER VERSION OUTPUT ARGS... builds with VERSION.mod, or with go.mod if that is the one to require VERSION.
+build() {
+	local modfile=$2.mod
+	if [[ ! -f $1/$modfile ]]; then
+		modfile=go.mod
+		grep -q " $2\b" "$1/go.mod" || { echo "$1 has no module file for $2" >&2 && return 1; }
+	fi
+	nice -n 19 go build -C "$1" -p 1 -buildvcs=false -modfile "$modfile" -o "$3" "${@:4}"
+}
+
+# conda FOLDER PACKAGE installs a package of conda-forge, once.
+conda() { [[ -d $1/bin ]] || nice -n 19 micromamba create -qy -p "$1" --override-channels -c conda-forge "$2" >&2; }
+
+# tool NAME@VERSION puts that program in $CACHE/NAME@VERSION/bin.
+tool() {
+	local name=${1%@*} version=${1#*@} home=$CACHE/$1
+	case $1 in
+	etcd-client@v3.4.*) build clients/etcd "$version" "$home/bin/$name" -tags oldpaths . ;;
+	*-client@*) build "clients/${name%-client}" "$version" "$home/bin/$name" . ;;
+	etcd@*) build servers/etcd "$version" "$home/bin/etcd" go.etcd.io/etcd/server/v3 ;;
+	nats-server@*) GOBIN=$home/bin nice -n 19 go install -p 1 "github.com/nats-io/nats-server/v2@$version" ;;
+	consul@* | kubernetes-server@*) conda "$home" "$name=$version" ;;
+	*) echo "there is no way to build $1" >&2 && return 1 ;;
+	esac
+}
+
+# path_of NAME@VERSION... prints a PATH in which a plan finds those programs.
+path_of() {
+	local one
+	for one; do printf '%s:' "$CACHE/$one/bin"; done
+	echo "$PATH"
+}
