@@ -1,10 +1,10 @@
 # A candidate whose lease has expired wins the election once those before it are gone.
-program: [etcd-client, -lease, 2s, -elect, etcd]
+program: [etcd-client, -lease, 2s, -confirm, -elect, etcd]
 nodes: 3
 promise: mutex
 lease: 2s
 exclusion: lease
-nemesis: pause
+nemesis: partition
 servers:
   - name: etcd
     command: [etcd, --data-dir, "{dir}", --logger, zap,

@@ -1,10 +1,10 @@
 # A waiter whose lease has expired is granted the mutex once those before it are gone.
-program: [etcd-client, -lease, 2s, etcd]
+program: [etcd-client, -lease, 2s, -confirm, etcd]
 nodes: 3
 promise: mutex
 lease: 2s
 exclusion: lease
-nemesis: pause
+nemesis: partition
 servers:
   - name: etcd
     command: [etcd, --data-dir, "{dir}", --logger, zap,

@@ -5,6 +5,7 @@ go 1.26.0
 require go.etcd.io/etcd/client/v3 v3.7.5
 
 require (
+	example.com/bugs/keep v0.0.0
 	github.com/coreos/go-semver v0.3.1 // indirect
 	github.com/coreos/go-systemd/v22 v22.7.0 // indirect
 	github.com/golang/protobuf v1.5.4 // indirect
@@ -21,3 +22,5 @@ require (
 	google.golang.org/grpc v1.83.2 // indirect
 	google.golang.org/protobuf v1.36.11 // indirect
 )
+
+replace example.com/bugs/keep => ../keep

@@ -7,18 +7,53 @@ import (
 	"flag"
 	"log"
 	"time"
+
+	"example.com/bugs/keep"
 )
 
 var (
 	lease       = flag.Duration("lease", 2*time.Second, "the session's time to live, in whole seconds")
 	elect       = flag.Bool("elect", false, "campaign in an Election, in place of locking a Mutex")
+	confirm     = flag.Bool("confirm", false, "take no late answer, and keep reading the key, since a session is done up to a second after its lease")
 	retryUnlock = flag.Bool("retry-unlock", false, "keep the session when an Unlock fails, and try that again in the background")
 )
 
 type client struct {
 	etcd    *etcdClient
 	session *session
+	kv      kv // without the timeouts of prompt
 	release func(context.Context) error
+	stop    func()
+}
+
+// prompt gives up on an answer that is late, since the lease may have expired while it was on its way.
+type prompt struct{ kv }
+
+func soon(ctx context.Context) context.Context {
+	ctx, cancel := context.WithTimeout(ctx, *lease/8)
+	context.AfterFunc(ctx, cancel)
+	return ctx
+}
+
+func (p prompt) Txn(ctx context.Context) txn { return p.kv.Txn(soon(ctx)) }
+
+func (p prompt) Get(ctx context.Context, key string, options ...opOption) (*getResponse, error) {
+	return p.kv.Get(soon(ctx), key, options...)
+}
+
+// watch tells when the key is gone or out of reach. A session that is being renewed has at least half of its lease left.
+func (c *client) watch(key string) (lost <-chan struct{}, stop func()) {
+	left := *lease / 2
+	return keep.Alive(left, time.Now().Add(left-*lease/8), func() (time.Time, error) {
+		until := time.Now().Add(left)
+		ctx, cancel := context.WithDeadline(context.Background(), until)
+		defer cancel()
+		found, err := c.kv.Get(ctx, key)
+		if err == nil && found.Count == 0 {
+			err = errors.New("the key is gone")
+		}
+		return until, err
+	})
 }
 
 // open makes a session, unless the last one is still alive.
@@ -39,22 +74,27 @@ func (c *client) Acquire(ctx context.Context, call *Call) error {
 	if err != nil {
 		return err
 	}
+	var key func() string
 	if *elect {
 		election := newElection(c.session, "/demo")
-		c.release, err = election.Resign, election.Campaign(ctx, call.Node)
+		key, c.release, err = election.Key, election.Resign, election.Campaign(ctx, call.Node)
 	} else {
 		mutex := newMutex(c.session, "/demo")
-		c.release, err = mutex.Unlock, mutex.Lock(ctx)
+		key, c.release, err = mutex.Key, mutex.Unlock, mutex.Lock(ctx)
 	}
 	if err != nil {
 		// Its key may be in the queue, and would stay there as long as the session.
 		return errors.Join(err, c.session.Close())
 	}
-	call.Lost = c.session.Done()
+	call.Lost, c.stop = c.session.Done(), func() {}
+	if *confirm {
+		call.Lost, c.stop = c.watch(key())
+	}
 	return nil
 }
 
 func (c *client) Release(context.Context, *Call) error {
+	c.stop()
 	release := c.release
 	err := try(release)
 	switch {
@@ -88,7 +128,10 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	c := &client{etcd: etcd}
+	c := &client{etcd: etcd, kv: etcd.KV}
+	if *confirm {
+		etcd.KV = prompt{etcd.KV}
+	}
 	// This waits until the cluster has a leader.
 	if err := c.open(); err != nil {
 		log.Print("session: ", err)

@@ -9,9 +9,13 @@ import (
 )
 
 type (
-	etcdClient = clientv3.Client
-	config     = clientv3.Config
-	session    = concurrency.Session
+	etcdClient  = clientv3.Client
+	config      = clientv3.Config
+	kv          = clientv3.KV
+	txn         = clientv3.Txn
+	opOption    = clientv3.OpOption
+	getResponse = clientv3.GetResponse
+	session     = concurrency.Session
 )
 
 var (

@@ -7,6 +7,7 @@ require go.etcd.io/etcd v0.5.0-alpha.5.0.20200910180754-dd1b699fc489
 require google.golang.org/grpc v1.26.0 // indirect
 
 require (
+	example.com/bugs/keep v0.0.0
 	github.com/coreos/go-semver v0.2.0 // indirect
 	github.com/coreos/go-systemd v0.0.0-20180511133405-39ca1b05acc7 // indirect
 	github.com/coreos/pkg v0.0.0-20160727233714-3ac0863d7acf // indirect
@@ -21,3 +22,5 @@ require (
 	golang.org/x/text v0.3.3 // indirect
 	google.golang.org/genproto v0.0.0-20190819201941-24fa4b261c55 // indirect
 )
+
+replace example.com/bugs/keep => ../keep

@@ -5,6 +5,7 @@ go 1.26.0
 require go.etcd.io/etcd/client/v3 v3.5.13
 
 require (
+	example.com/bugs/keep v0.0.0
 	github.com/coreos/go-semver v0.3.0 // indirect
 	github.com/coreos/go-systemd/v22 v22.3.2 // indirect
 	github.com/gogo/protobuf v1.3.2 // indirect
@@ -23,3 +24,5 @@ require (
 	google.golang.org/grpc v1.59.0 // indirect
 	google.golang.org/protobuf v1.33.0 // indirect
 )
+
+replace example.com/bugs/keep => ../keep
