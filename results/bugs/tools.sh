@@ -13,6 +13,20 @@ build() {
 	nice -n 19 go build -C "$1" -p 1 -buildvcs=false -modfile "$modfile" -o "$3" "${@:4}"
 }
 
+# mended FOLDER builds the client of client-go on a copy of the package leaderelection, in which tryRelease has the
+# check that v0.38.0 adds. That version itself needs a newer Go than chaos does.
+mended() {
+	local package=k8s.io/client-go/tools/leaderelection source=$1/source original
+	original=$(go -C clients/client-go list -f '{{.Dir}}' $package)/leaderelection.go
+	rm -rf "$source" && mkdir -p "$source/leaderelection"
+	cp -L clients/client-go/* "$source"
+	cp "${original%/*}"/{healthzadaptor,metrics}.go "$source/leaderelection"
+	sed '/) tryRelease(/,/^}/s/if !le.IsLeader()/& || oldLeaderElectionRecord.HolderIdentity != le.config.Lock.Identity()/' \
+		"$original" >"$source/leaderelection/leaderelection.go"
+	sed "s,\"$package\",\"example.com/bugs/client-go/leaderelection\"," clients/client-go/main.go >"$source/main.go"
+	nice -n 19 go build -C "$source" -p 1 -buildvcs=false -o "$1/bin/client-go-client" .
+}
+
 # conda FOLDER PACKAGE installs a package of conda-forge, once.
 conda() { [[ -d $1/bin ]] || nice -n 19 micromamba create -qy -p "$1" --override-channels -c conda-forge "$2" >&2; }
 
@@ -21,6 +35,7 @@ tool() {
 	local name=${1%@*} version=${1#*@} home=$CACHE/$1
 	case $1 in
 	etcd-client@v3.4.*) build clients/etcd "$version" "$home/bin/$name" -tags oldpaths . ;;
+	client-go-client@mended) mended "$home" ;;
 	*-client@*) build "clients/${name%-client}" "$version" "$home/bin/$name" . ;;
 	etcd@*) build servers/etcd "$version" "$home/bin/etcd" go.etcd.io/etcd/server/v3 ;;
 	nats-server@*) GOBIN=$home/bin nice -n 19 go install -p 1 "github.com/nats-io/nats-server/v2@$version" ;;

@@ -1,8 +1,8 @@
 # A leader of the cluster that has stalled revokes leases that its successor has been renewing.
-program: [etcd-client, -lease, 2s, etcd1, etcd2, etcd3]
+program: [etcd-client, -lease, 4s, etcd1, etcd2, etcd3]
 nodes: 3
 promise: mutex
-lease: 2s
+lease: 4s
 exclusion: lease
 nemesis: pause:server
 servers:
@@ -11,16 +11,16 @@ servers:
       --listen-client-urls, "http://127.0.0.1:{port}", --advertise-client-urls, "http://127.0.0.1:{port}",
       --listen-peer-urls, "http://127.0.0.1:{peer-port}", --initial-advertise-peer-urls, "http://127.0.0.1:{peer:etcd1}",
       --initial-cluster, "etcd1=http://127.0.0.1:{peer:etcd1},etcd2=http://127.0.0.1:{peer:etcd2},etcd3=http://127.0.0.1:{peer:etcd3}",
-      --heartbeat-interval, "50", --election-timeout, "500"]
+      --heartbeat-interval, "30", --election-timeout, "300"]
   - name: etcd2
     command: [etcd, --name, "{name}", --data-dir, "{dir}",
       --listen-client-urls, "http://127.0.0.1:{port}", --advertise-client-urls, "http://127.0.0.1:{port}",
       --listen-peer-urls, "http://127.0.0.1:{peer-port}", --initial-advertise-peer-urls, "http://127.0.0.1:{peer:etcd2}",
       --initial-cluster, "etcd1=http://127.0.0.1:{peer:etcd1},etcd2=http://127.0.0.1:{peer:etcd2},etcd3=http://127.0.0.1:{peer:etcd3}",
-      --heartbeat-interval, "50", --election-timeout, "500"]
+      --heartbeat-interval, "30", --election-timeout, "300"]
   - name: etcd3
     command: [etcd, --name, "{name}", --data-dir, "{dir}",
       --listen-client-urls, "http://127.0.0.1:{port}", --advertise-client-urls, "http://127.0.0.1:{port}",
       --listen-peer-urls, "http://127.0.0.1:{peer-port}", --initial-advertise-peer-urls, "http://127.0.0.1:{peer:etcd3}",
       --initial-cluster, "etcd1=http://127.0.0.1:{peer:etcd1},etcd2=http://127.0.0.1:{peer:etcd2},etcd3=http://127.0.0.1:{peer:etcd3}",
-      --heartbeat-interval, "50", --election-timeout, "500"]
+      --heartbeat-interval, "30", --election-timeout, "300"]
