@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness/explore"
 )
@@ -37,6 +38,9 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 		a.printf(", which failed again in %d of %d runs", s.Repeated, s.Repeats)
 	}
 	a.printf(":\n%s\n\n", printable(describe(failure.Outcome.Plan)))
+	if events := failure.Outcome.History.Events; events[len(events)-1].Kind == history.Interrupted {
+		a.printf("The search interrupted this run once it had failed for certain.\n\n")
+	}
 	err := a.summarize(failure.Outcome.Results)
 	a.showRepeat(e.Failure.Dir)
 	return err
@@ -46,7 +50,7 @@ func (e exploration) countRows(dines bool) [][]string {
 	runs, c := fmt.Sprintf("%d, from seed %d", e.Runs, e.Seed), e.Covered
 	if e.OneAtATime != "" {
 		runs += "; one at a time, since " + e.OneAtATime
-	} else if e.Jobs > 0 {
+	} else if e.Jobs > 1 {
 		runs += fmt.Sprintf("; up to %d at once", e.Jobs)
 	}
 	rows := [][]string{{"runs", runs}, {"passed", strconv.Itoa(e.Passed)}, {"unknown", strconv.Itoa(e.Unknown)}}

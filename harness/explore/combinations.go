@@ -19,6 +19,18 @@ type combination struct {
 	length length
 }
 
+// cost, from 1 to 3, puts off the combinations that are less likely to show anything. A silence does its harm by
+// outlasting a timeout, and a restart by being over before one, while what the old process held is still in force.
+func (c combination) cost() float64 {
+	switch s := c.length.side; {
+	case s == justUnder:
+		return 3
+	case (s == wellUnder) != c.fault.Is(nemesis.Restart):
+		return 2
+	}
+	return 1
+}
+
 // aim is whom a fault hits, and when.
 type aim struct {
 	target string
@@ -76,15 +88,13 @@ type length struct {
 type side struct {
 	name        string
 	least, most float64 // times the timeout
-	// cost puts off the lengths that are slow to run, or less likely to show anything.
-	cost float64
 }
 
 var (
-	wellUnder   = side{"well under", 0.02, 0.2, 2}
-	justUnder   = side{"just under", 0.8, 0.95, 3}
-	justOver    = side{"just over", 1.15, 1.5, 1}
-	severalOver = side{"several times", 2.5, 3.2, 1}
+	wellUnder   = side{"well under", 0.02, 0.2}
+	justUnder   = side{"just under", 0.8, 0.95}
+	justOver    = side{"just over", 1.15, 1.5}
+	severalOver = side{"several times", 2.5, 3.2}
 	sides       = []side{wellUnder, justUnder, justOver, severalOver}
 )
 
@@ -117,7 +127,7 @@ func hasLength(kind string) bool {
 // lengths leaves out "several times" for all but the longest timeout, since "well under" the next is much the same.
 func lengths(kind string, timeouts []time.Duration) (list []length) {
 	if !hasLength(kind) {
-		return []length{{side: side{cost: 1}}}
+		return []length{{}}
 	}
 	for i, timeout := range timeouts {
 		for _, s := range sides {

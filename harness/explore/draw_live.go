@@ -135,7 +135,10 @@ func (d *liveDraw) drawFaults(p *plan.Plan) {
 		d.drawn[last]++
 		f := d.fill(*last)
 		f.At = at
-		faults, end = append(faults, f), at+f.Within+f.For
+		for _, f = range d.rolling(f, last.length) {
+			faults = append(faults, f)
+		}
+		at, end = f.At, f.At+f.Within+f.For
 		// The next fault may meet a system that is still getting over this one. After a kill it would find no holder for a lease.
 		killed := (f.Is(nemesis.Crash) || f.Is(nemesis.Restart)) && !d.trial.Cluster.IsServer(f.Target)
 		if quick = !killed && d.r.IntN(3) == 0; quick {
@@ -148,6 +151,23 @@ func (d *liveDraw) drawFaults(p *plan.Plan) {
 		p.Nemesis, p.Faults = "", faults
 		p.Duration = cmp.Or(p.Duration, max(min(end, d.span()), d.trial.Plan.Duration/3))
 	}
+}
+
+// rolling turns a short fault on one of several servers into one on each of a majority in turn, all within one hold.
+func (d *liveDraw) rolling(f nemesis.Fault, l length) (series []nemesis.Fault) {
+	cluster := d.trial.Cluster
+	servers := slices.Clone(cluster.Names[cluster.Nodes:])
+	if f.Target != nemesis.AnyServer || f.When != nemesis.Held || l.side != wellUnder || len(servers) < 3 {
+		return []nemesis.Fault{f}
+	}
+	d.r.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
+	for _, f.Target = range servers[:len(servers)/2+1] {
+		series = append(series, f)
+		if f.At += f.For + d.between(l.timeout/10, l.timeout/2); f.At+f.For > d.span() {
+			break
+		}
+	}
+	return series
 }
 
 // coverage is how often each combination of a kind has been drawn, on average.
@@ -163,7 +183,7 @@ func (d *liveDraw) leastDrawn(kinds [][]combination, fits func(*combination) boo
 	for _, kind := range kinds {
 		for i := range kind {
 			c := &kind[i]
-			if score := float64(d.drawn[c]) + d.r.Float64()*c.length.cost/3; fits(c) && (best == nil || score < least) {
+			if score := float64(d.drawn[c]) + d.r.Float64()*c.cost()/3; fits(c) && (best == nil || score < least) {
 				best, least = c, score
 			}
 		}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Searches for each reported bug, given only the kinds of fault. It needs redis-server, zookeeper, openssl and micromamba.
+# Searches for each reported bug, given only the kinds of fault. It needs redis-server, zookeeper, curl, openssl and micromamba.
 #   ROWS="zk-229 nats-4320"   prints only these rows, and publishes nothing
 #   SEEDS="1000 2000 3000"    where each search begins
 #   LIMIT=100                 the seconds that a search may take
@@ -55,7 +55,7 @@ search() {
 	code=0
 	# Shrinking is no part of the time to find a bug.
 	PATH=$(path_of "${programs[@]}") "$CHAOS" explore --plan "$1/plan.yaml" --seed "$3" --time "${limit}s" \
-		--shrink-time 1ms --out "$out/run" --json >"$out/json" || code=$?
+		--shrink-time 1ms --repeats 0 --out "$out/run" --json >"$out/json" || code=$?
 	seconds=$((SECONDS - began))
 	if ((code > 2)); then
 		echo "the search of $1 with $2 exited with $code" >&2

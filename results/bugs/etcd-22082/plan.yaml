@@ -4,7 +4,7 @@ nodes: 3
 promise: mutex
 lease: 2s
 exclusion: lease
-nemesis: reset
+nemesis: lose-reply
 servers:
   - name: etcd
     command: [etcd, --data-dir, "{dir}", --logger, zap,

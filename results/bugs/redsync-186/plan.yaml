@@ -5,11 +5,7 @@ promise: mutex
 lease: 1s
 exclusion: lease
 skip-check: [starvation] # waiters poll, so none is promised a turn
-nemesis: restart:server
+nemesis: restart
 servers:
-  - name: redis1
-    command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}", --save, ""]
-  - name: redis2
-    command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}", --save, ""]
-  - name: redis3
+  - name: [redis1, redis2, redis3]
     command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}", --save, ""]

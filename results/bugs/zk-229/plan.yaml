@@ -7,6 +7,12 @@ exclusion: lease
 nemesis: reset
 servers:
   - name: zookeeper
-    # The command line has no way to give an address, so it takes a file.
-    setup: [sh, -c, 'printf "%s\n" dataDir={dir} clientPortAddress=127.0.0.1 clientPort={port} tickTime=200 forceSync=no admin.enableServer=false >{dir}/zoo.cfg']
+    files:
+      zoo.cfg: |
+        dataDir={dir}
+        clientPortAddress=127.0.0.1
+        clientPort={port}
+        tickTime=200
+        forceSync=no
+        admin.enableServer=false
     command: [java, -XX:TieredStopAtLevel=1, -Dzookeeper.jmx.log4j.disable=true, org.apache.zookeeper.server.ZooKeeperServerMain, "{dir}/zoo.cfg"]
