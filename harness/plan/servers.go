@@ -13,7 +13,7 @@ import (
 )
 
 // Server is a process that the harness starts, waits for, faults and stops. Its commands and files may hold
-// the placeholders {name}, {number}, {dir}, {host}, {host:NAME}, {port}, {peer-port} and {peer:NAME}.
+// the placeholders {name}, {number}, {dir}, {host}, {host:NAME}, {port}, {peer-port}, {peer} and {peer:NAME}.
 type Server struct {
 	Name    string
 	Command []string

@@ -50,7 +50,12 @@ func missedFault(t *check.Run) check.Check {
 		return t.Cite(check.Unknown("the %s at %s was skipped: %s", check.Quote(note.Kind), check.Instant(e.T), check.Excerpt(note.Cause)), e)
 	}
 	for _, f := range t.Faults {
-		if f.Missed && !slices.ContainsFunc(t.Faults, func(g timeline.Fault) bool { return g.Kind == f.Kind && !g.Missed }) {
+		// A fault of another shape makes up for it only if the history shows that it met a moment.
+		kind, _, _ := strings.Cut(f.Kind, ":")
+		hit := func(g timeline.Fault) bool {
+			return !g.Missed && (g.Kind == f.Kind || g.When != "" && strings.HasPrefix(g.Kind+":", kind+":"))
+		}
+		if f.Missed && !slices.ContainsFunc(t.Faults, hit) {
 			return t.Place(check.Unknown("the %s at %s was aimed at a holder, a waiter or a message, and none came in time; try that fault alone, or a longer duration",
 				check.Quote(f.Kind), check.Instant(f.From)), f.Span)
 		}

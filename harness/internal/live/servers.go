@@ -131,6 +131,8 @@ func (all *servers) fill(s *server, words []string) []string {
 				return strconv.Itoa(s.port), true
 			case trial.PlacePeerPort:
 				return strconv.Itoa(s.peerPort), true
+			case trial.PlacePeer:
+				return s.sharedPort, true
 			}
 		}
 		switch other := slices.IndexFunc(all.list, func(o *server) bool { return o.Name == p.Arg }); {

@@ -31,7 +31,7 @@ const (
 	PlaceDir      = "dir"
 	PlacePort     = "port" // with a name, another server's own port; only [system.Server.Wiped] may use that
 	PlacePeerPort = "peer-port"
-	PlacePeer     = "peer" // with a name, the port at which all servers reach that one
+	PlacePeer     = "peer" // the port at which all servers reach this one, or the one that it names
 )
 
 var serverName = regexp.MustCompile(`^[A-Za-z][-\w]*$`)

@@ -4,7 +4,8 @@ nodes: 3
 promise: leader
 lease: 3s
 exclusion: lease
-nemesis: pause
+# Only the leader is paused. If its server is silent too, a leader stops late even in the mended version, since it tries to release first.
+nemesis: pause:leader
 start-timeout: 60s
 servers:
   - name: etcd

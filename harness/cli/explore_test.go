@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/harness/explore"
+)
+
+func exploreLive(t *testing.T, flags string, program ...string) liveRun {
+	t.Helper()
+	r := liveRun{T: t, dir: filepath.Join(t.TempDir(), "out")}
+	cmd := exec.Command("chaos", append(strings.Fields("explore --seed 1 --start-timeout 2m --out "+r.dir+" "+flags+" --"), program...)...)
+	cmd.Env, cmd.SysProcAttr = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1", "PYTHONPATH="+examples), &syscall.SysProcAttr{Setsid: true}
+	text, err := cmd.CombinedOutput()
+	r.text, r.code = string(text), exitCode(err)
+	return r
+}
+
+func TestALiveSearch(t *testing.T) {
+	t.Parallel()
+	needs(t, "python3")
+	const small = "--nodes 3 --workload uniform --eat 5ms --think 20ms --duration 1s --patience 2s "
+	sideBySide(t, 3, map[string]func(*testing.T){
+		"kills more than holders, and repeats what it finds": func(t *testing.T) {
+			exploreLive(t, small+"--nemesis crash --jobs 1 --shrink-time 1ms --repeats 1", "python3", "testdata/crash_hungry.py").
+				want(exitFail, `failed starvation`, `failed again in \d of 1 runs`, `tried +\d+ faults?, in`)
+		},
+		"stops a run at an overlap, and keeps its logs": func(t *testing.T) {
+			r := exploreLive(t, "--nodes 3 --eat 50ms --duration 10m --nemesis none --jobs 2 --shrink-time 1ms --repeats 0", "python3", "-c", prelude+`
+print("grants all", file=sys.stderr, flush=True)
+ok()
+for line in sys.stdin: m = json.loads(line); ok()`).want(exitFail, `failed exclusion`, `The search interrupted this run`)
+			if log := r.file("logs/node-0.log"); !strings.Contains(log, "grants all") {
+				t.Error(log)
+			}
+		},
+		"keeps runs apart that may share their lock": func(t *testing.T) {
+			needs(t, "flock")
+			exploreLive(t, small+"--nemesis none --runs 2 --wrap", "flock", filepath.Join(t.TempDir(), "lock")).want(exitPass, `runs +2, from seed 1; one at a time`)
+		},
+	})
+}
+
+func TestAFailureThatDidNotRepeatAloneIsNoPass(t *testing.T) {
+	if got := (exploration{Tally: explore.Tally{Runs: 10, Passed: 9, Unknown: 1, Unconfirmed: 1}}).verdict(nil, nil); got != analysis.Unknown {
+		t.Error(got)
+	}
+}
+
+// A key that Redis holds for nobody keeps all others out until it expires. So the wait shows what the server saw.
+func TestMomentsOnARealServer(t *testing.T) {
+	t.Parallel()
+	needs(t, "python3")
+	needs(t, "redis-server")
+	tests := map[string]func(*testing.T){}
+	for fault, doing := range map[string]string{"kind: lose-reply, when: grant": "waiting", "kind: reset, when: release": "releasing"} {
+		tests[fault] = func(t *testing.T) {
+			text, _ := os.ReadFile(examples + "redis.yaml")
+			text = append([]byte(strings.Replace(string(text), "nemesis:", "#", 1)), "faults: [{at: 100ms, within: 900ms, "+fault+"}]"...)
+			r := runLive(t, strings.Fields("--plan "+writePlan(t, string(text))+" --nodes 2 --think 20ms --duration 1s --patience 3s -- python3 "+examples+"redis_lock.py")...).want(exitPass)
+			if f := r.Faults[0]; f.Doing != doing || f.NextGrant == nil || *f.NextGrant < time.Second {
+				t.Error(r.text)
+			}
+		}
+	}
+	tests["a wipe comes while the lock is held"] = func(t *testing.T) {
+		runService(t, "redis", "nemesis: restart:server; wipe: true; lease: 30s; duration: 2s; patience: 2s").want(exitFail, twoHolders, "with the lock held")
+	}
+	sideBySide(t, 3, tests)
+}

@@ -1,0 +1,134 @@
+package explore
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/nemesis"
+)
+
+const onServers = "program: [cat]; lease: 2s; exclusion: lease; servers: [{name: [a, b, c], command: [cat, '{port}']}]; "
+
+// drawLive returns the plans with all their defaults.
+func drawLive(t *testing.T, text string, runs int) (plans []plan.Plan, faults []nemesis.Fault) {
+	t.Helper()
+	base, err := plan.Read(strings.NewReader(strings.ReplaceAll("seed: 1; "+text, "; ", "\n")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, err := newLiveDraw(base)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range runs {
+		p, err := harness.Resolve(d.next())
+		if err != nil {
+			t.Fatal(err)
+		}
+		plans, faults = append(plans, p), append(faults, p.Faults...)
+	}
+	return plans, faults
+}
+
+func TestALiveSearchWorksThroughEveryAimAndLength(t *testing.T) {
+	plans, faults := drawLive(t, onServers+"nemesis: pause", 30)
+	seen, loads, quick := map[string]bool{}, map[string]bool{}, 0
+	for _, f := range faults {
+		seen[fmt.Sprint(f.Target, "@", f.When, " ", lengthOf(f.Kind, f.For, []time.Duration{2 * time.Second}))] = true
+	}
+	for _, aim := range []string{"eater@", "waiter@", "idle@", "random@acquire", "random@grant", "random@renewal", "random@release", "server@held"} {
+		for _, length := range []string{"just under", "just over", "several times"} {
+			if want := aim + " " + length + " 2s"; !seen[want] {
+				t.Error("never drawn:", want)
+			}
+		}
+	}
+	for _, p := range plans {
+		loads[p.Workload] = true
+		for i := 1; i < len(p.Faults); i++ {
+			if p.Faults[i].At-p.Faults[i-1].At-p.Faults[i-1].For <= 200*time.Millisecond {
+				quick++
+			}
+		}
+	}
+	if len(faults) < 4*len(plans) || quick == 0 || !seen["eater@ well under 2s"] || !loads["crowds"] || !loads["long-holds:2.5s"] {
+		t.Errorf("%d faults, %d in quick succession, under the loads %v", len(faults), quick, loads)
+	}
+}
+
+func TestALiveSearchKeepsWhatWasGiven(t *testing.T) {
+	plans, faults := drawLive(t, onServers+"nemesis: partition:one-way:n1@release; workload: light; duration: 5s", 6)
+	if slices.ContainsFunc(faults, func(f nemesis.Fault) bool {
+		return f.Shape != "one-way" || f.Target != "n1" || f.When != nemesis.Release
+	}) ||
+		slices.ContainsFunc(plans, func(p plan.Plan) bool {
+			return p.Workload != "light" || p.Duration != 5*time.Second || len(p.Faults) == 0
+		}) {
+		t.Error(plans)
+	}
+	if _, faults := drawLive(t, onServers+"nemesis: none", 3); len(faults) > 0 {
+		t.Error(faults)
+	}
+}
+
+func TestOnlyWhatASystemCanSurviveIsKilledForGood(t *testing.T) {
+	plans, faults := drawLive(t, onServers+"nemesis: crash; promise: semaphore:2", 10)
+	if slices.ContainsFunc(faults, func(f nemesis.Fault) bool { return f.Target == nemesis.AnyServer }) ||
+		slices.ContainsFunc(plans, func(p plan.Plan) bool { return p.Nodes-len(p.Faults) < 3 }) {
+		t.Error(plans)
+	}
+}
+
+func TestEveryLiveSystemGetsFaults(t *testing.T) {
+	for _, text := range []string{
+		"system: dining", "system: http; install: ring@1s", "system: election", "system: replicas", "system: expense", "network: packets",
+		onServers + "promise: leader", onServers + "promise: rw", "program: [cat]; wrap: true",
+	} {
+		plans, _ := drawLive(t, text, 5)
+		if slices.ContainsFunc(plans, func(p plan.Plan) bool { return len(p.Faults) == 0 }) {
+			t.Error(text, plans)
+		}
+	}
+}
+
+func TestASearchOfASavedPlanBeginsWithThatRun(t *testing.T) {
+	saved, _ := harness.Resolve(plan.Plan{Sim: true, Nemesis: "crash", System: "hygienic", Seed: new(uint64(3))})
+	_, failure, err := Search(t.Context(), saved.Without("faults"), Options{Runs: 1})
+	if err != nil || failure == nil || fmt.Sprint(failure.Outcome.Plan.Faults) != fmt.Sprint(saved.Faults) {
+		t.Errorf("%+v, %v", failure, err)
+	}
+	saved.Sim = false
+	if d, err := newLiveDraw(saved.Without("faults")); err != nil || d.next().Faults != nil || d.next().Faults == nil {
+		t.Error("the first live run must be the saved one, and the next a drawn one", err)
+	}
+}
+
+func TestOnlyAStallNearAFailureCastsDoubtOnIt(t *testing.T) {
+	at := func(from, to time.Duration) analysis.Span {
+		return analysis.Span{From: from * time.Second, To: to * time.Second}
+	}
+	for _, c := range []struct {
+		check string
+		stall analysis.Stall
+		want  bool
+	}{
+		{"starvation", analysis.Stall{Span: at(9, 10), Cause: history.HostBusy}, true},
+		{"starvation", analysis.Stall{Span: at(1, 2), Cause: history.HostBusy}, false},
+		{"exclusion", analysis.Stall{Span: at(9, 10), Cause: history.HostBusy}, false},
+		{"exclusion", analysis.Stall{Span: at(9, 10)}, true},
+	} {
+		results := &analysis.Results{Checks: map[string]analysis.Check{c.check: {Span: new(at(10, 12))}}}
+		results.Stalls.Items = []analysis.Stall{c.stall}
+		f := &Failure{Check: c.check, Outcome: &harness.Outcome{Results: results, Plan: plan.Plan{Patience: 2 * time.Second, Lease: time.Second}}}
+		if got := stallMayExplain(f); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
