@@ -70,6 +70,94 @@ page() {
 	EXITS="0 1 2" compare --system etcd,redis,redlock,postgres --nemesis restart:server --counter "${same[@]}" --columns "$columns"
 	for system in redis postgres; do claim "$system" wait_max_ms '>' 2900; done
 	echo "With a single server, everyone waits until it is back."
+	clusters
+}
+
+# recipe PLAN FAULTS FLAGS... compares a recipe under each fault of a holder, and under more. It names the plan from the top folder.
+recipe() {
+	local plan=$1 faults=$2
+	shift 2
+	pushd ../.. >/dev/null
+	EXITS="0 1 2" compare --plan "docs/examples/$plan" --nemesis "crash,pause,partition:isolate,delay:eater,loss:eater,reset:eater,$faults" \
+		--seeds 1 --jobs 4 --think 10ms --show notes --columns max,overlaps,unexplained,exclusion.margin,servers.failovers "$@"
+	popd >/dev/null
+}
+
+clusters() {
+	local of_leader=partition:isolate:leader,pause:leader,restart:leader
+	PATH=$PATH:$(pg_config --bindir)
+	go build -C ../../docs/examples/raft
+	cat <<-'END'
+
+		## Clusters
+
+		These are the [recipes](../../docs/clusters.md#recipes), under `--network packets` and `--exclusion lease`. The first six faults hit
+		the lock's holder, and the rest the leading server. Wherever a paused holder overlaps, it says `lost` on waking, which that rule excuses.
+
+		### ZooKeeper
+
+	END
+	recipe zookeeper.yaml $of_leader
+	for fault in partition:isolate ${of_leader//,/ }; do claim "$fault" unexplained == 0; done
+	claim partition:isolate:leader servers.failovers '>' 0
+	cat <<-'END'
+		kazoo calls a connection suspended before its session can expire, and the holder stops then. Sessions outlive a change of leader,
+		so the lock stays with one node while the others wait for the election.
+
+		### Consul
+
+	END
+	recipe consul.yaml $of_leader
+	for fault in partition:isolate ${of_leader//,/ }; do claim "$fault" unexplained == 0; done
+	cat <<-'END'
+		A holder stops at the first renewal that fails, and its session and lock-delay keep the others out for longer than that.
+		With no leader nothing can be written, so the longest waits are those for an election.
+
+		### Redis with Sentinel
+
+	END
+	recipe sentinel.yaml $of_leader
+	claim partition:isolate:leader servers.failovers '>' 0
+	claim partition:isolate unexplained == 0
+	cat <<-'END'
+		A master that is cut off from everyone does harm only if a grant had yet to reach its replicas, which is a matter of a millisecond. The recipe's own
+		schedule cuts it off together with one client:
+
+	END
+	pushd ../.. >/dev/null
+	EXITS=1 compare --plan docs/examples/sentinel.yaml --seeds 2 --jobs 2 --think 10ms,50ms --show notes --columns unexplained,servers.failovers
+	popd >/dev/null
+	claim 10ms unexplained '>' 0
+	cat <<-'END'
+		The old master goes on granting the lock to that client, while the promoted replica grants it to the others.
+
+		### hashicorp/raft
+
+	END
+	recipe raft/plan.yaml partition:one-way,partition:halves --columns overlaps,unexplained,exclusion.margin
+	claim partition:isolate exclusion.margin_ms '>' 0
+	cat <<-'END'
+		The lock belongs to the leader. One that is cut off steps down, and the margin is the time from then until the others have elected another.
+		Where there is no margin, the leader kept its majority, or died or was paused.
+
+		### PostgreSQL with keepalives
+
+	END
+	recipe postgres.yaml partition:isolate:postgres,restart:server --columns max,overlaps,unexplained,exclusion.margin
+	claim partition:isolate exclusion.margin_ms '>' 0
+	claim pause overlaps == 0
+	cat <<-'END'
+		The server ends the session of a holder that has been cut off for 2 s, and this client gives up after 1 s. A paused holder keeps the lock, since its kernel
+		answers the keepalives. A reset ends the session at once, so the next holder can begin before this one, which looks every 20 ms, has noticed. No client can prevent that.
+
+		A holder that never looks is caught only under `packets`. The proxy's own kernel answers the keepalives, so there its session never ends:
+
+	END
+	pushd ../../docs/examples >/dev/null
+	EXITS=1 compare --plan postgres.yaml --network proxy,packets --seeds 2 --jobs 4 --think 10ms --show notes --columns max,unexplained -- python3 postgres_lock.py works-on
+	popd >/dev/null
+	claim proxy unexplained == 0
+	claim packets unexplained '>' 0
 }
 
 publish page
