@@ -73,13 +73,11 @@ page() {
 	clusters
 }
 
-# recipe PLAN FAULTS FLAGS... compares a recipe under each fault of a holder, and under more. It names the plan from the top folder.
+# recipe PLAN FAULTS COLUMNS compares a recipe under each fault of a holder, and under more. It names the plan from the top folder.
 recipe() {
-	local plan=$1 faults=$2
-	shift 2
 	pushd ../.. >/dev/null
-	EXITS="0 1 2" compare --plan "docs/examples/$plan" --nemesis "crash,pause,partition:isolate,delay:eater,loss:eater,reset:eater,$faults" \
-		--seeds 1 --jobs 4 --think 10ms --show notes --columns max,overlaps,unexplained,exclusion.margin,servers.failovers "$@"
+	EXITS="0 1 2" compare --plan "docs/examples/$1" --nemesis "crash,pause,partition:isolate,delay:eater,loss:eater,reset:eater,$2" \
+		--seeds 1 --jobs 4 --think 10ms --show notes --columns "overlaps,unexplained,exclusion.margin$3"
 	popd >/dev/null
 }
 
@@ -97,9 +95,9 @@ clusters() {
 		### ZooKeeper
 
 	END
-	recipe zookeeper.yaml $of_leader
+	recipe zookeeper.yaml $of_leader ,max,servers.failovers
 	for fault in partition:isolate ${of_leader//,/ }; do claim "$fault" unexplained == 0; done
-	claim partition:isolate:leader servers.failovers '>' 0
+	claim partition:isolate:leader servers_failovers '>' 0
 	cat <<-'END'
 		kazoo calls a connection suspended before its session can expire, and the holder stops then. Sessions outlive a change of leader,
 		so the lock stays with one node while the others wait for the election.
@@ -107,7 +105,7 @@ clusters() {
 		### Consul
 
 	END
-	recipe consul.yaml $of_leader
+	recipe consul.yaml $of_leader ,max,servers.failovers
 	for fault in partition:isolate ${of_leader//,/ }; do claim "$fault" unexplained == 0; done
 	cat <<-'END'
 		A holder stops at the first renewal that fails, and its session and lock-delay keep the others out for longer than that.
@@ -116,8 +114,8 @@ clusters() {
 		### Redis with Sentinel
 
 	END
-	recipe sentinel.yaml $of_leader
-	claim partition:isolate:leader servers.failovers '>' 0
+	recipe sentinel.yaml $of_leader ,max,servers.failovers
+	claim partition:isolate:leader servers_failovers '>' 0
 	claim partition:isolate unexplained == 0
 	cat <<-'END'
 		A master that is cut off from everyone does harm only if a grant had yet to reach its replicas, which is a matter of a millisecond. The recipe's own
@@ -134,8 +132,8 @@ clusters() {
 		### hashicorp/raft
 
 	END
-	recipe raft/plan.yaml partition:one-way,partition:halves --columns overlaps,unexplained,exclusion.margin
-	claim partition:isolate exclusion.margin_ms '>' 0
+	recipe raft/plan.yaml partition:one-way,partition:halves ""
+	claim partition:isolate exclusion_margin_ms '>' 0
 	cat <<-'END'
 		The lock belongs to the leader. One that is cut off steps down, and the margin is the time from then until the others have elected another.
 		Where there is no margin, the leader kept its majority, or died or was paused.
@@ -143,8 +141,8 @@ clusters() {
 		### PostgreSQL with keepalives
 
 	END
-	recipe postgres.yaml partition:isolate:postgres,restart:server --columns max,overlaps,unexplained,exclusion.margin
-	claim partition:isolate exclusion.margin_ms '>' 0
+	recipe postgres.yaml partition:isolate:postgres,restart:server ,max
+	claim partition:isolate exclusion_margin_ms '>' 0
 	claim pause overlaps == 0
 	cat <<-'END'
 		The server ends the session of a holder that has been cut off for 2 s, and this client gives up after 1 s. A paused holder keeps the lock, since its kernel
