@@ -23,6 +23,7 @@ const (
 	CheckStarvation     CheckName = "starvation"
 	CheckAccuracy       CheckName = "accuracy"
 	CheckCompleteness   CheckName = "completeness"
+	CheckAdaptation     CheckName = "adaptation"
 	CheckLinearizable   CheckName = "linearizable"
 	CheckForks          CheckName = "forks"
 	CheckOvertaking     CheckName = "overtaking"
@@ -61,6 +62,7 @@ var builtIn = []definition{
 		storing(lock.Starvation, (*Results).setStarved)},
 	{CheckAccuracy, withSuspicions, "no live node stayed suspected", plain(health.Accuracy)},
 	{CheckCompleteness, withSuspicions, "every down node ended up suspected by its live neighbours", plain(health.Completeness)},
+	{CheckAdaptation, onRequest, "an adaptive detector's timeout outgrew each silence that fooled it", plain(health.Adaptation)},
 	{CheckLinearizable, always, "Porcupine's second opinion: the lock kept its promise once converged", plain(lock.Linearizable)},
 	{CheckForks, onRequest, "each edge kept one fork and one token, on FIFO channels", plain(dining.Forks)},
 	{CheckOvertaking, onRequest, "no diner overtook a neighbour more often than their heights allow", plain(dining.Overtaking)},
@@ -71,7 +73,7 @@ var builtIn = []definition{
 	{CheckFences, onRequest, "with --fencing: each holder's fence was above the last", plain(lock.Fences)},
 	{CheckInstallation, onRequest, "once a lock was in force, resources that match were used one call at a time, the others in parallel, and no call failed",
 		storing(lock.Installed, func(r *Results, f *lock.ResourceUse) { r.Installation, r.Overlaps = &f.Installation, f.Overlaps })},
-	{CheckSwap, onRequest, "each swap finished or rolled back, caused no overlap, and lost no waiting call",
+	{CheckSwap, onRequest, "each swap took effect or rolled back, caused no overlap, and lost no waiting call",
 		storing(swap.Swap, func(r *Results, f *SwapFigures) { r.Swap = f })},
 	{CheckMonitor, onRequest, "each monitor raised its witness when the detector erred too often, and only with grounds",
 		storing(swap.Monitor, func(r *Results, f swap.Monitored) { r.Monitor, r.Swap = f.Monitor, f.Swap })},

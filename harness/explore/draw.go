@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/impl/lower"
+	"github.com/dining-chaos/chaos/impl/protocols"
 	"github.com/dining-chaos/chaos/nemesis"
 	"github.com/dining-chaos/chaos/workloads"
 	"github.com/dining-chaos/chaos/workloads/topology"
@@ -23,6 +25,9 @@ import (
 // was given, refuses it.
 const redraws = 50
 
+// mostCrashes keeps the schedule short on a large graph that was given.
+const mostCrashes = 16
+
 type dimension struct {
 	setting string
 	draw    func(r *rand.Rand, soFar plan.Plan) string
@@ -30,14 +35,15 @@ type dimension struct {
 
 // Small graphs come up most: they are quick, and nearly every bug shows in one.
 var dimensions = []dimension{
-	{"nemesis", drawNemesis},
 	{"topology", func(r *rand.Rand, _ plan.Plan) string { return anyOf(r, topology.List()).Name }},
 	{"nodes", oneOf("2", "3", "3", "3", "4", "4", "5", "5", "6", "8")},
-	{"eat", oneOf("2ms", "5ms", "5ms", "10ms", "20ms")},
-	{"think", oneOf("1ms", "1ms", "3ms", "10ms", "30ms")},
+	{"nemesis", drawNemesis},
+	{"eat", oneOf("2ms", "5ms", "5ms", "10ms", "20ms", "60ms")},
+	{"think", oneOf("1ms", "1ms", "3ms", "10ms", "30ms", "100ms")},
 	{"lower", func(r *rand.Rand, _ plan.Plan) string { return anyOf(r, lower.List()).Name }},
 	{"latency", oneOf("0", "200us", "1ms", "1ms", "3ms", "10ms")},
 	{"workload", drawWorkload},
+	{"detector", drawDetector},
 }
 
 // draw returns the plan of one seed: base, with what it leaves open drawn. A
@@ -57,10 +63,34 @@ func draw(base plan.Plan, seed uint64) (p plan.Plan, err error) {
 		}
 		var t *trial.Trial
 		if t, err = trial.New(p); err == nil && (!open(base, "nemesis") || canStrike(t)) {
+			if base.Sim && base.Faults == nil {
+				p = drawEvents(p, t)
+			}
 			break
 		}
 	}
 	return p, err
+}
+
+// drawEvents draws what happens during a simulated run, and leaves out what the system refuses. Its
+// streams are its own, so the same seed with the drawn settings given as flags repeats the run.
+func drawEvents(p plan.Plan, t *trial.Trial) plan.Plan {
+	redraw := func(purpose string, change func(*rand.Rand, *plan.Plan)) {
+		r := guarded.Stream(*p.Seed, purpose, history.Nobody)
+		for range redraws {
+			q := p
+			change(r, &q)
+			if accepted, err := trial.New(q); err == nil {
+				p, t = q, accepted
+				return
+			}
+		}
+	}
+	redraw("explore faults", func(r *rand.Rand, q *plan.Plan) { q.Faults = drawSchedule(r, t) })
+	if p.Install == nil && p.Swap == nil {
+		redraw("explore changes", func(r *rand.Rand, q *plan.Plan) { q.Install, q.Swap = drawChanges(r, t) })
+	}
+	return p
 }
 
 // canStrike reports false for faults that are sure to have no effect, and so to leave the verdict unknown.
@@ -86,6 +116,8 @@ func open(base plan.Plan, setting string) bool {
 		return false
 	case setting == "nemesis":
 		return base.Faults == nil
+	case setting == "detector":
+		return base.Sim && base.Faults == nil
 	case setting != "nodes" && setting != "latency" && !harness.Dines(base):
 		return false
 	case setting == "topology" && !promise.Is(history.Mutex), (setting == "eat" || setting == "workload") && promise.Is(history.Leader):
@@ -96,12 +128,14 @@ func open(base plan.Plan, setting string) bool {
 	return base.Sim
 }
 
-func drawNemesis(r *rand.Rand, _ plan.Plan) string {
+func drawNemesis(r *rand.Rand, p plan.Plan) string {
 	every, _ := nemesis.Parse("all")
 	r.Shuffle(len(every), func(i, j int) { every[i], every[j] = every[j], every[i] })
 	var terms []string
 	for _, f := range every[:anyOf(r, []int{0, 1, 1, 1, 2, 2, 2, 3, 4, len(every)})] {
 		switch {
+		case f.Is(nemesis.Crash) && p.Sim && p.Nodes > 2 && r.IntN(3) == 0: // often of all but one
+			terms = append(terms, slices.Repeat([]string{f.Kind}, min(anyOf(r, []int{2, p.Nodes - 1, p.Nodes - 1}), mostCrashes))...)
 		case r.IntN(4) > 0:
 			terms = append(terms, f.Kind)
 		case f.Kind == "restart": // two nodes that are both new
@@ -127,6 +161,15 @@ func drawWorkload(r *rand.Rand, p plan.Plan) string {
 	}
 	turn := max(*p.Eat+2**p.Latency, time.Millisecond)
 	return fmt.Sprintf("poisson:%.3g", share/turn.Seconds())
+}
+
+// drawDetector keeps a timeout that cannot grow well above the heartbeat, or the mistakes would never end.
+func drawDetector(r *rand.Rand, p plan.Plan) string {
+	beat := cmp.Or(p.Heartbeat, protocols.DefaultHeartbeat)
+	return anyOf(r, []string{
+		protocols.DefaultDetector, protocols.DefaultDetector, protocols.DefaultDetector, protocols.DefaultDetector,
+		fmt.Sprint("adaptive:", beat/2), fmt.Sprint("adaptive:", 2*beat), fmt.Sprint("fixed:", 3*beat), fmt.Sprint("fixed:", 10*beat), "phi",
+	})
 }
 
 func anyOf[T any](r *rand.Rand, list []T) T { return list[r.IntN(len(list))] }

@@ -27,6 +27,10 @@ var diningMutants = []diningMutant{
 	inDiner("drop-late-fork", "drops a fork that arrives when it is not hungry", true, dining.DropLateFork),
 	inDiner("forge-fork", "claims the fork when it eats on suspicion", true, dining.ForgeFork),
 	inDiner("ties-defer", "does not break ties by id", false, dining.TiesDefer),
+	inDiner("wait-alone", "waits when it has several neighbours and suspects them all", true, dining.WaitAlone),
+	inDiner("fork-by-id", "after a restart, gives the fork to the higher id and not to the older process", false, dining.ForkByID),
+	{names.Entry{Name: "never-adapt", About: "keeps its first timeout after a mistake"}, true, func(d *Dining) { detector.NeverAdapt(d.detector) }},
+	inDiner("keep-strategy", "records a swap of the Lower strategy, and goes on with the old one", true, dining.KeepStrategy),
 }
 
 // DiningMutants describes the bugs that can be planted in a diner with or

@@ -34,6 +34,7 @@ var ringMutants = mutants[*ring.Ring]{
 	{names.Entry{Name: "pass-while-holding", About: "passes the token on as its meal begins"}, ring.PassWhileHolding},
 	{names.Entry{Name: "reform-while-holding", About: "agrees to a new token in the middle of a meal"}, ring.ReformWhileHolding},
 	{names.Entry{Name: "never-reform", About: "never replaces a lost token"}, ring.NeverReform},
+	{names.Entry{Name: "drop-want", About: "the leader forgets a request for the token that came during a lap"}, ring.DropWant},
 }
 
 // RingMutants describes the bugs that can be planted in the ring.

@@ -35,6 +35,7 @@ func Rows(f *SwapFigures) []check.Row {
 // Swap checks that each swap finished or rolled back, caused no overlap, and lost no waiting call.
 func Swap(t *check.Run) (check.Check, *SwapFigures) {
 	s := traceSwaps(t)
+	s.checkTuning()
 	i := firstOverlapSinceChange(t)
 	switch c, f := s.problem(), &s.figures; {
 	case c.Status != "":

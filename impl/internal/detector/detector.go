@@ -18,6 +18,7 @@ const (
 	SendAlive = "FD1 send alive"
 	Suspect   = "FD2 suspect"
 	Trust     = "FD3 trust"
+	hear      = "hear"
 )
 
 // Detector is one node's failure detector, which the dining paper calls its oracle.
@@ -48,7 +49,7 @@ func New(c *guarded.Component, config Config, neighbours []guarded.Peer) *Detect
 	}
 	c.Async(SendAlive, d.beat.Due, d.sendAlive)
 	c.Async(Suspect, d.check.Due, d.suspect)
-	c.Sync("hear", func(m guarded.Message) bool { return d.find(m.From) != nil }, d.hear)
+	c.Sync(hear, func(m guarded.Message) bool { return d.find(m.From) != nil }, d.hear)
 	c.Sync(Trust, func(m guarded.Message) bool { return d.Suspects(m.From) }, d.trust)
 	return d
 }

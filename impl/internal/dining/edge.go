@@ -46,8 +46,10 @@ func (d *Diner) AddNeighbour(j guarded.Peer) {
 	}
 }
 
+const rejoin = "rejoin"
+
 func (d *Diner) addRejoin() {
-	d.Sync("rejoin",
+	d.Sync(rejoin,
 		func(m guarded.Message) bool { return m.Hello != 0 && d.edge(m.From) != nil },
 		func(m guarded.Message) { d.join(d.edge(m.From), m.Hello) })
 }
@@ -57,8 +59,12 @@ func (d *Diner) addRejoin() {
 // eating with it. Between equals it is the paper's rule: fork = (i > j).
 func (d *Diner) join(e *edge, theirs guarded.Incarnation) {
 	mine := d.Incarnation()
-	older := mine < theirs || (mine == theirs && d.Self() > e.peer)
-	*e = edge{peer: e.peer, fork: older, token: !older}
+	d.begin(e, theirs, mine < theirs || (mine == theirs && d.Self() > e.peer))
+}
+
+// begin starts a session of the edge, with either the fork or the token.
+func (d *Diner) begin(e *edge, theirs guarded.Incarnation, fork bool) {
+	*e = edge{peer: e.peer, fork: fork, token: !fork}
 	if d.trace {
 		d.record(history.Event{Kind: history.Join}.WithValue(d.session(e.peer, theirs)).WithAux(d.height), e)
 	}

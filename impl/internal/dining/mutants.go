@@ -91,3 +91,28 @@ func TiesDefer(d *Diner) {
 		}
 	})
 }
+
+// WaitAlone plants an oracle that a diner with several neighbours does not
+// believe when it suspects them all.
+func WaitAlone(d *Diner) {
+	d.Action(EnterCriticalSection).And("not alone", func() bool {
+		return d.HoldsEveryFork() || len(d.edges) < 2 || d.some(func(e *edge) bool { return !d.suspects(e.peer) })
+	})
+}
+
+// ForkByID plants a rejoin that gives the fork to the higher id, though the other may be eating with it.
+func ForkByID(d *Diner) {
+	d.Action(rejoin).Replace(func() {
+		e := d.edge(d.Message().From)
+		d.begin(e, d.Message().Hello, d.Self() > e.peer)
+	})
+}
+
+// KeepStrategy plants an Action 6 that goes on with the first strategy after a swap.
+func KeepStrategy(d *Diner) {
+	first := d.strategy
+	d.Action(ExitCriticalSection).Replace(func() {
+		d.strategy = first
+		d.exitCriticalSection()
+	})
+}

@@ -20,3 +20,11 @@ func ReformWhileHolding(r *Ring) {
 func NeverReform(r *Ring) {
 	r.Action(invite).And("mutant", func() bool { return r.led == 0 && r.Self() == r.members[0] })
 }
+
+// DropWant plants a leader that forgets a request which came while the token was on its lap.
+func DropWant(r *Ring) {
+	r.Action(takeIdle).Replace(func() {
+		r.take(r.Message())
+		r.busy = r.leads() && r.in == 1
+	})
+}

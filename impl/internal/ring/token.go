@@ -5,8 +5,9 @@ import "github.com/dining-chaos/chaos/impl/guarded"
 // The labels of the actions that serve calls.
 const (
 	// Serve is the one unsafe action: it grants the lock.
-	Serve   = "serve"
-	release = "release"
+	Serve    = "serve"
+	release  = "release"
+	takeIdle = "take an idle token"
 )
 
 // token is the state of Dijkstra's ring within one epoch.
@@ -22,7 +23,7 @@ func (r *Ring) addToken() {
 	r.Async(release, r.port.Releasing, r.release)
 	r.Async("withdraw", r.port.Withdrawing, r.port.Done)
 	r.Async("pass", func() bool { return r.mustPass() && !r.holding && (!r.port.Asked() || !r.proven()) }, r.advance)
-	r.Sync("take an idle token", r.current(idleTokenMessage), r.take)
+	r.Sync(takeIdle, r.current(idleTokenMessage), r.take)
 	r.Sync("take a busy token", r.current(busyTokenMessage), r.take)
 
 	r.Async("want", func() bool { return r.port.Asked() && !r.busy && r.inEpoch() && !r.leads() && !r.privileged() }, func() {

@@ -80,9 +80,22 @@ func (c changes) laterDetectors() []string {
 func configure(s *system.System, _ string, p plan.Plan) error {
 	c := changesOf(p)
 	s.Validate = func(r *system.Run) error { return c.check(s.Name, r.Plan) }
-	if len(p.Swap)+len(p.Install) == 0 {
-		return nil
+	if len(p.Swap)+len(p.Install) > 0 {
+		c.configure(s, p)
 	}
+	if !slices.ContainsFunc(append(c.laterDetectors(), p.Detector), neverAdapts) {
+		s.Checks = append(slices.Clip(s.Checks), analysis.CheckAdaptation)
+	}
+	return nil
+}
+
+func neverAdapts(detector string) bool {
+	kind, _, _ := names.Pick("detector", detector, protocols.Detectors())
+	return kind.Name != "adaptive"
+}
+
+// configure puts the lock behind a switch, and lists the checks that judge these changes.
+func (c changes) configure(s *system.System, p plan.Plan) {
 	if c.swapsLock() {
 		// Overtaking is bounded within one diner's heights, which a swap starts
 		// afresh. Forks are sure to leave evidence only if dining is the last lock.
@@ -104,7 +117,6 @@ func configure(s *system.System, _ string, p plan.Plan) error {
 		s.MinPatience = max(s.MinPatience, 4*timeout)
 	}
 	s.Build = func(n *system.Node) error { return build(n, s.Name, s.Mesh) }
-	return nil
 }
 
 // check refuses changes that would do nothing, or work against each other.

@@ -1,0 +1,86 @@
+// Mutate makes one-line changes to the protocols under impl/internal, runs a default
+// search on each, and prints the score in Markdown. Run it in its own folder.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+)
+
+func main() {
+	log.SetFlags(0)
+	size := flag.Int("sample", 150, "how many of the changes to try")
+	seed := flag.Uint64("seed", 1, "the seed of the sample")
+	runs := flag.Int("runs", 1000, "the runs of each search")
+	only := flag.String("only", "", "take only the changes whose names match this `regexp`")
+	flag.Parse()
+	if err := score(*size, *seed, *runs, *only); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func score(size int, seed uint64, runs int, only string) error {
+	root, err := filepath.Abs("../../..")
+	if err != nil {
+		return err
+	}
+	wanted, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
+	notes, err := readNotes("notes.txt")
+	if err != nil {
+		return err
+	}
+	all, err := allChanges(filepath.Join(root, "impl", "internal"))
+	if err != nil {
+		return err
+	}
+	all = slices.DeleteFunc(all, func(c change) bool { return !wanted.MatchString(c.name()) })
+	outcomes, err := tryAll(root, sample(all, size, seed), runs)
+	if err == nil {
+		printScore(len(all), outcomes)
+		printMissed(outcomes, notes)
+	}
+	return err
+}
+
+func tryAll(root string, list []change, runs int) (outcomes []outcome, _ error) {
+	dir, err := os.MkdirTemp("", "mutate")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	if err := build(root, dir, list); err != nil {
+		return nil, err
+	}
+	for _, p := range packages {
+		if !slices.ContainsFunc(list, func(c change) bool { return c.pkg() == p.name }) {
+			continue
+		}
+		s := searcher{dir, runs, time.Hour}
+		took, err := s.checkUnchanged(p)
+		if err != nil {
+			return nil, err
+		}
+		s.limit = 5*took + 30*time.Second
+		for i, c := range list {
+			if c.pkg() != p.name {
+				continue
+			}
+			o, err := s.try(i, c, p)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", c.name(), err)
+			}
+			log.Printf("%s: %s; runs %d, tests fail %t", c.name(), o.fate, o.runs, o.tested)
+			outcomes = append(outcomes, o)
+		}
+	}
+	return outcomes, nil
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// protocol is a package under impl/internal, and the system whose search runs it.
+type protocol struct{ name, system string }
+
+// The packages services and locktest never run in the simulator.
+var packages = []protocol{
+	{"dining", "dining"}, {"detector", "dining"}, {"link", "dining"}, {"ring", "ring"},
+	{"swap", "dining"}, {"monitor", "dining"}, {"prefer", "dining"},
+	{"election", "election"}, {"replicas", "replicas"}, {"expense", "expense"},
+}
+
+// fate is what became of a change.
+type fate string
+
+const (
+	failed    fate = "a check failed"
+	stuck     fate = "the search hung or ran out of memory"
+	undecided fate = "most runs were unknown"
+	unreached fate = "never reached"
+	survived  fate = "survived"
+)
+
+type outcome struct {
+	change
+	fate   fate
+	runs   int
+	tested bool // the search missed it, and the package's own tests fail
+}
+
+func (o outcome) missed() bool { return o.fate == unreached || o.fate == survived }
+
+// searcher runs the programs that build made.
+type searcher struct {
+	dir  string
+	runs int
+	// limit is the time after which a program counts as hung.
+	limit time.Duration
+}
+
+// run starts a program with one change on, or none if number is negative. A program that was killed has the code -1.
+func (s searcher) run(number int, program string, args ...string) (code int, stdout []byte, stderr string, _ error) {
+	ctx, cancel := context.WithTimeout(context.Background(), s.limit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, filepath.Join(s.dir, program), args...)
+	var errOut bytes.Buffer
+	cmd.Env, cmd.Dir, cmd.Stderr = append(os.Environ(), fmt.Sprint("CHANGE=", number)), s.dir, &errOut
+	stdout, err := cmd.Output()
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+		return 0, nil, "", err
+	}
+	return cmd.ProcessState.ExitCode(), stdout, errOut.String(), nil
+}
+
+func (s searcher) search(number int, system string) (_ fate, runs int, _ error) {
+	out := filepath.Join(s.dir, "run")
+	defer os.RemoveAll(out)
+	code, stdout, stderr, err := s.run(number, "chaos", "explore", "--system", system, "--seed", "1", "--runs", fmt.Sprint(s.runs),
+		"--shrink-time", "1ms", "--json", "--out", out)
+	var found struct{ Runs int }
+	switch {
+	case err != nil:
+		return "", 0, err
+	case code < 0 || strings.Contains(stderr, "out of memory"):
+		return stuck, 0, nil
+	case json.Unmarshal(stdout, &found) != nil:
+		return "", 0, fmt.Errorf("the search exited with %d: %s", code, stderr)
+	case code == 1:
+		return failed, found.Runs, nil
+	case code == 2:
+		return undecided, found.Runs, nil
+	case !strings.Contains(stderr, reachedMark):
+		return unreached, found.Runs, nil
+	}
+	return survived, found.Runs, nil
+}
+
+func (s searcher) testsFail(number int, pkg string) (bool, error) {
+	if _, err := os.Stat(filepath.Join(s.dir, pkg+".test")); err != nil {
+		return false, nil //nolint:nilerr // the package has no tests
+	}
+	code, _, _, err := s.run(number, pkg+".test", "-test.failfast")
+	return code != 0, err
+}
+
+// checkUnchanged makes sure that what is caught later is caught for its change. It returns how long the search took.
+func (s searcher) checkUnchanged(p protocol) (time.Duration, error) {
+	began := time.Now()
+	fate, _, err := s.search(-1, p.system)
+	took := time.Since(began)
+	if err != nil || fate != unreached {
+		return 0, errors.Join(fmt.Errorf("with no change to %s, %s", p.name, fate), err)
+	}
+	if fail, err := s.testsFail(-1, p.name); fail || err != nil {
+		return 0, errors.Join(fmt.Errorf("with no change, the tests of %s fail", p.name), err)
+	}
+	return took, nil
+}
+
+func (s searcher) try(number int, c change, p protocol) (o outcome, err error) {
+	o.change = c
+	if o.fate, o.runs, err = s.search(number, p.system); err == nil && o.missed() {
+		o.tested, err = s.testsFail(number, p.name)
+	}
+	return o, err
+}
