@@ -41,7 +41,7 @@ var dimensions = []dimension{
 	{"eat", oneOf("2ms", "5ms", "5ms", "10ms", "20ms", "60ms")},
 	{"think", oneOf("1ms", "1ms", "3ms", "10ms", "30ms", "100ms")},
 	{"lower", func(r *rand.Rand, _ plan.Plan) string { return anyOf(r, lower.List()).Name }},
-	{"latency", oneOf("0", "200us", "1ms", "1ms", "3ms", "10ms")},
+	{"latency", oneOf("0", "200us", "1ms", "1ms", "3ms", "10ms", "10ms", "30ms")},
 	{"workload", drawWorkload},
 	{"detector", drawDetector},
 }

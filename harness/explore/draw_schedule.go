@@ -50,7 +50,7 @@ func drawSchedule(r *rand.Rand, t *trial.Trial) []nemesis.Fault {
 	if len(asked) == 0 || t.Plan.Lease > 0 || r.IntN(5) == 0 {
 		return nil
 	}
-	s := scheduler{scales: scalesOf(t), r: r, cluster: t.Cluster, duration: t.Plan.Duration, longest: t.Plan.Duration / 4}
+	s := scheduler{scales: scalesOf(t), r: r, cluster: t.Cluster, duration: t.Plan.Duration, longest: t.Plan.Duration / 5}
 	if r.IntN(3) == 0 { // a wrong suspicion excuses an overlap, so some runs should have none
 		s.longest = min(s.longest, max((s.timeout-s.heartbeat)/2, s.heartbeat))
 	}
@@ -92,7 +92,8 @@ func (s *scheduler) addBurst(asked []nemesis.Fault, at time.Duration) {
 		f := anyOf(s.r, asked)
 		f.At, f.For = at, s.length()
 		f.Target = cmp.Or(f.Target, anyOf(s.r, []string{node, node, nemesis.Random, nemesis.Random, nemesis.Eater}))
-		if f.At+f.For > s.duration {
+		// The patience, and so the run, grows with the longest time under faults.
+		if f.At+f.For > s.duration || nemesis.LongestStretch(append(s.faults, f), s.duration) > s.duration/4 {
 			return
 		}
 		end := s.add(f)

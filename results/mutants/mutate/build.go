@@ -10,11 +10,11 @@ import (
 
 const switchPackage = "github.com/dining-chaos/chaos/impl/internal/changed"
 
-// reachedMark is what a changed program prints when it first comes to its change.
-const reachedMark = "reached the change"
+// What a changed program prints when it first comes to its change, and when it gives up.
+const reachedMark, stuckMark = "reached the change", "stuck in the change"
 
-// switchSource turns on the change that CHANGE numbers. A change may make a
-// loop that allocates for ever, so it also bounds the memory.
+// switchSource turns on the change that CHANGE numbers. A change may make an endless loop, so it also
+// bounds the memory, and the processor time, which unlike the clock ignores a busy machine.
 const switchSource = `package changed
 
 import (
@@ -22,6 +22,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -40,9 +41,13 @@ func On(change int) bool {
 func init() {
 	go func() {
 		var m runtime.MemStats
+		var u syscall.Rusage
 		for range time.Tick(200 * time.Millisecond) {
-			if runtime.ReadMemStats(&m); m.HeapAlloc > 1<<30 {
-				panic("out of memory")
+			runtime.ReadMemStats(&m)
+			syscall.Getrusage(syscall.RUSAGE_SELF, &u)
+			if m.HeapAlloc > 1<<30 || u.Utime.Sec > 60 {
+				println("` + stuckMark + `")
+				os.Exit(3)
 			}
 		}
 	}()

@@ -10,22 +10,20 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"time"
 )
 
 func main() {
 	log.SetFlags(0)
 	size := flag.Int("sample", 150, "how many of the changes to try")
 	seed := flag.Uint64("seed", 1, "the seed of the sample")
-	runs := flag.Int("runs", 1000, "the runs of each search")
 	only := flag.String("only", "", "take only the changes whose names match this `regexp`")
 	flag.Parse()
-	if err := score(*size, *seed, *runs, *only); err != nil {
+	if err := score(*size, *seed, *only); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func score(size int, seed uint64, runs int, only string) error {
+func score(size int, seed uint64, only string) error {
 	root, err := filepath.Abs("../../..")
 	if err != nil {
 		return err
@@ -43,7 +41,7 @@ func score(size int, seed uint64, runs int, only string) error {
 		return err
 	}
 	all = slices.DeleteFunc(all, func(c change) bool { return !wanted.MatchString(c.name()) })
-	outcomes, err := tryAll(root, sample(all, size, seed), runs)
+	outcomes, err := tryAll(root, sample(all, size, seed))
 	if err == nil {
 		printScore(len(all), outcomes)
 		printMissed(outcomes, notes)
@@ -51,7 +49,7 @@ func score(size int, seed uint64, runs int, only string) error {
 	return err
 }
 
-func tryAll(root string, list []change, runs int) (outcomes []outcome, _ error) {
+func tryAll(root string, list []change) (outcomes []outcome, _ error) {
 	dir, err := os.MkdirTemp("", "mutate")
 	if err != nil {
 		return nil, err
@@ -60,16 +58,13 @@ func tryAll(root string, list []change, runs int) (outcomes []outcome, _ error) 
 	if err := build(root, dir, list); err != nil {
 		return nil, err
 	}
-	for _, p := range packages {
-		if !slices.ContainsFunc(list, func(c change) bool { return c.pkg() == p.name }) {
-			continue
-		}
-		s := searcher{dir, runs, time.Hour}
-		took, err := s.checkUnchanged(p)
-		if err != nil {
-			return nil, err
-		}
-		s.limit = 5*took + 30*time.Second
+	s, used := searcher{dir}, slices.DeleteFunc(slices.Clone(packages), func(p protocol) bool {
+		return !slices.ContainsFunc(list, func(c change) bool { return c.pkg() == p.name })
+	})
+	if err := s.checkUnchanged(used); err != nil {
+		return nil, err
+	}
+	for _, p := range used {
 		for i, c := range list {
 			if c.pkg() != p.name {
 				continue

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 // protocol is a package under impl/internal, and the system whose search runs it.
@@ -44,18 +42,14 @@ type outcome struct {
 func (o outcome) missed() bool { return o.fate == unreached || o.fate == survived }
 
 // searcher runs the programs that build made.
-type searcher struct {
-	dir  string
-	runs int
-	// limit is the time after which a program counts as hung.
-	limit time.Duration
-}
+type searcher struct{ dir string }
 
-// run starts a program with one change on, or none if number is negative. A program that was killed has the code -1.
+// runs is the length of each search. It takes a quarter of the processor time that a program is allowed.
+const runs = 1000
+
+// run starts a program with one change on, or none if number is negative.
 func (s searcher) run(number int, program string, args ...string) (code int, stdout []byte, stderr string, _ error) {
-	ctx, cancel := context.WithTimeout(context.Background(), s.limit)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, filepath.Join(s.dir, program), args...)
+	cmd := exec.Command(filepath.Join(s.dir, program), args...)
 	var errOut bytes.Buffer
 	cmd.Env, cmd.Dir, cmd.Stderr = append(os.Environ(), fmt.Sprint("CHANGE=", number)), s.dir, &errOut
 	stdout, err := cmd.Output()
@@ -65,16 +59,16 @@ func (s searcher) run(number int, program string, args ...string) (code int, std
 	return cmd.ProcessState.ExitCode(), stdout, errOut.String(), nil
 }
 
-func (s searcher) search(number int, system string) (_ fate, runs int, _ error) {
+func (s searcher) search(number int, system string) (_ fate, took int, _ error) {
 	out := filepath.Join(s.dir, "run")
 	defer os.RemoveAll(out)
-	code, stdout, stderr, err := s.run(number, "chaos", "explore", "--system", system, "--seed", "1", "--runs", fmt.Sprint(s.runs),
+	code, stdout, stderr, err := s.run(number, "chaos", "explore", "--system", system, "--seed", "1", "--runs", fmt.Sprint(runs),
 		"--shrink-time", "1ms", "--json", "--out", out)
 	var found struct{ Runs int }
 	switch {
 	case err != nil:
 		return "", 0, err
-	case code < 0 || strings.Contains(stderr, "out of memory"):
+	case strings.Contains(stderr, stuckMark):
 		return stuck, 0, nil
 	case json.Unmarshal(stdout, &found) != nil:
 		return "", 0, fmt.Errorf("the search exited with %d: %s", code, stderr)
@@ -96,18 +90,22 @@ func (s searcher) testsFail(number int, pkg string) (bool, error) {
 	return code != 0, err
 }
 
-// checkUnchanged makes sure that what is caught later is caught for its change. It returns how long the search took.
-func (s searcher) checkUnchanged(p protocol) (time.Duration, error) {
-	began := time.Now()
-	fate, _, err := s.search(-1, p.system)
-	took := time.Since(began)
-	if err != nil || fate != unreached {
-		return 0, errors.Join(fmt.Errorf("with no change to %s, %s", p.name, fate), err)
+// checkUnchanged makes sure that what is caught later is caught for its change.
+func (s searcher) checkUnchanged(used []protocol) error {
+	searched := map[string]bool{}
+	for _, p := range used {
+		if fail, err := s.testsFail(-1, p.name); fail || err != nil {
+			return errors.Join(fmt.Errorf("with no change, the tests of %s fail", p.name), err)
+		}
+		if searched[p.system] {
+			continue
+		}
+		searched[p.system] = true
+		if fate, _, err := s.search(-1, p.system); err != nil || fate != unreached {
+			return errors.Join(fmt.Errorf("with no change to %s, %s", p.system, fate), err)
+		}
 	}
-	if fail, err := s.testsFail(-1, p.name); fail || err != nil {
-		return 0, errors.Join(fmt.Errorf("with no change, the tests of %s fail", p.name), err)
-	}
-	return took, nil
+	return nil
 }
 
 func (s searcher) try(number int, c change, p protocol) (o outcome, err error) {
