@@ -14,9 +14,9 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	size := flag.Int("sample", 150, "how many of the changes to try")
+	size := flag.Int("sample", 120, "how many of the changes to try")
 	seed := flag.Uint64("seed", 1, "the seed of the sample")
-	only := flag.String("only", "", "take only the changes whose names match this `regexp`")
+	only := flag.String("only", "", "try only those of the sample whose names match this `regexp`")
 	flag.Parse()
 	if err := score(*size, *seed, *only); err != nil {
 		log.Fatal(err)
@@ -40,8 +40,8 @@ func score(size int, seed uint64, only string) error {
 	if err != nil {
 		return err
 	}
-	all = slices.DeleteFunc(all, func(c change) bool { return !wanted.MatchString(c.name()) })
-	outcomes, err := tryAll(root, sample(all, size, seed))
+	list := slices.DeleteFunc(sample(all, size, seed), func(c change) bool { return !wanted.MatchString(c.name()) })
+	outcomes, err := tryAll(root, list)
 	if err == nil {
 		printScore(len(all), outcomes)
 		printMissed(outcomes, notes)

@@ -27,7 +27,7 @@ func readNotes(path string) (map[string]note, error) {
 
 func printScore(possible int, outcomes []outcome) {
 	fmt.Printf("The sample has %d of the %d possible changes.\n\n", len(outcomes), possible)
-	fmt.Println("| Package | System | Changes | A check failed | Hung | Mostly unknown | Never reached | Survived | Missed, but the package's tests fail |")
+	fmt.Println("| Package | System | Changes | A check failed | Crashed or hung | Mostly unknown | Never reached | Survived | Missed, but the package's tests fail |")
 	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, p := range packages {
 		printRow("`"+p.name+"`", "`"+p.system+"`", slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.pkg() != p.name }))

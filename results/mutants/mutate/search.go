@@ -26,7 +26,7 @@ type fate string
 
 const (
 	failed    fate = "a check failed"
-	stuck     fate = "the search hung or ran out of memory"
+	stuck     fate = "the search crashed or hung"
 	undecided fate = "most runs were unknown"
 	unreached fate = "never reached"
 	survived  fate = "survived"
@@ -68,7 +68,7 @@ func (s searcher) search(number int, system string) (_ fate, took int, _ error) 
 	switch {
 	case err != nil:
 		return "", 0, err
-	case strings.Contains(stderr, stuckMark):
+	case strings.Contains(stderr, stuckMark) || code > 2 && strings.Contains(stderr, reachedMark):
 		return stuck, 0, nil
 	case json.Unmarshal(stdout, &found) != nil:
 		return "", 0, fmt.Errorf("the search exited with %d: %s", code, stderr)

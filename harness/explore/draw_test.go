@@ -1,0 +1,83 @@
+package explore
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/nemesis"
+)
+
+func TestBugsThatNeedARareDrawAreCaught(t *testing.T) {
+	long(t)
+	for _, c := range []struct {
+		system, mutant string
+		runs           int
+		checks         []string
+	}{
+		{"dining", "wait-alone", 1000, []string{"starvation"}},
+		{"dining", "never-adapt", 1000, []string{"adaptation"}},
+		{"dining", "keep-strategy", 1000, []string{"swap"}},
+		{"dining", "fork-by-id", 150, []string{"exclusion", "forks"}},
+		{"ring", "drop-want", 1000, []string{"starvation"}},
+	} {
+		base := with(c.mutant)
+		base.System = c.system
+		_, failure, err := Search(t.Context(), base, Options{Runs: c.runs})
+		if err != nil || failure == nil || !slices.Contains(c.checks, failure.Check) {
+			t.Errorf("%s: %+v, %v", c.mutant, failure, err)
+		}
+	}
+}
+
+func drawn(t *testing.T, base plan.Plan, seed uint64) plan.Plan {
+	t.Helper()
+	p, err := draw(base, seed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestTheDrawnFlagsRepeatARun(t *testing.T) {
+	for seed := range uint64(30) {
+		p, base := drawn(t, with(""), seed), with("")
+		for pair := range slices.Chunk(drawnFlags(base, p), 2) {
+			if err := base.Set(pair[0][len("--"):], pair[1]); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if again := drawn(t, base, seed); again.String() != p.String() {
+			t.Errorf("drew\n%v\nand then\n%v", p, again)
+		}
+	}
+}
+
+func TestADrawnScheduleKeepsToWhatWasAsked(t *testing.T) {
+	base := plan.Plan{Sim: true, Nodes: 4, Nemesis: "pause:n3+crash", Swap: []plan.Timed{{Name: "ring", At: time.Second}}}
+	for seed := range uint64(30) {
+		p, crashes := drawn(t, base, seed), 0
+		for _, f := range p.Faults {
+			if f.Is(nemesis.Crash) {
+				crashes++
+			} else if !f.Is(nemesis.Pause) || f.Target != "n3" {
+				t.Errorf("drew %+v", f)
+			}
+		}
+		if crashes > 1 || p.Install != nil || !reflect.DeepEqual(p.Swap, base.Swap) {
+			t.Errorf("drew\n%v", p)
+		}
+	}
+}
+
+// A saved run has one, and must come out the same if it is to be shrunk.
+func TestNothingIsAddedToAWrittenSchedule(t *testing.T) {
+	base := plan.Plan{Sim: true, Faults: []nemesis.Fault{}}
+	for seed := range uint64(30) {
+		if p := drawn(t, base, seed); len(p.Faults)+len(p.Install)+len(p.Swap) > 0 || p.Detector != "" {
+			t.Errorf("drew\n%v", p)
+		}
+	}
+}
