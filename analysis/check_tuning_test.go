@@ -28,3 +28,28 @@ func TestASwapInPlaceMustTakeEffect(t *testing.T) {
 		{"", detector + "70 a suspect b; 90 a trust b" + end, Fail, "only 40ms after hearing from it"},
 	})
 }
+
+func TestPreferenceGoesByTheLoadBeforeTheDrain(t *testing.T) {
+	const clique = `,"edges":[["a","b"],["b","c"],["a","c"]]`
+	const heavy = begin + "0 a auto_swap_start ns=50000000; 300 a hungry; 300 b hungry; 300 c hungry; 500 drain; " +
+		"501 a eat; 502 a exit; 503 b eat; 504 b exit; 505 c eat; 506 c exit; 560 end; "
+	runCases(t, "preference", []verdictCase{
+		{clique, heavy, Fail, "the ring suits the heavy load"},
+		{clique, heavy + moves("abc", 10), Pass, "the ring suits the heavy load"},
+	})
+}
+
+func TestAMonitorClearsItsWitnessAndSeesOverlaps(t *testing.T) {
+	const start, end = begin + "0 a monitor_start count=1 ns=50000000; 0 b monitor_start count=9 ns=50000000; ", "; 500 end"
+	const raised = start + "10 a suspect b; 30 a trust b; 30 a monitor_witness failed; "
+	overlap := raised + "80 a monitor_witness; " + eats("a", 15, 25) + eats("b", 20, 28)
+	runCases(t, "monitor", []verdictCase{
+		{"", raised + end, Fail, "never cleared"},
+		{"", raised + "170 end", Pass, "1 alarm"},
+		{"", raised + "31 a monitor_witness failed" + end, Fail, "had not cleared it"},
+		{"", start + "20 a overlap_seen b count=0; 20 a monitor_witness failed" + end, Fail, "no grounds"},
+		{"", overlap + end, Fail, "b's monitor saw no overlap"},
+		{"", overlap + "31 b overlap_seen a count=1" + end, Pass, "1 meal seen"},
+		{"", overlap + "31 b crash" + end, Pass, ""},
+	})
+}

@@ -20,7 +20,7 @@ func drawChanges(r *rand.Rand, t *trial.Trial) (installs, swaps []plan.Timed) {
 	if r.IntN(2) == 0 {
 		return nil, nil
 	}
-	if len(t.System.Installs) > 0 && r.IntN(5) < 2 {
+	if len(t.System.Installs) > 0 && r.IntN(2) == 0 {
 		if install, ok := drawInstall(r, t); ok {
 			installs = append(installs, install)
 		}
@@ -37,7 +37,11 @@ func drawChanges(r *rand.Rand, t *trial.Trial) (installs, swaps []plan.Timed) {
 }
 
 func drawInstall(r *rand.Rand, t *trial.Trial) (_ plan.Timed, ok bool) {
-	install := plan.Timed{Name: anyOf(r, t.System.Installs).Name, At: anyOf(r, []time.Duration{0, drawMoment(r, t)})}
+	choices := t.System.Installs
+	if i := slices.IndexFunc(choices, func(e names.Entry) bool { return e.Name == "auto-swap" }); i >= 0 && t.Clique() && r.IntN(2) == 0 {
+		choices = choices[i : i+1] // only on a clique does it have a choice to make
+	}
+	install := plan.Timed{Name: anyOf(r, choices).Name, At: anyOf(r, []time.Duration{0, drawMoment(r, t)})}
 	switch install.Name {
 	case "monitor":
 		if r.IntN(2) == 0 {

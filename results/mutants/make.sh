@@ -3,9 +3,12 @@
 
 mutants=(grant-while-eating keep-fork forget-deferred no-rerequest no-lower
 	eat-on-any-suspicion sticky-suspicion drop-late-fork forge-fork ties-defer)
+rare=(wait-alone never-adapt keep-strategy fork-by-id "drop-want --system ring")
 
 # field KEY prints the last value of that key in the search's JSON.
 field() { sed -n "s/^ *\"$1\": \"\{0,1\}\([^\",]*\).*/\1/p" "$SCRATCH/found.json" | tail -n 1; }
+
+runs() { sed -n 's/^  "runs": \([0-9]*\),/\1/p' "$SCRATCH/found.json"; }
 
 # row MUTANT FLAGS...
 row() {
@@ -14,7 +17,7 @@ row() {
 		>"$SCRATCH/found.json" 2>/dev/null || code=$?; } 2>"$SCRATCH/seconds"
 	[[ $code == 1 ]] || { echo "$1 was not caught: exit code $code" >&2; return 1; }
 	printf '| `%s` | %s | %s | %s | %s | %s | %s |\n' "$1" "$(field check)" \
-		"$(sed -n 's/^  "runs": \([0-9]*\),/\1/p' "$SCRATCH/found.json")" "$(field nodes)" "$(field faults)" \
+		"$(runs)" "$(field nodes)" "$(field faults)" \
 		"$(awk "BEGIN { printf \"%.1f\", $(field length_ns) / 1e9 }")" "$(cat "$SCRATCH/seconds")"
 }
 
@@ -23,12 +26,26 @@ heading() {
 	echo '|---|---|--:|--:|--:|--:|--:|'
 }
 
+# spread MUTANT FLAGS... prints a row of the runs that ten searches took.
+spread() {
+	local seed code
+	for seed in $(seq 1 1000 9001); do
+		code=0
+		"$CHAOS" explore --seed "$seed" --runs 1000 --shrink-time 1ms --json --out "$(mktemp -d "$SCRATCH/run.XXXXXX")" --mutant "$@" \
+			>"$SCRATCH/found.json" 2>/dev/null || code=$?
+		[[ $code == 1 ]] || { echo "$1 was not caught from seed $seed: exit code $code" >&2; return 1; }
+		echo "$(runs) $(field check)"
+	done >"$SCRATCH/spread"
+	printf '| `%s` | %s | %s |\n' "$*" "$(cut -d' ' -f2 "$SCRATCH/spread" | sort -u | paste -sd, - | sed 's/,/, /g')" \
+		"$(sort -n "$SCRATCH/spread" | awk '{ n[NR] = $1 } END { print n[1] " | " (n[5] + n[6]) / 2 " | " n[10] }')"
+}
+
 page() {
 	cat <<-'END'
 		# Planted bugs
 
 		Each row is `chaos explore --seed 1 --mutant NAME`: the first check to fail, the runs that it took,
-		and the size of the shrunk plan. A run always has its calm tail of 4 s.
+		and the size of the shrunk plan. A run always has a calm tail of at least 4 s.
 
 	END
 	heading
@@ -44,6 +61,38 @@ page() {
 	for mutant in "${mutants[@]}"; do
 		[[ $mutant == drop-late-fork ]] || row "$mutant" --skip-check forks+overtaking
 	done
+	cat <<-'END'
+
+		## Bugs that need a rare draw
+
+		Each row is ten searches, `chaos explore --runs 1000 --mutant NAME`, from the seeds 1, 1001 and so on to 9001.
+
+		| Mutant | Caught by | Fewest runs | Median | Most |
+		|---|---|--:|--:|--:|
+	END
+	# shellcheck disable=SC2086 # a mutant may come with flags
+	for mutant in "${rare[@]}"; do spread $mutant; done
+	cat <<-'END'
+
+		## One-line changes
+
+		[`mutate`](mutate/main.go) finds every way to drop a statement, drop a term of `&&` or `||`, force an `if` either way, or move a
+		comparison's boundary in the protocols under `impl/internal`. It tries a sample, drawn from the seed 1, each with
+		`chaos explore --seed 1 --runs 1000 --system SYSTEM`. If the search misses a change, it also runs the tests of that package.
+		`go run . -sample 9999 -only ring/token.go`, in its folder, tries all the changes to one file.
+
+		The labels and reasons are model-labelled: they come from reading the code, and are not proofs.
+
+		| Label | The change |
+		|---|---|
+		| equivalent | cannot alter what the code does |
+		| harmless | alters cost or timing, and breaks no promise |
+		| not simulated | matters only to the sidecar or an application, or for input that the simulator never gives |
+		| unknown | makes each run that it touches unknown, so none of them passes, but none fails |
+		| gap | matters, and no check of a simulated run sees it |
+
+	END
+	go -C mutate run .
 	echo
 	echo "Made by \`results/make.sh mutants\`. $(hardware)"
 }

@@ -1,10 +1,12 @@
 package swap
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -26,7 +28,7 @@ type Monitored struct {
 }
 
 // Monitor checks that each monitor raised its witness when the history shows too
-// many mistakes, and only with grounds. Any swaps in the run must be sound too.
+// many mistakes, and only while it had grounds. Any swaps in the run must be sound too.
 func Monitor(t *check.Run) (check.Check, Monitored) {
 	m := &monitorTrace{swapTrace: traceSwaps(t), monitors: make([]monitorState, len(t.Lanes)), overlapsByNode: make([]int64, len(t.Lanes))}
 	for _, o := range t.Overlaps {
@@ -38,6 +40,10 @@ func Monitor(t *check.Run) (check.Check, Monitored) {
 		if m.checkRaised(e.T); e.Kind.HasNode() {
 			m.follow(e, &m.monitors[e.Node])
 		}
+	}
+	if t.LongEnough() {
+		m.checkCleared()
+		m.checkOverlapsSeen()
 	}
 	figures := Monitored{&m.seen, &m.figures}
 	if !m.Failed() && !m.started {
@@ -89,6 +95,9 @@ func (m *monitorTrace) follow(e *history.Event, s *monitorState) {
 	case e.Kind == history.OverlapSeen:
 		m.seeOverlaps(e, s)
 	case e.Kind == history.MonitorWitness:
+		if s.raised && e.Has(history.Failed) {
+			m.Violate(check.Fail("%s's monitor raised its witness at %s, though it had not cleared it", m.Name(e.Node), check.Instant(e.T)), *e)
+		}
 		if s.raised = e.Has(history.Failed); s.raised {
 			m.raise(e, s)
 		} else if s.tooMany(s.mistakes, e.T) {
@@ -125,9 +134,60 @@ func (m *monitorTrace) checkRaised(now time.Duration) {
 
 func (m *monitorTrace) raise(e *history.Event, s *monitorState) {
 	m.seen.Alarms++
-	if !s.tooMany(s.retractions, e.T) && (s.lastSeen == nil || s.lastSeen.T != e.T) {
+	if !s.tooMany(s.retractions, e.T) && (s.lastSeen == nil || s.lastSeen.T != e.T || s.lastSeen.Value < 1) {
 		m.Violate(check.Fail("%s's monitor raised its witness at %s with no grounds", m.Name(e.Node), check.Instant(e.T)), *e)
 	}
+}
+
+// checkCleared fails a witness that is still raised well after its last grounds have left the window.
+func (m *monitorTrace) checkCleared() {
+	for n, s := range m.monitors {
+		if !s.raised {
+			continue
+		}
+		var last time.Duration
+		if len(s.retractions) > 0 {
+			last = s.retractions[len(s.retractions)-1]
+		}
+		if s.lastSeen != nil {
+			last = max(last, s.lastSeen.T)
+		}
+		if m.End-last-time.Duration(s.start.Aux) >= m.History.Patience {
+			m.Violate(check.Fail("%s's monitor never cleared its witness, though it had no new grounds after %s", m.Name(history.Node(n)), check.Instant(last)), *s.start)
+		}
+	}
+}
+
+// keptMeals is how many of its meals a monitor is sure to remember.
+const keptMeals = 1000
+
+// checkOverlapsSeen fails a monitor that saw no overlap, though a neighbour must have told it of one.
+func (m *monitorTrace) checkOverlapsSeen() {
+	for _, o := range m.Overlaps {
+		for i, n := range o.Nodes {
+			if s := &m.monitors[n]; !m.Failed() && s.overlaps == 0 && m.mustTell(o, 1-i) {
+				m.Violate(check.Fail("%s's monitor saw no overlap, though %s ate with it at %s on a suspicion that it later retracted",
+					m.Name(n), m.Name(o.Nodes[1-i]), check.Instant(o.From)), *s.start, check.Happened(o.Meals[1-i].From, o.Nodes[1-i], history.Eat))
+			}
+		}
+	}
+}
+
+// mustTell holds if one side of an overlap began its meal during a mistake about the other,
+// both monitors watched all of that mistake, and neither can have forgotten the meal.
+func (m *monitorTrace) mustTell(o timeline.Overlap, side int) bool {
+	var watched time.Duration
+	for _, n := range o.Nodes {
+		start, lane := m.monitors[n].start, &m.Lanes[n]
+		if start == nil || len(lane.Down) > 0 || len(lane.MealsFrom(o.From)) >= keptMeals {
+			return false
+		}
+		watched = max(watched, start.T)
+	}
+	return o.Length() > 0 && slices.ContainsFunc(m.Mistakes, func(k timeline.Mistake) bool {
+		return k.Node == o.Nodes[side] && k.Peer == o.Nodes[1-side] && watched < k.From && k.From < o.Meals[side].From &&
+			o.From < k.To && m.End-k.To >= m.History.Patience
+	})
 }
 
 func (m *monitorTrace) seeOverlaps(e *history.Event, s *monitorState) {

@@ -31,13 +31,14 @@ func Preference(t *check.Run) (check.Check, *SwapFigures) {
 		return c, &s.figures
 	}
 	// Two dwell times are enough for auto-swap to wait out one, measure the load, and swap.
-	last := timeline.Between(t.End-2*min(dwell, t.End), t.End)
+	// The drain is left out, since in it any load is light.
+	last := timeline.Between(t.LoadEnd-2*min(dwell, t.LoadEnd), t.LoadEnd)
 	if max(t.Calm, t.LastMistake()) > last.From {
 		return check.Unknown("the last %s held a fault or a mistake, so auto-swap had no time to settle", names.Short(last.Length())), &s.figures
 	}
 	lock, why := suitedLock(t, last)
 	for n := range s.nodes {
-		if e := s.nodes[n].activated; why != "" && e != nil && e.Aux != lock && s.nodes[n].stopped == nil {
+		if e := s.nodes[n].activated; why != "" && e != nil && e.T <= t.LoadEnd && e.Aux != lock && s.nodes[n].stopped == nil {
 			return t.Place(check.Fail("%s ended with the wrong lock: %s", t.Name(e.Node), why), timeline.Between(e.T, t.End), *e), &s.figures
 		}
 	}

@@ -32,21 +32,17 @@ func score(size int, seed uint64, only string) error {
 	if err != nil {
 		return err
 	}
-	notes, err := readNotes("notes.txt")
-	if err != nil {
-		return err
-	}
 	all, err := allChanges(filepath.Join(root, "impl", "internal"))
 	if err != nil {
 		return err
 	}
 	list := slices.DeleteFunc(sample(all, size, seed), func(c change) bool { return !wanted.MatchString(c.name()) })
 	outcomes, err := tryAll(root, list)
-	if err == nil {
-		printScore(len(all), outcomes)
-		printMissed(outcomes, notes)
+	if err != nil {
+		return err
 	}
-	return err
+	printScore(len(all), outcomes)
+	return printMissed(outcomes)
 }
 
 func tryAll(root string, list []change) (outcomes []outcome, _ error) {

@@ -46,7 +46,11 @@ func printRow(name, system string, outcomes []outcome) {
 		name, system, len(outcomes), fates[failed], fates[stuck], fates[undecided], fates[unreached], fates[survived], tested)
 }
 
-func printMissed(outcomes []outcome, notes map[string]note) {
+func printMissed(outcomes []outcome) error {
+	notes, err := readNotes("notes.txt")
+	if err != nil {
+		return err
+	}
 	var rows, labels []string
 	count := map[string]int{}
 	for _, o := range outcomes {
@@ -69,4 +73,5 @@ func printMissed(outcomes []outcome, notes map[string]note) {
 	}
 	fmt.Print("\n| Where | Change | Search | Tests | Label | Why |\n|---|---|---|---|---|---|\n")
 	fmt.Println(strings.Join(rows, "\n"))
+	return nil
 }
