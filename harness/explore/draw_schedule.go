@@ -56,7 +56,11 @@ func drawSchedule(r *rand.Rand, t *trial.Trial) []nemesis.Fault {
 	}
 	isCrash := func(f nemesis.Fault) bool { return f.Is(nemesis.Crash) }
 	passing := slices.DeleteFunc(slices.Clone(asked), isCrash)
-	opened := s.addOneOfEach(passing)
+	silence := s.heartbeat
+	if !t.System.Suspicions { // with no heartbeats, a link may be quiet for long
+		silence = s.duration / 6
+	}
+	opened := s.addOneOfEach(passing, silence)
 	if len(passing) > 0 {
 		for range anyOf(r, []int{1, 2, 4, 8}) {
 			s.addBurst(passing, opened+upTo(r, s.duration-opened))
@@ -71,13 +75,13 @@ func drawSchedule(r *rand.Rand, t *trial.Trial) []nemesis.Fault {
 	return s.faults
 }
 
-// addOneOfEach opens the run with faults that come one at a time and outlast a heartbeat,
+// addOneOfEach opens the run with faults that come one at a time and outlast a link's silence,
 // since a kind that never had an effect leaves the verdict unknown. It returns when they are over.
-func (s *scheduler) addOneOfEach(asked []nemesis.Fault) (end time.Duration) {
+func (s *scheduler) addOneOfEach(asked []nemesis.Fault, silence time.Duration) (end time.Duration) {
 	for _, i := range s.r.Perm(len(asked)) {
 		turn := s.duration / time.Duration(2*len(asked))
 		f := asked[i]
-		f.At, f.For = end+upTo(s.r, turn/4), min(max(s.length(), s.heartbeat+time.Millisecond), turn*3/4)
+		f.At, f.For = end+upTo(s.r, turn/4), min(max(s.length(), silence+time.Millisecond), turn*3/4)
 		end = s.add(f)
 	}
 	return end
