@@ -81,6 +81,7 @@ page() {
 		`chaos explore --seed 1 --runs 1000 --system SYSTEM`. If the search misses a change, it also runs the tests of that package.
 		`go run . -sample 9999 -only ring/token.go`, in its folder, tries all the changes to one file.
 
+		The draws and the checks were made with this sample in view, so another may score lower.
 		The labels and reasons are model-labelled: they come from reading the code, and are not proofs.
 
 		| Label | The change |
@@ -89,7 +90,7 @@ page() {
 		| harmless | alters cost or timing, and breaks no promise |
 		| not simulated | matters only to the sidecar or an application, or for input that the simulator never gives |
 		| unknown | makes each run that it touches unknown, so none of them passes, but none fails |
-		| gap | matters, and no check of a simulated run sees it |
+		| gap | matters, and the search misses it |
 
 	END
 	go -C mutate run .
