@@ -24,14 +24,11 @@ type steerable interface {
 
 // begin injects f now or, if it is aimed, once its moment has come or it can wait no longer.
 func (in *Injector) begin(f *activeFault) {
-	when, waiter, idle := f.moment(in.cluster), in.cluster.means(f.Target, Waiter), in.cluster.means(f.Target, Idle)
-	named, latest := f.When != "" || when.onTheWay() || waiter || idle, f.latest(in.duration)
-	if in.cluster.IsServer(f.Target) && !named {
-		latest = f.waitsUntil(in.duration)
-	}
-	retry := func() { in.after(20*time.Millisecond, func() { in.begin(f) }) }
-	if f.Target == Leader && in.cluster.ServersElect && len(in.victims(f)) == 0 && in.runtime.Now() < f.waitsUntil(in.duration) {
-		retry() // an election may be going on
+	const again = 20 * time.Millisecond
+	when, hasTime := f.moment(in.cluster), in.runtime.Now()+again < f.waitsUntil(in.duration)
+	named := f.When != "" || in.cluster.means(f.Target, Waiter) || in.cluster.means(f.Target, Idle) // the plan asks for a moment
+	if hasTime && f.Target == Leader && in.cluster.ServersElect && len(in.victims(f)) == 0 {        // an election may be going on
+		in.after(again, func() { in.begin(f) })
 		return
 	}
 	if when == "" && !named {
@@ -43,20 +40,28 @@ func (in *Injector) begin(f *activeFault) {
 		actors, f.until, in.members[earlier.actor].steering = append([]history.Node{earlier.actor}, actors...), earlier.until, steering{}
 	}
 	f.missed = named || (in.cluster.Leased || in.cluster.Kept) && f.target() == Eater
-	switch free := len(actors) > 0 && !in.busy(actors[0]); {
-	case !free && named && in.runtime.Now()+20*time.Millisecond < latest:
-		retry()
-		return
-	case !free:
+	switch {
+	case len(actors) > 0 && !in.busy(actors[0]):
+		in.bringAbout(f, when, slices.DeleteFunc(actors, in.busy))
+	case named && hasTime:
+		in.after(again, func() { in.begin(f) })
+	default:
 		in.injectFirst(f, in.orServers(f, actors))
-		return
+	}
+}
+
+// bringAbout steers the first of the actors to f's moment.
+func (in *Injector) bringAbout(f *activeFault, when Moment, actors []history.Node) {
+	latest := f.latest(in.duration)
+	if in.cluster.IsServer(f.Target) {
+		latest = f.waitsUntil(in.duration)
 	}
 	f.actor = actors[0]
 	in.runtime.At(max(latest, in.runtime.Now()), func() { in.strike(f, false) })
-	switch actors = slices.DeleteFunc(actors, in.busy); {
-	case idle:
+	switch {
+	case in.cluster.means(f.Target, Idle):
 		in.rest(f, f.actor, func() { in.strike(f, true) })
-	case waiter:
+	case in.cluster.means(f.Target, Waiter):
 		in.makeWait(f)
 	case when == Acquire:
 		in.duringAcquire(f, max(f.Step, 1), nil)
@@ -242,7 +247,7 @@ func (in *Injector) strike(f *activeFault, reached bool) {
 	}
 	keep, successor := in.keepFor(f), history.Nobody
 	if in.cluster.Lease > 0 && !in.cluster.Kept && f.kind().lasts == always && !in.cluster.IsServer(f.Target) && !in.cluster.means(f.Target, Idle) {
-		successor = in.handOver(f, f.actor)
+		successor = in.handOver(f)
 	}
 	f.until = max(f.until, in.runtime.Now()+keep)
 	in.runtime.At(f.until, func() { in.letGo(f, successor) })
@@ -262,12 +267,12 @@ func (in *Injector) keepFor(f *activeFault) time.Duration {
 	return keep
 }
 
-// handOver has a second node hold the lock when the first one's late release or grant arrives, and returns that node.
-// Only then does it show whether the first frees, or takes, a lock that is another's.
+// handOver has a second node hold the lock when the actor's late release or grant arrives, and returns that node.
+// Only then does it show whether the actor frees, or takes, a lock that is another's.
 //
 // A paused holder first wakes to a free lock, which a renewal must not quietly take again. Its client puts
 // off the release until three quarters of a lease after waking, so there is time for both.
-func (in *Injector) handOver(f *activeFault, first history.Node) history.Node {
+func (in *Injector) handOver(f *activeFault) history.Node {
 	others := slices.DeleteFunc(in.drawVictims(f, false), in.busy)
 	if len(others) == 0 || in.steer == nil {
 		return history.Nobody

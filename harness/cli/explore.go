@@ -57,8 +57,8 @@ func exploreCommand(a *app) *cobra.Command {
 		Use:   "explore [flags] [-- PROGRAM ARGS]",
 		Short: "Search many runs for a failure, then shrink it",
 		Long: `Runs one plan after another, from --seed upwards, and draws from each seed whatever the flags leave
-open: topology, size, load, strategy, latency and faults. At the first failure it shrinks the plan while
-the same check still fails, saves that run, and exits with 1.
+open: topology, size, load, strategy, latency, detector, faults, installs and swaps. At the first failure it
+shrinks the plan while the same check still fails, saves that run, and exits with 1.
 
 A system that cannot be simulated, or --sim=false, is searched and shrunk on real processes, several runs
 at once. Each run has many faults, whose target, moment and length are drawn wherever --nemesis leaves

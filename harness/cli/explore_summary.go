@@ -18,7 +18,7 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 	for _, d := range e.Doubts {
 		a.printf("\n%s was unknown in %s. In the first, %s\n", d.Check, names.Count(d.Runs, "run"), printable(d.Reason))
 		if d.Drawn != nil {
-			a.printf("It drew: %s\n", strings.Join(d.Drawn, " "))
+			a.printf("To repeat it, add: --runs 1 %s\n", strings.Join(d.Drawn, " "))
 		}
 	}
 	if f := e.FirstUnconfirmed; f != nil {

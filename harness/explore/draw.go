@@ -46,8 +46,7 @@ var dimensions = []dimension{
 	{"detector", drawDetector},
 }
 
-// draw returns the plan of one seed: base, with what it leaves open drawn. A
-// live system keeps its graph and load, since it may be made for those alone.
+// draw returns the simulated plan of one seed: base, with what it leaves open drawn.
 func draw(base plan.Plan, seed uint64) (p plan.Plan, err error) {
 	r := guarded.Stream(seed, "explore", history.Nobody)
 	for range redraws {
@@ -63,7 +62,7 @@ func draw(base plan.Plan, seed uint64) (p plan.Plan, err error) {
 		}
 		var t *trial.Trial
 		if t, err = trial.New(p); err == nil && (!open(base, "nemesis") || canStrike(t)) {
-			if base.Sim && base.Faults == nil {
+			if base.Faults == nil {
 				p = drawEvents(p, t)
 			}
 			break
@@ -114,18 +113,16 @@ func open(base plan.Plan, setting string) bool {
 	switch {
 	case base.Get(setting) != "":
 		return false
-	case setting == "nemesis":
+	case setting == "nemesis" || setting == "detector":
 		return base.Faults == nil
-	case setting == "detector":
-		return base.Sim && base.Faults == nil
 	case setting != "nodes" && setting != "latency" && !harness.Dines(base):
 		return false
 	case setting == "topology" && !promise.Is(history.Mutex), (setting == "eat" || setting == "workload") && promise.Is(history.Leader):
 		return false
 	case setting == "topology" || setting == "nodes":
-		return base.Sim && !graphGiven
+		return !graphGiven
 	}
-	return base.Sim
+	return true
 }
 
 func drawNemesis(r *rand.Rand, p plan.Plan) string {
@@ -134,7 +131,7 @@ func drawNemesis(r *rand.Rand, p plan.Plan) string {
 	var terms []string
 	for _, f := range every[:anyOf(r, []int{0, 1, 1, 1, 2, 2, 2, 3, 4, len(every)})] {
 		switch {
-		case f.Is(nemesis.Crash) && p.Sim && p.Nodes > 2 && r.IntN(3) == 0: // often of all but one
+		case f.Is(nemesis.Crash) && p.Nodes > 2 && r.IntN(3) == 0: // often of all but one
 			terms = append(terms, slices.Repeat([]string{f.Kind}, min(anyOf(r, []int{2, p.Nodes - 1, p.Nodes - 1}), mostCrashes))...)
 		case r.IntN(4) > 0:
 			terms = append(terms, f.Kind)
@@ -153,8 +150,8 @@ func drawNemesis(r *rand.Rand, p plan.Plan) string {
 // drawWorkload keeps an open loop within what a clique can serve. Past that the
 // backlog grows whatever the lock does, and no run could say if a wait will end.
 func drawWorkload(r *rand.Rand, p plan.Plan) string {
-	// Deadlines are for a lock that opts in, so they are never drawn.
-	loads := slices.DeleteFunc(workloads.List(), func(e names.Entry) bool { return e.Name == "deadline" })
+	// Deadlines are for a lock that opts in, and the other two are made for leases and servers.
+	loads := slices.DeleteFunc(workloads.List(), func(e names.Entry) bool { return slices.Contains([]string{"deadline", "crowds", "long-holds"}, e.Name) })
 	name, share := anyOf(r, loads).Name, 0.1+0.5*r.Float64()
 	if name != "poisson" || p.Eat == nil || p.Latency == nil {
 		return name

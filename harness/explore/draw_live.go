@@ -135,9 +135,8 @@ func (d *liveDraw) drawFaults(p *plan.Plan) {
 		d.drawn[last]++
 		f := d.fill(*last)
 		f.At = at
-		for _, f = range d.rolling(f, last.length) {
-			faults = append(faults, f)
-		}
+		faults = append(faults, d.rolling(f, last.length)...)
+		f = faults[len(faults)-1]
 		at, end = f.At, f.At+f.Within+f.For
 		// The next fault may meet a system that is still getting over this one. After a kill it would find no holder for a lease.
 		killed := (f.Is(nemesis.Crash) || f.Is(nemesis.Restart)) && !d.trial.Cluster.IsServer(f.Target)
@@ -265,5 +264,5 @@ func (d *liveDraw) patienceFor(f nemesis.Fault) time.Duration {
 
 // between draws whole milliseconds, so that a plan reads well.
 func (d *liveDraw) between(least, most time.Duration) time.Duration {
-	return max((least + time.Duration(d.r.Float64()*float64(most-least))).Truncate(time.Millisecond), time.Millisecond)
+	return max(least.Truncate(time.Millisecond)+upTo(d.r, most-least), time.Millisecond)
 }

@@ -74,8 +74,7 @@ func TestTheFirstFailureIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	var tallies []Tally
 	for _, cores := range []int{1, 7} {
 		before := runtime.GOMAXPROCS(cores)
-		base := with("ties-defer")
-		base.SkipCheck = []string{"overtaking"} // which leaves the rare deadlock
+		base := with("wait-alone") // which only a few runs show
 		tally, failure, err := Search(t.Context(), base, Options{Runs: 2000})
 		runtime.GOMAXPROCS(before)
 		if err != nil || failure == nil || failure.Check != "starvation" {

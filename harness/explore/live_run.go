@@ -53,6 +53,8 @@ func (r *liveRun) run(ctx context.Context, reaper *proc.Reaper, early bool, star
 	}
 }
 
+func (r *liveRun) endsSearch() bool { return r.err != nil || r.failure("") != nil }
+
 // failure is nil unless the run failed that check, or any check if none is named.
 func (r *liveRun) failure(check string) *Failure {
 	if r.err != nil {

@@ -57,7 +57,7 @@ func (s *liveSearch) run(ctx context.Context) (*Failure, error) {
 	for {
 		var last *liveRun
 		err := s.pool.run(ctx, job{next: s.next, early: true, done: func(r *liveRun) bool {
-			if r.err != nil || r.failure("") != nil {
+			if r.endsSearch() {
 				last = r
 				return false
 			}
@@ -106,7 +106,7 @@ func (s *liveSearch) count(r *liveRun) {
 func (s *liveSearch) confirm(ctx context.Context, r *liveRun) (*liveRun, error) {
 	const tries = 2
 	unstarted := errors.Is(r.err, harness.ErrInput) || r.err == nil && r.outcome.Results.End == 0
-	if !unstarted && (r.err != nil || !stallMayExplain(r.failure(""))) {
+	if f := r.failure(""); !unstarted && (f == nil || !stallMayExplain(f)) {
 		return r, nil
 	}
 	for range tries {
@@ -114,7 +114,7 @@ func (s *liveSearch) confirm(ctx context.Context, r *liveRun) (*liveRun, error) 
 		switch {
 		case err != nil || again == nil:
 			return nil, err
-		case again.err != nil || again.failure("") != nil:
+		case again.endsSearch():
 			return again, nil
 		case unstarted:
 			s.pool.most, s.tally.OneAtATime = 1, sharedPort

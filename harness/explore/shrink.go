@@ -30,7 +30,7 @@ func Shrink(ctx context.Context, f *Failure, budget time.Duration, progress func
 	best.plan.Faults, best.plan.Nodes = f.Outcome.Plan.Faults, f.Outcome.Plan.Nodes
 	best.plan.Topology, best.plan.Edges = f.Outcome.Plan.Topology, f.Outcome.Plan.Edges
 	best.plan.Duration, best.plan.Nemesis = f.Outcome.Plan.Duration, ""
-	rounds, ways := seedRounds, []func(plan.Plan) iter.Seq[plan.Plan]{fewerFaults, fewerNodes, shorter}
+	rounds, ways := seedRounds, []func(plan.Plan) iter.Seq[plan.Plan]{fewerFaults, fewerChanges, fewerNodes, shorter}
 	search := func(candidates iter.Seq[plan.Plan], seeds uint64) (*Failure, error) {
 		return firstFailing(ctx, candidates, seeds, f.Check)
 	}
@@ -98,6 +98,23 @@ func fewerFaults(p plan.Plan) iter.Seq[plan.Plan] {
 				if !yield(q) {
 					return
 				}
+			}
+		}
+	}
+}
+
+// fewerChanges leaves out each install and swap.
+func fewerChanges(p plan.Plan) iter.Seq[plan.Plan] {
+	return func(yield func(plan.Plan) bool) {
+		for i := range len(p.Swap) + len(p.Install) {
+			q := p
+			if i < len(p.Swap) {
+				q.Swap = slices.Delete(slices.Clone(p.Swap), i, i+1)
+			} else {
+				q.Install = slices.Delete(slices.Clone(p.Install), i-len(p.Swap), i-len(p.Swap)+1)
+			}
+			if !yield(q) {
+				return
 			}
 		}
 	}

@@ -42,7 +42,7 @@ func firstFailingLive(ctx context.Context, candidates iter.Seq[plan.Plan], f *Fa
 // trimmed takes out the time before the first fault and after the last. It keeps the gaps between them, on which a failure may rest.
 func trimmed(p plan.Plan) plan.Plan {
 	const lead = 500 * time.Millisecond
-	if len(p.Faults) == 0 || p.Install != nil || p.Swap != nil {
+	if len(p.Faults) == 0 || len(p.Install)+len(p.Swap) > 0 {
 		return p
 	}
 	p.Faults = slices.SortedStableFunc(slices.Values(p.Faults), func(a, b nemesis.Fault) int { return int(a.At - b.At) })

@@ -184,7 +184,7 @@ func (v timed) get() string {
 }
 
 func (v timed) set(text string) error {
-	*v.p = nil
+	*v.p = []Timed{} // not nil, so that a search draws none
 	for _, item := range split(text) {
 		name, when, ok := strings.Cut(item, "@")
 		if !ok {
