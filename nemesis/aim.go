@@ -65,6 +65,11 @@ func (in *Injector) bringAbout(f *activeFault, when Moment, actors []history.Nod
 		in.makeWait(f)
 	case when == Acquire:
 		in.duringAcquire(f, max(f.Step, 1), nil)
+		in.later(f, (latest-in.runtime.Now())/2, func() {
+			if f.watch == nil { // its last acquire is still open, so the messages of that one must do
+				in.watch(f, max(f.Step, 1))
+			}
+		})
 	case when == Grant: // with the lock free, each acquire takes the same steps, and the last is the grant
 		others := in.freeNeighbours(f.actor)
 		each(append(others, f.actor), func(n history.Node, done func()) { in.rest(f, n, done) }, func() {

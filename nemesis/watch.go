@@ -29,6 +29,7 @@ const outward, inward = 0, 1
 
 // watch strikes at the first step from that one on which suits the fault.
 func (in *Injector) watch(f *activeFault, step int) *callWatch {
+	in.stopWatching(f)
 	w := &callWatch{slowing: &activeFault{}, links: in.cluster.around(f.actor), repliesOnly: f.Is(LoseReply) || f.When == Grant}
 	f.watch, w.arrived = w, in.arrived(f, w)
 	for _, d := range w.links {
