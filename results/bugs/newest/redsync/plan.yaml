@@ -1,0 +1,10 @@
+program: [redsync-client, -lease, 1s, redis1, redis2, redis3]
+nodes: 3
+promise: mutex
+lease: 1s
+exclusion: lease
+skip-check: [starvation] # waiters poll, so none is promised a turn
+nemesis: partition+pause+reset+lose-reply
+servers:
+  - name: [redis1, redis2, redis3]
+    command: [redis-server, --bind, 127.0.0.1, --port, "{port}", --dir, "{dir}", --save, ""]
