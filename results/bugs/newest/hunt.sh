@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Builds a library's client and servers, and then searches it, or runs the smallest plan of a finding.
-#   hunt.sh rueidis [FLAGS]                 chaos explore on rueidis/plan.yaml
+#   hunt.sh rueidis [FLAGS]                    chaos explore on rueidis/plan.yaml
 #   hunt.sh rueidis/late-cancel.yaml [FLAGS]   chaos run on that plan
-#   CHAOS=FILE                              the binary, if it is not on PATH
-#   CACHE=FOLDER                            where the clients and servers are built
+#   CHAOS=FILE                                 the binary, if it is not on PATH
+#   CACHE=FOLDER                               where the clients and servers are built
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 what=${1:-}
