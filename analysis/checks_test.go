@@ -107,7 +107,7 @@ func TestHealth(t *testing.T) {
 		{`,"nemesis":["pause"]`, theEnd, Unknown, "no fault took hold"},
 		{`,"nemesis":["pause"]`, aPause + theEnd, Pass, ""},
 		{`,"nemesis":["none"]`, theEnd, Pass, ""},
-		{"", `1 fault id=2 kind="pause" failed; 5 heal id=2; ` + theEnd, Unknown, "its target was not eating"},
+		{"", `1 fault id=2 kind="pause" failed; 5 heal id=2; ` + theEnd, Unknown, "none came in time"},
 		{"", `1 fault id=2 kind="pause" failed; 5 heal id=2; ` + aPause + theEnd, Pass, ""},
 	})
 }

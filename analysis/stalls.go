@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
@@ -25,12 +26,14 @@ func mentionStalls(t *timeline.Timeline, name CheckName, c Check) Check {
 			return c
 		}
 	}
-	if len(stalls) > 0 {
-		longest := timeline.Longest(stalls)
-		c.Reason += fmt.Sprintf("; note that the host stalled for %s at %s", names.Short(longest.Length()), check.Instant(longest.From))
-		if longest.Cause != "" {
-			c.Reason += " (" + check.Excerpt(longest.Cause) + ")"
-		}
+	if len(stalls) == 0 {
+		return c
+	}
+	longest := timeline.Longest(stalls)
+	if length, from := names.Short(longest.Length()), check.Instant(longest.From); longest.Cause == history.HostBusy {
+		c.Reason += fmt.Sprintf("; note that %s for %s at %s", history.HostBusy, length, from)
+	} else if c.Reason += fmt.Sprintf("; note that the host stalled for %s at %s", length, from); longest.Cause != "" {
+		c.Reason += " (" + check.Excerpt(longest.Cause) + ")"
 	}
 	return c
 }

@@ -48,8 +48,9 @@ type shrunk struct {
 	// FoundAfter is the time that the search took, without shrinking.
 	FoundAfter time.Duration `json:"found_after_ns"`
 	// Repeats counts the further live runs of the shrunk plan, and Repeated those that failed in the same way.
-	Repeats  int `json:"repeats,omitempty"`
-	Repeated int `json:"repeated"`
+	Repeats  int  `json:"repeats,omitempty"`
+	Repeated int  `json:"repeated"`
+	smaller  bool // than the plan that the search found
 }
 
 func exploreCommand(a *app) *cobra.Command {
@@ -180,12 +181,12 @@ func (a *app) search(ctx context.Context, p plan.Plan, flags exploreFlags) (expl
 // shrink also repeats a live failure, and saves the run.
 func (a *app) shrink(ctx context.Context, f *explore.Failure, flags exploreFlags) (*explore.Failure, *shrunk, error) {
 	fmt.Fprintf(a.errOut, "%s fails with %s; shrinking for up to %v\n", f.Check, size(f.Outcome.Plan), flags.shrink)
+	var s shrunk
 	f, err := explore.Shrink(ctx, f, flags.shrink, func(p plan.Plan) {
-		if !p.Sim { // slow enough to be worth watching
+		if s.smaller = true; !p.Sim { // slow enough to be worth watching
 			fmt.Fprintln(a.errOut, "still fails with", size(p))
 		}
 	})
-	var s shrunk
 	if err == nil && !f.Outcome.Plan.Sim && flags.repeats > 0 {
 		fmt.Fprintf(a.errOut, "running it %s more\n", names.Count(flags.repeats, "time"))
 		f, s.Repeated, s.Repeats, err = explore.Repeat(ctx, f, flags.repeats)

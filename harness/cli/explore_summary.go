@@ -33,7 +33,11 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 		a.printf("\nNo failure found.\n")
 		return nil
 	}
-	a.printf("\nRun %d failed %s. Shrunk to %s", e.Runs, failure.Check, size(failure.Outcome.Plan))
+	shrinking := "Shrunk to"
+	if !e.Failure.smaller {
+		shrinking = "No smaller plan failed in the time for shrinking, so it still has"
+	}
+	a.printf("\nRun %d failed %s. %s %s", e.Runs, failure.Check, shrinking, size(failure.Outcome.Plan))
 	if s := e.Failure; s.Repeats > 0 {
 		a.printf(", which failed again in %d of %d runs", s.Repeated, s.Repeats)
 	}
@@ -52,6 +56,9 @@ func (e exploration) countRows(dines bool) [][]string {
 		runs += "; one at a time, since " + e.OneAtATime
 	} else if e.Jobs > 1 {
 		runs += fmt.Sprintf("; up to %d at once", e.Jobs)
+	}
+	if e.Failure != nil && e.Jobs > 1 {
+		runs += ", and those that had not ended at the failure are not counted"
 	}
 	rows := [][]string{{"runs", runs}, {"passed", strconv.Itoa(e.Passed)}, {"unknown", strconv.Itoa(e.Unknown)}}
 	switch {

@@ -67,7 +67,7 @@ search() {
 
 row() {
 	wanted "$1" || return 0
-	local code seconds check seed times=() median report="none found" found fixed="no such version"
+	local code seconds check seed times=() median report="client-go's \`ReleaseOnCancel\`; no report found" found fixed="no such version"
 	for seed in "${seeds[@]}"; do
 		search "$1" "$4" "$seed"
 		if [[ $check == "$3" ]] && ((seconds <= limit)); then times+=("$seconds"); fi
@@ -96,7 +96,7 @@ page() {
 	cat <<-END
 		# Bugs in public lock libraries
 
-		Each row is a known bug, and a folder here whose \`plan.yaml\` names kinds of fault but no schedule. Its command builds
+		Each row is a known bug, and a folder here whose \`plan.yaml\` names kinds of fault but no schedule; that of client-go also names its target. Its command builds
 		a [client](clients) and the servers, and runs \`chaos explore --plan\` for up to $limit s from each of ${#seeds[@]} seeds.
 		The fixed version gets the same search from the first seed. A client's version is that of its library.
 
@@ -106,6 +106,8 @@ page() {
 	rows row
 	echo
 	echo "\`mended\` is client-go v0.37.2 with the check that v0.38.0 adds to \`tryRelease\`."
+	echo
+	echo "[The newest releases](newest/README.md) have been searched too."
 	echo
 	hardware
 }

@@ -56,7 +56,7 @@ func missedFault(t *check.Run) check.Check {
 			return !g.Missed && (g.Kind == f.Kind || g.When != "" && strings.HasPrefix(g.Kind+":", kind+":"))
 		}
 		if f.Missed && !slices.ContainsFunc(t.Faults, hit) {
-			return t.Place(check.Unknown("the %s at %s was aimed at a holder, a waiter or a message, and none came in time; try that fault alone, or a longer duration",
+			return t.Place(check.Unknown("the %s at %s was aimed at a holder, a waiter or a message, and none came in time; let it wait longer, with its key `within` or a longer duration, or try it alone",
 				check.Quote(f.Kind), check.Instant(f.From)), f.Span)
 		}
 	}
