@@ -77,12 +77,12 @@ page() {
 recipe() {
 	pushd ../.. >/dev/null
 	EXITS="0 1 2" compare --plan "docs/examples/$1" --nemesis "crash,pause,partition:isolate,delay:eater,loss:eater,reset:eater,$2" \
-		--seeds 1 --jobs 4 --think 10ms --show notes --columns "overlaps,unexplained,exclusion.margin$3"
+		--seeds 1 --jobs "${JOBS:-4}" --think 10ms --show notes --columns "$3"
 	popd >/dev/null
 }
 
 clusters() {
-	local of_leader=partition:isolate:leader,pause:leader,restart:leader
+	local of_leader=partition:isolate:leader,pause:leader,restart:leader columns=overlaps,unexplained,exclusion.margin,max
 	PATH=$PATH:$(pg_config --bindir)
 	go build -C ../../docs/examples/raft
 	cat <<-'END'
@@ -95,7 +95,7 @@ clusters() {
 		### ZooKeeper
 
 	END
-	recipe zookeeper.yaml $of_leader ,max,servers.failovers
+	JOBS=2 recipe zookeeper.yaml $of_leader $columns,servers.failovers # more JVMs would starve two cores
 	for fault in partition:isolate ${of_leader//,/ }; do claim "$fault" unexplained == 0; done
 	claim partition:isolate:leader servers_failovers '>' 0
 	cat <<-'END'
@@ -105,7 +105,7 @@ clusters() {
 		### Consul
 
 	END
-	recipe consul.yaml $of_leader ,max,servers.failovers
+	recipe consul.yaml $of_leader $columns,servers.failovers
 	for fault in partition:isolate ${of_leader//,/ }; do claim "$fault" unexplained == 0; done
 	cat <<-'END'
 		A holder stops at the first renewal that fails, and its session and lock-delay keep the others out for longer than that.
@@ -114,7 +114,7 @@ clusters() {
 		### Redis with Sentinel
 
 	END
-	recipe sentinel.yaml $of_leader ,max,servers.failovers
+	recipe sentinel.yaml $of_leader $columns,servers.failovers
 	claim partition:isolate:leader servers_failovers '>' 0
 	claim partition:isolate unexplained == 0
 	cat <<-'END'
@@ -132,8 +132,9 @@ clusters() {
 		### hashicorp/raft
 
 	END
-	recipe raft/plan.yaml partition:one-way,partition:halves ""
+	recipe raft/plan.yaml partition:one-way,partition:halves starvation.terms,exclusion.margin
 	claim partition:isolate exclusion_margin_ms '>' 0
+	claim partition:isolate starvation_terms '>' 1
 	cat <<-'END'
 		The lock belongs to the leader. One that is cut off steps down, and the margin is the time from then until the others have elected another.
 		Where there is no margin, the leader kept its majority, or died or was paused.
@@ -141,12 +142,13 @@ clusters() {
 		### PostgreSQL with keepalives
 
 	END
-	recipe postgres.yaml partition:isolate:postgres,restart:server ,max
+	recipe postgres.yaml partition:isolate:postgres,restart:server $columns
 	claim partition:isolate exclusion_margin_ms '>' 0
 	claim pause overlaps == 0
 	cat <<-'END'
 		The server ends the session of a holder that has been cut off for 2 s, and this client gives up after 1 s. A paused holder keeps the lock, since its kernel
-		answers the keepalives. A reset ends the session at once, so the next holder can begin before this one, which looks every 20 ms, has noticed. No client can prevent that.
+		answers the keepalives. But a connection that breaks frees the lock at once, so the next holder can begin before this one, which looks every 20 ms,
+		has noticed. A reset does that. So can loss, when the driver gives up and its close gets through.
 
 		A holder that never looks is caught only under `packets`. The proxy's own kernel answers the keepalives, so there its session never ends:
 
