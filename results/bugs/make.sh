@@ -107,6 +107,10 @@ page() {
 	echo
 	echo "\`mended\` is client-go v0.37.2 with the check that v0.38.0 adds to \`tryRelease\`."
 	echo
+	echo "A fixed version can fail for another reason. etcd's client 3.5.13 may grant a waiter that was cut off for nearly a lease just before"
+	echo "its session expires, and [does not tell it in time](newest/README.md#etcds-session-ends-after-its-lease). The times of the two rows about"
+	echo "etcd's waiters may include such a failure. A client that renewed after each grant would avoid it, but would hide their bug too."
+	echo
 	echo "[The newest releases](newest/README.md) have been searched too."
 	echo
 	hardware

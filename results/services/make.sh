@@ -137,7 +137,7 @@ clusters() {
 	claim partition:isolate starvation_terms '>' 1
 	cat <<-'END'
 		The lock belongs to the leader. One that is cut off steps down, and the margin is the time from then until the others have elected another.
-		Where there is no margin, the leader kept its majority, or died or was paused.
+		Where there is no margin, the leader kept its majority, won again, died or was paused.
 
 		### PostgreSQL with keepalives
 

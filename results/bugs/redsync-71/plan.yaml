@@ -1,5 +1,6 @@
 # An extension succeeds though its answer took longer than the lock lasts.
-program: [redsync-client, -lease, 1s, -steps, "4", redis]
+# One try, since the tries of one Lock share a token. A failed try's late release can then free the next one's lock, in any version.
+program: [redsync-client, -lease, 1s, -steps, "4", -tries, "1", redis]
 nodes: 3
 promise: mutex
 lease: 1s

@@ -18,6 +18,7 @@ import (
 
 var (
 	lease = flag.Duration("lease", time.Second, "the lock's expiry")
+	tries = flag.Int("tries", 32, "how often one call of Lock tries")
 	steps = flag.Int("steps", 1, "how many holds make one job, which keeps the lock and extends it before each")
 )
 
@@ -56,7 +57,7 @@ func (c *client) begin() (time.Time, error) {
 		return c.extend()
 	}
 	c.step = 1
-	c.mutex = c.locks.NewMutex("demo", redsync.WithExpiry(*lease), redsync.WithRetryDelay(20*time.Millisecond))
+	c.mutex = c.locks.NewMutex("demo", redsync.WithExpiry(*lease), redsync.WithTries(*tries), redsync.WithRetryDelay(20*time.Millisecond))
 	err := c.mutex.Lock()
 	return validity(c.mutex), err
 }
