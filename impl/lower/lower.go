@@ -47,7 +47,7 @@ type Kind struct {
 // Default is the strategy used unless another is named.
 const Default = "below-min"
 
-var kinds = []Kind{decrement, random, belowMin, adaptive, mealTime}
+var kinds = []Kind{decrement, random, belowMin, adaptive, mealTime, firstFit}
 
 // Register adds a strategy. Call it from an init function.
 func Register(kind Kind) {

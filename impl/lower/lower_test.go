@@ -35,9 +35,31 @@ func TestStrategies(t *testing.T) {
 		{"adaptive", View{Neighbours: gone}, []int64{-1, -2, -3}},
 		{"meal-time", View{Meal: 7900 * time.Microsecond}, []int64{-7}},
 		{"meal-time", View{}, []int64{-1}},
+		{"first-fit", View{}, []int64{-1, -2}},
+		{"first-fit", View{Neighbours: []Neighbour{{-1, true}, {-3, true}}}, []int64{-2, -4}},
+		{"first-fit", View{Neighbours: []Neighbour{{-4, true}, {-4, true}}}, []int64{-3, -5}},
+		{"first-fit", View{Neighbours: []Neighbour{{-1, true}, {900, false}}}, []int64{-2}},
+		{"first-fit", View{Neighbours: waiting}, []int64{-21}},
 	} {
 		if got := heights(t, test.spec, test.view, len(test.want)); !slices.Equal(got, test.want) {
 			t.Errorf("%s from %+v: %v, want %v", test.spec, test.view, got, test.want)
+		}
+	}
+}
+
+// The model checker keeps only the differences of heights, so a shift of all of them must shift the answer.
+func TestFirstFitFallsToAFreeHeightWhateverTheOrigin(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 5000 {
+		const shift = -1 << 40
+		v, shifted := View{}, View{Height: shift}
+		for range r.IntN(7) {
+			h := r.Int64N(16) - 12
+			v.Neighbours, shifted.Neighbours = append(v.Neighbours, Neighbour{Height: h}), append(shifted.Neighbours, Neighbour{Height: h + shift})
+		}
+		got := firstFreeHeight(v)
+		if got >= v.Height || slices.Contains(v.Neighbours, Neighbour{Height: got}) || firstFreeHeight(shifted) != got+shift {
+			t.Fatalf("from %+v: %d, and %d after a shift", v, got, firstFreeHeight(shifted)-shift)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/dining-chaos/chaos/analysis/names"
@@ -37,6 +38,37 @@ var belowMin = Kind{
 			return least - 1
 		}), nil
 	},
+}
+
+var firstFit = Kind{
+	names.Entry{Name: "first-fit", About: "the highest free height near its neighbours', so that as many as possible eat at once"},
+	func(string) (Strategy, error) { return Func(firstFreeHeight), nil },
+}
+
+// firstFreeHeight colours the graph greedily, with heights for colours: diners
+// that share a height are never neighbours, and so can eat together. Dropping below
+// every neighbour instead would keep the order of the first meals for ever.
+func firstFreeHeight(v View) int64 {
+	// lowest and next are the lowest and the highest of the neighbours below this diner.
+	lowest, next := v.Height, int64(math.MinInt64)
+	for _, n := range v.Neighbours {
+		if n.Height < v.Height {
+			lowest, next = min(lowest, n.Height), max(next, n.Height)
+		}
+	}
+	height := v.Height - 1
+	switch {
+	case v.Height-lowest > int64(len(v.Neighbours))+2:
+		// Greedy colouring needs no such gap, so the diner was idle while the others sank. They must not wait while it catches up.
+		height = lowest
+	case lowest < v.Height:
+		// Free heights further above would each be a meal out of turn.
+		height = min(height, next+1)
+	}
+	for slices.ContainsFunc(v.Neighbours, func(n Neighbour) bool { return n.Height == height }) {
+		height--
+	}
+	return height
 }
 
 var adaptive = Kind{
