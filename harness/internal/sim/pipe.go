@@ -83,7 +83,7 @@ func (p *pipe) schedule() {
 	}
 	if due := max(p.chunks[p.head].due, p.from.world.now); due < p.wake {
 		p.wake = due
-		p.from.world.agenda.add(due, p)
+		p.from.world.agenda.addDelivery(due, p)
 	}
 }
 

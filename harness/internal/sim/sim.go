@@ -89,7 +89,27 @@ func (w *world) stop(kind history.Kind) {
 
 func (w *world) End() { w.stop(history.End) }
 
-func (w *world) record(e history.Event) { w.history.Events = append(w.history.Events, e) }
+func (w *world) record(e history.Event) {
+	if len(w.history.Events) == cap(w.history.Events) {
+		w.makeRoom()
+	}
+	w.history.Events = append(w.history.Events, e)
+}
+
+// makeRoom sizes the history for the whole run, by the rate of events so far. Left to append, a long
+// history would be copied again and again, and the copies would take more memory than it does.
+func (w *world) makeRoom() {
+	const least, mostGrowth = 1 << 10, 64
+	events := w.history.Events
+	have := float64(len(events))
+	expected := 1.2 * have * float64(w.trial.Plan.Length()) / float64(max(w.now, 1))
+	if expected > mostGrowth*have { // too early to tell; stop where the next copy will still be small
+		expected = max(expected/mostGrowth*2, 2*have)
+		expected = min(expected, 8*have)
+	}
+	room := max(min(expected, history.MaxEvents), 1.25*have, least)
+	w.history.Events = append(make([]history.Event, 0, int(room)), events...)
+}
 
 func (w *world) Now() time.Duration           { return w.now }
 func (w *world) At(t time.Duration, f func()) { w.agenda.add(max(t, w.now), call(f)) }
