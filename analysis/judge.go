@@ -7,6 +7,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/explain"
 	"github.com/dining-chaos/chaos/analysis/internal/health"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
@@ -37,7 +38,7 @@ func Judge(h *history.History, opts Options) *Results {
 	}
 	r.Faults = lists.Head(faults, health.MostFaults)
 	r.FaultsOmitted = len(faults) - len(r.Faults)
-	r.Verdict = r.worstCheck()
+	r.Verdict, r.Explanations = r.worstCheck(), explain.All(run, r.CheckNames(), r.Checks, r.Starved)
 	return r
 }
 

@@ -26,6 +26,9 @@ type Results struct {
 	Skipped    []string         `json:"skipped,omitempty"`
 	ExpectFail []string         `json:"expect_fail,omitempty"`
 
+	// Explanations say how each failure came about.
+	Explanations []Explanation `json:"explanations,omitempty"`
+
 	// Promise is empty for a mutex.
 	Promise string `json:"promise,omitempty"`
 

@@ -47,7 +47,7 @@ func (r *Results) Figures() []Figure { return figuresOf(r.Rows()) }
 
 // Figures lists the built-in figures that a run may have, in display order. Their values mean nothing.
 func Figures() []Figure {
-	all := Results{Counter: &CounterSummary{}, Election: &ElectionFigures{}, Availability: &AvailabilityFigures{}, Polling: &PollingFigures{}}
+	all := Results{Skipped: []string{string(CheckForks)}, Counter: &CounterSummary{}, Election: &ElectionFigures{}, Availability: &AvailabilityFigures{}, Polling: &PollingFigures{}}
 	return figuresOf(all.builtInRows())
 }
 
@@ -101,12 +101,17 @@ func onlyIf(present bool, rows ...Row) []Row {
 	return rows
 }
 
+func (r *Results) wording() check.Wording {
+	return check.WordingOf(slices.AppendSeq(slices.Clone(r.Skipped), maps.Keys(r.Checks)))
+}
+
 func (r *Results) mealRows() []Row {
-	meals := check.NewRow("meals", "%d, %.1f a second; fairness %.3f; at most %s", r.Meals, r.MealsPerSecond, r.Fairness, names.Count(r.MaxOvertakes, "overtake"))
+	meal := r.wording().Say("meal", "grant")
+	meals := check.NewRow(meal+"s", "%d, %.1f a second; fairness %.3f; at most %s", r.Meals, r.MealsPerSecond, r.Fairness, names.Count(r.MaxOvertakes, "overtake"))
 	messages := check.Absent
 	if r.MessagesPerMeal != nil {
 		messages = *r.MessagesPerMeal
-		meals.Text += fmt.Sprintf("; %.1f messages a meal", messages)
+		meals.Text += fmt.Sprintf("; %.1f messages a %s", messages, meal)
 	}
 	overlaps := check.NewRow("overlaps", "%d; %d unexplained", r.Overlaps.Total, r.Overlaps.Unexplained)
 	if r.Converged > 0 { // a strict lock has nothing to converge from
@@ -117,7 +122,7 @@ func (r *Results) mealRows() []Row {
 	}
 	w := r.Wait
 	return onlyIf(w.Count > 0 && r.Promise != string(history.Leader), // followers wait by design
-		check.With(meals, Figure{Name: "meals", Heading: "meals/s", Value: r.MealsPerSecond, Unit: PerSecond, Note: names.Count(r.Meals, "meal")}),
+		check.With(meals, Figure{Name: "meals", Heading: meal + "s/s", Value: r.MealsPerSecond, Unit: PerSecond, Note: names.Count(r.Meals, meal)}),
 		check.With(check.NewRow("wait", "%s", percentiles(w)),
 			wait("p50", w.P50, false, ""), wait("p90", w.P90, true, ""),
 			wait("p99", w.P99, false, fmt.Sprintf("p50 %s, max %s", names.Short(w.P50), names.Short(w.Max))),
@@ -126,7 +131,7 @@ func (r *Results) mealRows() []Row {
 		check.With(overlaps,
 			Figure{Name: "overtakes", Value: float64(r.MaxOvertakes)},
 			Figure{Name: "fairness", Value: r.Fairness, Unit: Ratio, Note: fmt.Sprint(len(r.Starved)+r.StarvedOmitted, " starved")},
-			Figure{Name: "messages", Heading: "messages/meal", Value: messages, Unit: check.PerMeal},
+			Figure{Name: "messages", Heading: "messages/" + meal, Value: messages, Unit: check.PerMeal},
 			Figure{Name: "overlaps", Value: float64(r.Overlaps.Total), Note: fmt.Sprint(r.Overlaps.Unexplained, " unexplained")},
 			Figure{Name: "unexplained", Value: float64(r.Overlaps.Unexplained), Optional: true}))
 }
@@ -158,11 +163,14 @@ func (r *Results) recoveryRows() []Row {
 	converged := check.If(r.Converged > 0, check.Detail("converged", "at %s, %s into the calm", check.Instant(r.Converged), names.Short(r.TimeToConverge)))
 	if r.Converged > r.End {
 		converged.Text = "not before the run ended"
+	} else if 0 < r.Converged && r.Converged <= r.Calm {
+		converged.Text = fmt.Sprintf("by the start of the calm: the detector's mistakes were over at %s", check.Instant(r.Converged))
 	}
+	say := r.wording().Say
 	return slices.Concat([]Row{
-		check.With(check.If(r.Recovery.Count > 0, check.NewRow("recovery", "a neighbour ate again at most %s after a holder's crash", names.Short(r.Recovery.Max))),
+		check.With(check.If(r.Recovery.Count > 0, check.NewRow("recovery", "%s at most %s after a holder's crash", say("a neighbour ate again", "the lock was granted again"), names.Short(r.Recovery.Max))),
 			Figure{Name: "recovery", Value: check.Longest(r.Recovery), Unit: Milliseconds, Optional: true}),
-		check.DelayRow("next meal after a holder's crash", r.Recovery),
+		check.DelayRow("next "+say("meal", "grant")+" after a holder's crash", r.Recovery),
 		check.If(r.Calm > 0, check.Detail("calm", "from %s", check.Instant(r.Calm))),
 	},
 		onlyIf(r.Polling == nil, check.With(converged, Figure{Name: "converge", Heading: "to converge", Value: check.Millis(r.TimeToConverge), Unit: Milliseconds})),

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/explain"
 	"github.com/dining-chaos/chaos/analysis/internal/health"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/maintenance"
@@ -33,6 +34,14 @@ type ( // The result of a check, and its parts.
 	Row    = check.Row
 	Figure = check.Figure
 	Unit   = check.Unit
+)
+
+//nolint:revive // each alias is documented where its type is defined
+type ( // How a failure came about.
+	Explanation = explain.Explanation
+	Step        = explain.Step
+	Chain       = explain.Chain
+	LogLine     = explain.LogLine
 )
 
 //nolint:revive // each alias is documented where its type is defined

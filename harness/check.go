@@ -33,12 +33,15 @@ func (f folder) check(opts analysis.Options) (*Outcome, error) {
 		}
 	}
 	o, err := judgeFile(f.path(HistoryFile), opts)
-	if err == nil && missing(f.path(ResultsFile)) {
+	if err != nil {
+		return nil, err
+	}
+	if f.quoteLogs(o); missing(f.path(ResultsFile)) {
 		if err := errors.Join(f.loadPlan(o), f.saveResultsAndReport(o)); err != nil {
 			o.Warnings = append(o.Warnings, err.Error())
 		}
 	}
-	return o, err
+	return o, nil
 }
 
 // load reads a run back, with the verdict that it got at the time.

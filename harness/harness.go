@@ -100,6 +100,7 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 		return nil, err
 	}
 	o := &Outcome{Plan: t.Plan, History: h, Results: analysis.Judge(h, opts.Judge)}
+	dir.quoteLogs(o)
 	if space.Data != "" && o.Results.Verdict == analysis.Pass {
 		if err := os.RemoveAll(space.Data); err != nil {
 			o.Warnings = append(o.Warnings, "the servers' data could not be removed: "+err.Error())

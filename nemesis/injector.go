@@ -78,6 +78,7 @@ type activeFault struct {
 	id       int64 // in the history
 	touched  int64 // the bytes or packets that it has held, delayed or dropped, on the directions that it has freed so far
 	injected bool
+	sides    [][]string // of a partition that splits the cluster in two
 
 	actor   history.Node   // the node that it steers to its moment
 	holders []history.Node // those that keep the actor waiting until it is over

@@ -34,7 +34,8 @@ var stalled = proxy.State{Stalled: true}
 func (in *Injector) partition(f *activeFault, victim history.Node) bool {
 	// The peer and the sides are drawn, and the first draws may cut off only nodes that are down.
 	for range 8 {
-		if in.shapeLinks(f, victim, f.cut(in.cluster, victim, f.rand), stalled, func() {}) {
+		var hit []direction
+		if hit, f.sides = f.cut(in.cluster, victim, f.rand); in.shapeLinks(f, victim, hit, stalled, func() {}) {
 			return true
 		}
 	}
@@ -128,6 +129,7 @@ func (in *Injector) recordLinkFault(f *activeFault, victim history.Node, hit []d
 		return nil, false
 	}
 	note := in.noteFor(victim)
+	note.Sides, note.Delay, note.Jitter, note.Loss = f.sides, f.Delay, f.Jitter, f.Loss
 	if f.Shape == "halves" && f.Group != nil { // the target has no part in such a cut
 		note.Nodes = f.Group
 	}

@@ -88,8 +88,9 @@ func (f Fault) checkShape(cluster Cluster) error {
 	return err
 }
 
-// cut returns the directions that a partition stalls. The services are on the side away from the target or the group.
-func (f Fault) cut(cluster Cluster, target history.Node, r *rand.Rand) []direction {
+// cut returns the directions that a partition stalls, and its two sides if it splits the cluster.
+// The services are on the side away from the target or the group.
+func (f Fault) cut(cluster Cluster, target history.Node, r *rand.Rand) (_ []direction, sides [][]string) {
 	s := cutParams{target: target, side: make([]bool, len(cluster.Names)+1), named: f.Peer != ""}
 	if peers := cluster.peers(target); s.named {
 		s.peer, _ = cluster.find(f.Peer)
@@ -112,7 +113,19 @@ func (f Fault) cut(cluster Cluster, target history.Node, r *rand.Rand) []directi
 	if !s.named { // or a drawn edge would miss a lock that talks only to the services
 		s.peer, _ = cluster.ServicesEnd()
 	}
-	return append(hit, cluster.withServices(cuts)...)
+	if shape.Name == "halves" || shape.Name == "bridge" {
+		sides = [][]string{{}, {}}
+		for n, name := range cluster.Names {
+			switch {
+			case shape.Name == "bridge" && n == int(target): // it is on both
+			case s.side[n]:
+				sides[0] = append(sides[0], name)
+			default:
+				sides[1] = append(sides[1], name)
+			}
+		}
+	}
+	return append(hit, cluster.withServices(cuts)...), sides
 }
 
 func (c Cluster) directions(keep func(direction) bool) (list []direction) {

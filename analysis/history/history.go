@@ -68,16 +68,23 @@ type Program struct {
 
 // Note is the text of an event, kept apart so that events hold no pointers.
 type Note struct {
-	Kind      string      `json:"kind,omitempty"`      // of a fault
+	Kind      string      `json:"kind,omitempty"`      // of a fault or a message
 	When      string      `json:"when,omitempty"`      // the moment that a fault waited for, and met
 	Nodes     []string    `json:"nodes,omitempty"`     // the nodes or servers that a fault hit
 	Links     [][2]string `json:"links,omitempty"`     // the directions that a fault hit: from, to
 	Component string      `json:"component,omitempty"` // of an install
 	Cause     string      `json:"cause,omitempty"`     // of an unplanned crash or a stall
+
+	Sides  [][]string    `json:"sides,omitempty"` // the two groups that a partition keeps apart
+	Delay  time.Duration `json:"delay_ns,omitempty"`
+	Jitter time.Duration `json:"jitter_ns,omitempty"`
+	Loss   float64       `json:"loss,omitempty"` // the share of packets that are dropped
 }
 
-func (n Note) empty() bool {
-	return len(n.Kind)+len(n.When)+len(n.Nodes)+len(n.Links)+len(n.Component)+len(n.Cause) == 0
+func (n Note) empty() bool { return n.Kind == "" && n.onlyKind() }
+
+func (n Note) onlyKind() bool {
+	return len(n.When)+len(n.Nodes)+len(n.Links)+len(n.Component)+len(n.Cause)+len(n.Sides) == 0 && n.Delay == 0 && n.Jitter == 0 && n.Loss == 0
 }
 
 // History is a run's record. Events are in order of time.
@@ -89,6 +96,14 @@ type History struct {
 
 // Annotate returns e with note attached.
 func (h *History) Annotate(e Event, note Note) Event {
+	// A run may have a million messages of a few types, which share their notes.
+	const recent = 32
+	for i := len(h.Notes); i > max(0, len(h.Notes)-recent) && note.onlyKind(); i-- {
+		if same := &h.Notes[i-1]; same.Kind == note.Kind && same.onlyKind() {
+			e.Note = int32(i)
+			return e
+		}
+	}
 	h.Notes = append(h.Notes, note)
 	e.Note = int32(len(h.Notes))
 	return e

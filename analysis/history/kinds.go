@@ -13,7 +13,7 @@ const (
 	Trust                    // Node, Peer
 	Crash                    // Node; Note.Kind: the fault behind it, or FailedStart; Note.Cause
 	Restart                  // Node
-	Fault                    // Value "id"; Note.Kind, Nodes and Links; Failed if it was to hit a lease's holder and found none
+	Fault                    // Value "id"; Note.Kind, Nodes, Links and its size; Failed if it was to hit a lease's holder and found none
 	Heal                     // Value "id"; for a network fault, Aux "bytes": how many it held or delayed
 	Install                  // Note.Component
 	Stall                    // Value "ns", ending at T; Note.Cause: the host, not the system, stood still
@@ -111,6 +111,14 @@ const (
 	Overflow // Value "count": packets that no fault dropped, but the harness, which could not keep up
 
 	ServerLeads // Note.Nodes: from now on, that server is the one that last claimed to lead
+
+	// The messages of a protocol that records none of its own. Note.Kind is the type of the message.
+
+	Send         // Node, Peer; Value "id", which no other message of the node has
+	Receive      // Node, Peer; Value "id", as it was sent. It has no note
+	ServiceCall  // Node sends a request to one of Maelstrom's services
+	ServiceReply // Node hears from one of them
+	Unrecorded   // Node: it has recorded as many messages as it may, so later ones are left out
 )
 
 // FailedStart is the Note.Kind of an unplanned crash of a node that had yet to become ready.

@@ -94,6 +94,12 @@ var shapes = [...]shape{
 	Packets:     {name: "packets", value: "id", needsValue: true, aux: "count"},
 	Overflow:    {name: "overflow", value: "count", needsValue: true},
 	ServerLeads: {name: "server_leads", note: true},
+
+	Send:         {name: "send", node: true, peer: true, value: "id", needsValue: true, note: true},
+	Receive:      {name: "receive", node: true, peer: true, value: "id", needsValue: true},
+	ServiceCall:  {name: "service_call", node: true, note: true},
+	ServiceReply: {name: "service_reply", node: true, note: true},
+	Unrecorded:   {name: "unrecorded", node: true},
 }
 
 func ofSwap(name string, aux key) shape {

@@ -21,7 +21,6 @@ import (
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/command"
-	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/harness/system"
 )
@@ -71,22 +70,12 @@ func Run(t testing.TB, p plan.Plan) *analysis.Results {
 				t.Logf("%s was expected to fail, and did not: %s", entry.Name, check.Reason)
 			}
 		}
-		logLastLines(t, dir, o.History.Nodes, o.Results.Starved)
+		for _, e := range o.Results.Explanations {
+			t.Log(e)
+		}
 		t.Errorf("chaos: %s; see %s, and repeat it with: %s", outcome, filepath.Join(dir, harness.ReportFile), repeat(p, dir))
 	}
 	return o.Results
-}
-
-// logLastLines shows the log of a node that starved, since an Acquire that always fails says why only there.
-func logLastLines(t testing.TB, dir string, nodes, starved []string) {
-	t.Helper()
-	if len(starved) == 0 {
-		return
-	}
-	name := starved[0]
-	if tail := proc.Tail(filepath.Join(dir, "logs", fmt.Sprintf("node-%d.log", slices.Index(nodes, name)))); tail != "" {
-		t.Logf("the log of %s ends with: %s", name, tail)
-	}
 }
 
 func repeat(p plan.Plan, dir string) string {

@@ -66,7 +66,7 @@ func (e exploration) countRows(dines bool) [][]string {
 	case dines:
 		rows = append(rows,
 			[]string{"catching up", fmt.Sprintf("%d, unknown only for a long wait that is on its way to an end", e.CatchingUp)},
-			[]string{"covered", fmt.Sprintf("a mistake in %d, an overlap in %d, a crash mid-meal in %d, a stale request in %d",
+			[]string{"covered", fmt.Sprintf("a mistake in %d, an overlap in %d, a crash of a holder in %d, a stale request in %d",
 				c.Mistake, c.Overlap, c.CrashMidMeal, c.StaleRequest)})
 	case c.Mistake > 0:
 		rows = append(rows, []string{"covered", fmt.Sprintf("a mistake in %d", c.Mistake)})

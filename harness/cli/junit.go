@@ -82,7 +82,7 @@ func (j *junitFile) add(name string, r *analysis.Results, text string) {
 		if slices.Contains(r.ExpectFail, check) {
 			reason = "it was expected to fail: " + reason
 		}
-		switch problem := (&junitProblem{reason, reason + "\n\n" + text}); countsAs(r, check) {
+		switch problem := (&junitProblem{reason, reason + "\n\n" + explanationOf(r, check) + text}); countsAs(r, check) {
 		case analysis.Fail:
 			c.Failure = problem
 		case analysis.Unknown:
@@ -94,6 +94,15 @@ func (j *junitFile) add(name string, r *analysis.Results, text string) {
 		cases = append(cases, junitCase{Name: check, Skipped: &junitProblem{Message: "left out"}})
 	}
 	j.addSuite(name, r.End.Seconds(), cases)
+}
+
+func explanationOf(r *analysis.Results, check string) string {
+	for _, e := range r.Explanations {
+		if slices.Contains(e.Checks, check) {
+			return e.String() + "\n\n"
+		}
+	}
+	return ""
 }
 
 // countsAs is what one check gives the exit code: the outcome if all others went as expected.

@@ -5,16 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/harness/system"
 )
 
 type runFlags struct {
@@ -65,7 +68,7 @@ func (a *app) run(ctx context.Context, p plan.Plan, flags runFlags) error {
 	bar := a.progressBar(p.Length().Milliseconds())
 	bar.Describe("starting")
 	o, err := harness.Run(ctx, p, harness.Options{Dir: dir, Progress: func(now harness.Progress) {
-		bar.Describe(a.fitBar(describeProgress(now)))
+		bar.Describe(a.fitBar(describeProgress(now, p)))
 		_ = bar.Set64(min(now.Elapsed.Milliseconds(), bar.GetMax64()-1))
 	}})
 	_ = bar.Finish()
@@ -98,15 +101,15 @@ func repeatLine(dir string) string { return command.Repeat(filepath.Join(dir, ha
 
 // describe says in a line what a resolved plan does.
 func describe(p plan.Plan) string {
-	system, where := p.System, "on real processes"
+	tested, where := p.System, "on real processes"
 	if p.Program != nil {
-		system = shellescape.QuoteCommand(p.Program)
+		tested = shellescape.QuoteCommand(p.Program)
 	}
 	if p.Wrap {
-		system += " COMMAND"
+		tested += " COMMAND"
 	}
 	if p.Mutant != "" {
-		system += " with " + p.Mutant
+		tested += " with " + p.Mutant
 	}
 	if p.Sim {
 		where = "simulated"
@@ -118,18 +121,26 @@ func describe(p plan.Plan) string {
 	if promise, _ := history.ParsePromise(p.Promise); !promise.Is(history.Mutex) {
 		cast = fmt.Sprintf("promise %s, %s", promise, names.Count(p.Nodes, "node"))
 	}
-	return fmt.Sprintf("%s, %s, nemesis %s, seed %d: %v %s", system, cast, p.Nemesis, *p.Seed, p.Length(), where)
+	return fmt.Sprintf("%s, %s, nemesis %s, seed %d: %v %s", tested, cast, p.Nemesis, *p.Seed, p.Length(), where)
 }
 
-func describeProgress(p harness.Progress) string {
+func describeProgress(p harness.Progress, of plan.Plan) string {
 	text := p.Phase
 	if p.Meals > 0 {
-		text += ", " + names.Count(p.Meals, "meal")
+		text += ", " + names.Count(p.Meals, grantNoun(of))
 	}
 	if len(p.Faults) > 0 {
 		text += ": " + strings.Join(p.Faults, ", ")
 	}
 	return text
+}
+
+// grantNoun speaks of meals only for a system that the checks of dining judge, as its results will.
+func grantNoun(p plan.Plan) string {
+	if s, _, err := names.Pick("system", p.System, system.All()); err == nil && slices.Contains(s.Checks, analysis.CheckForks) {
+		return "meal"
+	}
+	return "grant"
 }
 
 // fitBar cuts a description, since a bar that wraps cannot be drawn over.

@@ -13,7 +13,7 @@ import (
 )
 
 // summarize prints results on one screen: the checks, the figures, then what
-// did not pass, in full.
+// did not pass, in full, and how each failure came about.
 func (a *app) summarize(r *analysis.Results) error {
 	var rows, figures [][]string
 	var reasons []string
@@ -47,6 +47,9 @@ func (a *app) summarize(r *analysis.Results) error {
 	}
 	for _, reason := range reasons {
 		a.printf("%s\n\n", reason)
+	}
+	for _, e := range r.Explanations {
+		a.printf("%s\n\n", a.paint(analysis.Fail, oneLine(e.Title()))+printable(strings.TrimPrefix(e.String(), e.Title())))
 	}
 	a.printf("Verdict: %s%s\n", a.paint(r.Verdict, strings.ToUpper(string(r.Verdict))), expectation(r))
 	return nil

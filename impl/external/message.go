@@ -2,11 +2,14 @@ package external
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/dining-chaos/chaos/impl/internal/services"
 )
 
 // envelope is one line.
@@ -57,6 +60,18 @@ func (e envelope) line() []byte {
 	src, _ := json.Marshal(e.Src)
 	dest, _ := json.Marshal(e.Dest)
 	return fmt.Appendf(nil, `{"src":%s,"dest":%s,"body":%s}`+"\n", src, dest, e.Body)
+}
+
+// describe gives the type of a message between programs, or to or from a service.
+func describe(message []byte) (service string) {
+	if len(message) > 0 && services.Service(message[0]).Exists() {
+		service, message = services.Service(message[0]).String()+" ", message[1:]
+	}
+	var body struct {
+		Type string `json:"type"`
+	}
+	_ = json.Unmarshal(message, &body) // a body is the program's own business, and need not have a type
+	return service + cmp.Or(body.Type, "message")
 }
 
 func given(field json.RawMessage) bool { return field != nil && string(field) != "null" }

@@ -31,6 +31,7 @@ type lock struct {
 // Serve makes the program the lock behind port. Call it on the loop that runs c.
 func (p *Program) Serve(c *guarded.Component, port *guarded.Port, loop *host.Loop) {
 	l := &lock{Program: p, c: c, port: port, loop: loop, suspects: make([]bool, len(p.config.Names)), releaseAgain: c.Timer()}
+	c.Describe = describe
 	c.Async("acquire", func() bool { return port.Asked() && p.open.Type == "" }, l.acquire)
 	c.Async("release", l.mustRelease, func() {
 		l.releaseAgain.Stop()

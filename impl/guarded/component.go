@@ -8,6 +8,9 @@ import (
 // Component is one protocol instance: its actions, its timers and its [Env].
 type Component struct {
 	Env
+	// Describe, if set, names the type of a message in a word or two, for the history and the message diagram.
+	Describe func(body []byte) string
+
 	name    string
 	epoch   uint64
 	program *Program

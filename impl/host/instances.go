@@ -85,7 +85,11 @@ func (s *instances) deliver(from guarded.Peer, f *link.Frame) {
 	for s.deliverEarly() {
 	}
 	if c := s.find(f.Address); c != nil {
-		c.Deliver(guarded.Message{From: from, Body: f.Body})
+		if f.Reliable() {
+			s.hand(c, from, f.Body)
+		} else {
+			c.Deliver(guarded.Message{From: from, Body: f.Body})
+		}
 		return
 	}
 	if !f.Reliable() || s.stale(f.Address) {
@@ -98,6 +102,14 @@ func (s *instances) deliver(from guarded.Peer, f *link.Frame) {
 	}
 }
 
+// hand gives a component a message that is not a beat.
+func (s *instances) hand(c *guarded.Component, from guarded.Peer, body []byte) {
+	if s.node.Tap != nil {
+		body = s.node.Tap.Received(c, from, body)
+	}
+	c.Deliver(guarded.Message{From: from, Body: body})
+}
+
 // deliverEarly delivers the oldest message whose component has now come, if any.
 func (s *instances) deliverEarly() bool {
 	if !s.opened {
@@ -106,7 +118,7 @@ func (s *instances) deliverEarly() bool {
 	for i, m := range s.early {
 		if c := s.find(m.Address); c != nil {
 			s.early, s.earlySize = slices.Delete(s.early, i, i+1), s.earlySize-m.size()
-			c.Deliver(guarded.Message{From: m.from, Body: m.body})
+			s.hand(c, m.from, m.body)
 			return true
 		}
 	}

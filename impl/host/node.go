@@ -38,8 +38,17 @@ type Wire interface {
 	Write(to guarded.Peer, frames []byte)
 }
 
+// Tap sees each message that a component sends or is given, beats aside, and returns the bytes that take its place.
+type Tap interface {
+	Sending(c *guarded.Component, to guarded.Peer, body []byte) []byte
+	Received(c *guarded.Component, from guarded.Peer, body []byte) []byte
+}
+
 // Node is one incarnation of a node. It is not safe for concurrent use.
 type Node struct {
+	// Tap may be set before the first step.
+	Tap Tap
+
 	config    Config
 	program   *guarded.Program
 	instances instances

@@ -73,6 +73,15 @@ func (t *Run) Unfinished() Check {
 // Name is a node's name, safe to put in a reason.
 func (t *Run) Name(n history.Node) string { return Quote(t.History.Nodes[n]) }
 
+// MealAt is the last meal that node n began at or before a time. It is the zero Meal if there is none.
+func (t *Run) MealAt(n history.Node, at time.Duration) (m timeline.Meal) {
+	lane := &t.Lanes[n]
+	if begun := len(lane.Meals) - len(lane.MealsFrom(at+1)); begun > 0 {
+		m = lane.Meals[begun-1]
+	}
+	return m
+}
+
 // Trace is embedded by a check that follows a history to its end, and reports the first violation.
 type Trace struct {
 	*Run

@@ -22,6 +22,12 @@ type FaultEffect struct {
 	Nodes []string      `json:"nodes"`
 	At    time.Duration `json:"at_ns"`
 	For   time.Duration `json:"for_ns,omitempty"`
+	// Sides are the two groups that a partition kept apart. Its target then only says whom it was drawn around.
+	Sides [][]string `json:"sides,omitempty"`
+	// Delay and Jitter are the size of a delay, and Loss the share of packets that a loss drops.
+	Delay  time.Duration `json:"delay_ns,omitempty"`
+	Jitter time.Duration `json:"jitter_ns,omitempty"`
+	Loss   float64       `json:"loss,omitempty"`
 	// Doing is what its target was doing as it began: holding, waiting, releasing, idle, down,
 	// serving (a server), running (in a system with no lock), or nothing (it had no target).
 	Doing string `json:"doing"`
@@ -47,6 +53,32 @@ func (f FaultEffect) Situation() string {
 		return f.Doing + ", with the lock held"
 	}
 	return f.Doing + ", in the middle of the " + f.When
+}
+
+// Name is the fault's kind, with its shape or its size.
+func (f FaultEffect) Name() string {
+	switch {
+	case f.Delay > 0 && f.Jitter > 0:
+		return fmt.Sprintf("%s of %s, jitter %s", f.Kind, names.Short(f.Delay), names.Short(f.Jitter))
+	case f.Delay > 0:
+		return f.Kind + " of " + names.Short(f.Delay)
+	case f.Loss > 0:
+		return fmt.Sprintf("%s of %.3g%%", f.Kind, 100*f.Loss)
+	}
+	return strings.TrimSuffix(f.Kind+":"+f.Shape, ":")
+}
+
+// Target names whom the fault hit: at most that many nodes, or that many of each side.
+func (f FaultEffect) Target(most int) string {
+	list := func(nodes []string) string { return check.InWords(lists.Map(nodes, check.Quote), most) }
+	if len(f.Sides) != 2 {
+		return list(f.Nodes)
+	}
+	text := list(f.Sides[0]) + " | " + list(f.Sides[1])
+	if f.Shape == "bridge" {
+		text += ", bridged by " + list(f.Nodes)
+	}
+	return text
 }
 
 // faultTrace follows a history, to know what each node is doing when a fault begins.
@@ -123,6 +155,10 @@ func (f *faultTrace) follow(e *history.Event) {
 	case history.Fault:
 		f.open[e.Value] = len(f.list)
 		s := f.add(e.T, note.Kind, "took hold", note.Nodes...)
+		s.Delay, s.Jitter, s.Loss = note.Delay, note.Jitter, note.Loss
+		for _, side := range lists.Head(note.Sides, 2) {
+			s.Sides = append(s.Sides, clipAll(side))
+		}
 		if s.When = check.Clip(note.When, check.LongestName); slices.Contains([]string{"crash", "restart", "pause"}, s.Kind) {
 			s.Did = "the signal landed"
 		} else if s.Shape == "edge" && len(note.Links) > 0 { // name both ends
@@ -181,10 +217,9 @@ func (f *faultTrace) lookForBypass(s *FaultEffect, healed time.Duration) {
 
 func (f *faultTrace) add(at time.Duration, name, did string, targets ...string) *FaultEffect {
 	kind, shape, _ := strings.Cut(strings.ToLower(check.Clip(name, check.LongestName)), ":")
-	targets = lists.Head(targets, check.LongestList)
 	s := FaultEffect{
 		Kind: cmp.Or(kind, "fault"), Shape: shape, At: at, Doing: "nothing", Effect: true, Did: did,
-		Nodes: lists.Map(targets, func(name string) string { return check.Clip(name, check.LongestName) }),
+		Nodes: clipAll(targets),
 	}
 	target := history.Nobody
 	if len(targets) > 0 {
@@ -197,6 +232,10 @@ func (f *faultTrace) add(at time.Duration, name, did string, targets ...string) 
 	}
 	f.list = append(f.list, s)
 	return &f.list[len(f.list)-1]
+}
+
+func clipAll(names []string) []string {
+	return lists.Map(lists.Head(names, check.LongestList), func(name string) string { return check.Clip(name, check.LongestName) })
 }
 
 // MostFaults bounds the list in the results. No plan has more.
@@ -282,15 +321,21 @@ func FaultRows(faults []FaultEffect, omitted int, hasGrants bool) (rows []check.
 		if f.For > 0 {
 			text += " for " + names.Short(f.For)
 		}
-		if len(f.Nodes) > 0 {
-			text += fmt.Sprintf(", on %s (%s)", check.InWords(lists.Map(f.Nodes, check.Quote), 3), f.Situation())
+		label := strings.TrimSuffix(f.Kind+":"+f.Shape, ":")
+		if size := strings.TrimPrefix(f.Name(), label+" of "); size != label {
+			text = size + ", " + text
+		}
+		if f.Sides != nil {
+			text += ", between " + f.Target(4)
+		} else if len(f.Nodes) > 0 {
+			text += fmt.Sprintf(", on %s (%s)", f.Target(3), f.Situation())
 		}
 		if text += ": " + f.Did; f.NextGrant != nil {
 			text += "; next grant after " + names.Short(*f.NextGrant)
 		} else if hasGrants && f.Effect {
 			text += "; no grant followed"
 		}
-		rows = append(rows, check.NewRow(strings.TrimSuffix(f.Kind+":"+f.Shape, ":"), "%s", text))
+		rows = append(rows, check.NewRow(label, "%s", text))
 	}
 	if more := len(faults) + omitted - len(rows); more > 0 {
 		rows = append(rows, check.NewRow("faults", "%d more are in the report and in results.json", more))

@@ -26,7 +26,7 @@ func Convergence(t *check.Run) check.Check {
 		return check.Pass("settled at %s, and the run went on for %s after that", names.Short(settled.From), names.Short(settled.Length()))
 	}
 	if meals == 0 {
-		return t.Place(check.Unknown("no meal began in the last %s, after faults and mistakes had settled", names.Short(settled.Length())), settled)
+		return t.Place(check.Unknown("%s in the last %s, after faults and mistakes had settled", t.Say("no meal began", "nobody acquired the lock"), names.Short(settled.Length())), settled)
 	}
-	return check.Pass("settled at %s; %s began in the %s after that", names.Short(settled.From), names.Count(meals, "meal"), names.Short(settled.Length()))
+	return check.Pass("settled at %s; %s %s in the %s after that", names.Short(settled.From), names.Count(meals, t.Say("meal", "grant")), t.Say("began", "came"), names.Short(settled.Length()))
 }

@@ -5,7 +5,6 @@ package lock
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
@@ -46,7 +45,7 @@ func untriedPromise(t *check.Run) check.Check {
 			return check.Unknown("nobody ever led")
 		}
 	case !someEdgeAte(t):
-		return check.Unknown("no two neighbours both ate, so nothing was kept apart")
+		return check.Unknown("%s, so nothing was kept apart", noTwoHeld(t))
 	case promise.Is(history.Semaphore) && t.MostHolders < promise.Permits:
 		return check.Unknown("there were never %d holders at once, and at most %d: the lock has fewer permits than promised, or too few nodes asked together", promise.Permits, t.MostHolders)
 	case promise.Is(history.Semaphore) && t.History.Asking && t.LongEnough() && t.LastFull < t.LoadEnd-t.History.Patience && survivors(t) >= promise.Permits:
@@ -87,7 +86,19 @@ func keptApart(t *check.Run) check.Check {
 	case history.Leader:
 		return check.Pass("never two leaders at once, in %s", names.Count(grants, "term"))
 	}
-	return check.Pass("no neighbours ate together in %s", names.Count(grants, "meal"))
+	return check.Pass("%s in %s", t.Say("no neighbours ate together", "no two "+rivalsOf(t)+" held the lock together"), names.Count(grants, t.Say("meal", "grant")))
+}
+
+// rivalsOf names those that must not hold the lock together.
+func rivalsOf(t *check.Run) string {
+	if t.Graph.Complete() {
+		return "nodes"
+	}
+	return "neighbours"
+}
+
+func noTwoHeld(t *check.Run) string {
+	return t.Say("no two neighbours both ate", "no two "+rivalsOf(t)+" ever got the lock")
 }
 
 func someEdgeAte(t *check.Run) bool {
@@ -97,7 +108,7 @@ func someEdgeAte(t *check.Run) bool {
 
 // DescribeOverlap says who ate together, when and for how long.
 func DescribeOverlap(t *check.Run, o timeline.Overlap) string {
-	who := t.Name(o.Nodes[0]) + " and " + t.Name(o.Nodes[1]) + " ate together"
+	who := t.Name(o.Nodes[0]) + " and " + t.Name(o.Nodes[1]) + t.Say(" ate together", " held the lock together")
 	switch promise := t.History.Promise; promise.Kind {
 	case history.Semaphore:
 		holders := lists.Map(holdersAt(t, o), t.Name)
@@ -110,21 +121,12 @@ func DescribeOverlap(t *check.Run, o timeline.Overlap) string {
 	return fmt.Sprintf("%s for %s from %s", who, names.Short(o.Length()), check.Instant(o.From))
 }
 
-// mealAt is the last meal that node n began at or before a time.
-func mealAt(t *check.Run, n history.Node, at time.Duration) (m timeline.Meal) {
-	lane := &t.Lanes[n]
-	if begun := len(lane.Meals) - len(lane.MealsFrom(at+1)); begun > 0 {
-		m = lane.Meals[begun-1]
-	}
-	return m
-}
-
 func holdersAt(t *check.Run, o timeline.Overlap) []history.Node {
-	return lists.Filter(t.Nodes(), func(n history.Node) bool { return slices.Contains(o.Nodes[:], n) || mealAt(t, n, o.From).To > o.From })
+	return lists.Filter(t.Nodes(), func(n history.Node) bool { return slices.Contains(o.Nodes[:], n) || t.MealAt(n, o.From).To > o.From })
 }
 
 func role(t *check.Run, o timeline.Overlap, i int) string {
-	if mealAt(t, o.Nodes[i], o.Meals[i].From).Reader {
+	if t.MealAt(o.Nodes[i], o.Meals[i].From).Reader {
 		return "the reader " + t.Name(o.Nodes[i])
 	}
 	return "the writer " + t.Name(o.Nodes[i])
@@ -139,7 +141,7 @@ func whyUnexplained(t *check.Run, o timeline.Overlap) string {
 	case t.AnyMistakeExplains():
 		return fmt.Sprintf("with no mistaken suspicion anywhere then or in the %s before", names.Short(h.Patience))
 	case h.Suspicions:
-		return "and neither suspected the other as its own meal began"
+		return "and neither suspected the other as " + t.Say("its own meal began", "it acquired the lock")
 	default:
 		return fmt.Sprintf("with no fault, crash or restart then or in the %s before", names.Short(h.Patience))
 	}

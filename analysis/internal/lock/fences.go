@@ -29,9 +29,9 @@ func Fences(t *check.Run) check.Check {
 		}
 	}
 	if !someEdgeAte(t) {
-		return check.Unknown("no two neighbours both ate, so no fences were compared")
+		return check.Unknown("%s, so no fences were compared", noTwoHeld(t))
 	}
-	return check.Pass("fences only rose over %s", names.Count(t.MealsBegunFrom(0), "meal"))
+	return check.Pass("fences only rose over %s", names.Count(t.MealsBegunFrom(0), "grant"))
 }
 
 // rivals are a node and its neighbours.
@@ -42,7 +42,7 @@ func rivals(t *check.Run, n history.Node) []history.Node {
 // badFence looks at only the last earlier meal of each rival, since one node's fences have risen so far.
 func badFence(t *check.Run, eat history.Event, meals [][]history.Event, begun []int) check.Check {
 	if !eat.Has(history.HasValue) {
-		return t.Cite(check.Fail("%s ate at %s with no fence", t.Name(eat.Node), check.Instant(eat.T)), eat)
+		return t.Cite(check.Fail("%s acquired the lock at %s with no fence", t.Name(eat.Node), check.Instant(eat.T)), eat)
 	}
 	for k, rival := range rivals(t, eat.Node) {
 		earlier, since := meals[rival][:begun[k]], meals[rival][begun[k]:]
@@ -54,7 +54,7 @@ func badFence(t *check.Run, eat history.Event, meals [][]history.Event, begun []
 		} else {
 			continue
 		}
-		c := check.Fail("%s ate at %s with the fence %d, though %s had eaten with %d at %s",
+		c := check.Fail("%s acquired the lock at %s with the fence %d, though %s had acquired it with %d at %s",
 			t.Name(eat.Node), check.Instant(eat.T), eat.Value, t.Name(rival), other.Value, check.Instant(other.T))
 		return t.Cite(c, other, eat)
 	}

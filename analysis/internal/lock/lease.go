@@ -131,7 +131,7 @@ func lostToAnother(t *check.Run) check.Check {
 			}
 			before := timeline.Between(min(m.From, m.To-2*lease), m.To)
 			near := lists.Filter(t.Faults, func(f timeline.Fault) bool { return f.Overlaps(before) })
-			healed := slices.IndexFunc(near, func(f timeline.Fault) bool { return f.To <= m.To && m.To <= f.To+2*lease && costTheLock(t, f) })
+			healed := slices.IndexFunc(near, func(f timeline.Fault) bool { return f.To <= m.To && m.To <= f.To+2*lease && lossesDuring(t, f) != nil })
 			if healed < 0 || slices.ContainsFunc(near, func(f timeline.Fault) bool { return touches(t, f, history.Node(n)) }) {
 				continue
 			}
@@ -140,16 +140,24 @@ func lostToAnother(t *check.Run) check.Check {
 			if slices.ContainsFunc(timeline.Standstills(t.Stalls), func(s timeline.Stall) bool { return s.Overlaps(before) }) {
 				c.Status = check.Undecided // a renewal may only have timed out
 			}
-			return t.Place(c, m.Span, check.Happened(m.To, history.Node(n), history.Lost))
+			return t.Place(c, m.Span, append(lossesDuring(t, near[healed]), check.Happened(m.From, history.Node(n), history.Eat), check.Happened(m.To, history.Node(n), history.Lost))...)
 		}
 	}
 	return check.Check{}
 }
 
-// costTheLock reports whether the target of a fault held the lock during it, and lost it.
-func costTheLock(t *check.Run, f timeline.Fault) bool {
+// lossesDuring cites how the target of a fault lost the lock, if it held it during the fault.
+func lossesDuring(t *check.Run, f timeline.Fault) (losses []history.Event) {
 	target := slices.IndexFunc(t.History.Nodes, func(name string) bool { return len(f.Nodes) > 0 && name == f.Nodes[0] })
-	return target >= 0 && slices.ContainsFunc(t.Lanes[target].Meals, func(m timeline.Meal) bool { return m.Lost && m.Overlaps(f.Span) })
+	if target < 0 {
+		return nil
+	}
+	for _, m := range t.Lanes[target].Meals {
+		if m.Lost && m.Overlaps(f.Span) {
+			losses = append(losses, check.Happened(m.From, history.Node(target), history.Eat), check.Happened(m.To, history.Node(target), history.Lost))
+		}
+	}
+	return losses
 }
 
 // touches reports whether a fault hit node n, a server, or a link from a server to either.

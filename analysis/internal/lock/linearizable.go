@@ -23,6 +23,9 @@ func Linearizable(t *check.Run) check.Check {
 		return c
 	}
 	model := modelOf(t.History.Promise)
+	if t.History.Promise.Is(history.Mutex) && t.Graph.Complete() && !t.Dining() {
+		model.claim = "the lock was a mutex"
+	}
 	found := searchPieces(model, allPieces(t, model), time.Now().Add(t.Timeout))
 	scope := "in the whole run"
 	if from := mutexFrom(t); from > 0 {
@@ -37,7 +40,7 @@ func Linearizable(t *check.Run) check.Check {
 	case found.timedOut:
 		return check.Unknown("Porcupine did not finish in %s", names.Short(t.Timeout))
 	case found.pieces == 0:
-		return check.Unknown("no meal on any edge began %s", scope)
+		return check.Unknown("%s %s", t.Say("no meal on any edge began", "nobody acquired the lock"), scope)
 	}
 	return check.Pass("Porcupine finds that %s %s", model.claim, scope)
 }

@@ -57,7 +57,7 @@ func everyoneEats(t *check.Run) (check.Check, Starved) {
 		}
 		return c, figures
 	case len(h.slow) > 0:
-		return describeLongWait(t, h.slow, "%s did eat, but only after waiting %s from %s, patience or more of it in calm"), Starved{}
+		return describeLongWait(t, h.slow, "%s did "+t.Say("eat", "get the lock")+", but only after waiting %s from %s, patience or more of it in calm"), Starved{}
 	case len(h.stuck) > 0:
 		return describeLongWait(t, h.stuck, "%s was still waiting at the end of the load, %s after %s; a longer run would tell"), Starved{}
 	case len(h.catchingUp) > 0:
@@ -67,25 +67,26 @@ func everyoneEats(t *check.Run) (check.Check, Starved) {
 		return c, Starved{}
 	}
 	longest := slices.Max(append(lists.Map(t.Nodes(), t.LongestWait), 0))
-	return check.Pass("nobody was left hungry; the longest wait was %s", names.Short(longest)), Starved{}
+	return check.Pass("nobody was left %s; the longest wait was %s", t.Say("hungry", "waiting"), names.Short(longest)), Starved{}
 }
 
 // untriedCrash finds a live node that has not eaten since it or its neighbour crashed.
 // Under a sparse load it may just not have asked, and would starve if it did.
 func untriedCrash(t *check.Run) check.Check {
+	never := t.Say("began no meal", "did not get the lock")
 	for n, lane := range t.Lanes {
 		if len(lane.Down) == 0 {
 			continue
 		}
 		crashed, at := history.Node(n), lane.Down[len(lane.Down)-1].From
 		if back := lane.Down[len(lane.Down)-1].To; !lane.DownAtEnd() && len(lane.MealsFrom(back)) == 0 {
-			c := check.Unknown("%s began no meal after its restart at %s; it may have been starting still, and a longer patience would tell", t.Name(crashed), check.Instant(back))
+			c := check.Unknown("%s %s after its restart at %s; it may have been starting still, and a longer patience would tell", t.Name(crashed), never, check.Instant(back))
 			return t.Place(c, timeline.Between(back, t.End), check.Happened(back, crashed, history.Restart))
 		}
 		for _, peer := range t.Graph.Neighbours(crashed) {
 			if theirs := &t.Lanes[peer]; !theirs.DownAtEnd() && len(theirs.MealsFrom(at)) == 0 {
-				c := check.Unknown("%s began no meal after its neighbour %s crashed at %s; a busier or longer run would tell whether it can",
-					t.Name(peer), t.Name(crashed), check.Instant(at))
+				c := check.Unknown("%s %s after its neighbour %s crashed at %s; a busier or longer run would tell whether it can",
+					t.Name(peer), never, t.Name(crashed), check.Instant(at))
 				return t.Place(c, timeline.Between(at, t.End), check.Happened(at, crashed, history.Crash))
 			}
 		}
@@ -214,7 +215,8 @@ func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures S
 	if first.To < t.End {
 		until = "until the others stopped asking"
 	}
-	c := check.Fail("%s starved: %s was hungry from %s %s, %s later", check.InWords(lists.Map(nodes, check.Quote), 5), t.Name(first.node), check.Instant(first.Hungry), until, names.Short(first.To-first.Hungry))
+	c := check.Fail("%s starved: %s was %s from %s %s, %s later", check.InWords(lists.Map(nodes, check.Quote), 5),
+		t.Name(first.node), t.Say("hungry", "waiting"), check.Instant(first.Hungry), until, names.Short(first.To-first.Hungry))
 	if t.LoadEnd-first.Hungry < t.History.Patience {
 		c.Reason += fmt.Sprintf(", though nobody asked anew after %s", names.Short(t.LoadEnd))
 	}

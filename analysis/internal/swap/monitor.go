@@ -18,7 +18,7 @@ type MonitorFigures struct {
 
 // MonitorRows writes the monitors' figures.
 func MonitorRows(f *MonitorFigures) []check.Row {
-	return []check.Row{check.Detail("monitor", "%s; %s seen to overlap", names.Count(f.Alarms, "alarm"), names.Count(f.OverlapsSeen, "meal"))}
+	return []check.Row{check.Detail("monitor", "%s; %s seen to overlap", names.Count(f.Alarms, "alarm"), names.Count(f.OverlapsSeen, "grant"))}
 }
 
 // Monitored holds the figures of the monitors, and of the swaps that they asked for.
@@ -49,7 +49,7 @@ func Monitor(t *check.Run) (check.Check, Monitored) {
 	if !m.Failed() && !m.started {
 		return check.Unknown("no monitor was started"), figures
 	}
-	passed := check.Pass("%s, each with grounds, and none missed; %s seen to overlap", names.Count(m.seen.Alarms, "alarm"), names.Count(m.seen.OverlapsSeen, "meal"))
+	passed := check.Pass("%s, each with grounds, and none missed; %s seen to overlap", names.Count(m.seen.Alarms, "alarm"), names.Count(m.seen.OverlapsSeen, "grant"))
 	return check.First(m.problem(), passed), figures
 }
 
@@ -166,7 +166,7 @@ func (m *monitorTrace) checkOverlapsSeen() {
 	for _, o := range m.Overlaps {
 		for i, n := range o.Nodes {
 			if s := &m.monitors[n]; !m.Failed() && s.overlaps == 0 && m.mustTell(o, 1-i) {
-				m.Violate(check.Fail("%s's monitor saw no overlap, though %s ate with it at %s on a suspicion that it later retracted",
+				m.Violate(check.Fail("%s's monitor saw no overlap, though %s held the lock beside it at %s on a suspicion that it later retracted",
 					m.Name(n), m.Name(o.Nodes[1-i]), check.Instant(o.From)), *s.start, check.Happened(o.Meals[1-i].From, o.Nodes[1-i], history.Eat))
 			}
 		}
@@ -195,6 +195,6 @@ func (m *monitorTrace) seeOverlaps(e *history.Event, s *monitorState) {
 	m.seen.OverlapsSeen += int(e.Value)
 	if len(m.Overlaps) == m.OverlapCounts.Total && s.overlaps > m.overlapsByNode[e.Node] {
 		m.Violate(check.Fail("%s's monitor had seen %s overlap by %s, but only %d ever did",
-			m.Name(e.Node), names.Count(s.overlaps, "meal"), check.Instant(e.T), m.overlapsByNode[e.Node]), *e)
+			m.Name(e.Node), names.Count(s.overlaps, "grant"), check.Instant(e.T), m.overlapsByNode[e.Node]), *e)
 	}
 }

@@ -108,7 +108,7 @@ func (s *swapTrace) followSwitch(e *history.Event, n *switchState) {
 		n.stopped, n.carried = cmp.Or(n.stopped, e), n.hungry != nil
 	case e.Kind == history.SwapDrained:
 		if n.running = false; n.meal != nil {
-			s.Violate(check.Fail("%s removed its lock at %s, in the middle of a meal", s.Name(e.Node), check.Instant(e.T)), *n.meal, *e)
+			s.Violate(check.Fail("%s removed its lock at %s, while it held it", s.Name(e.Node), check.Instant(e.T)), *n.meal, *e)
 		}
 	case e.Kind == history.SwapActivate:
 		s.activate(e, n)
@@ -150,7 +150,7 @@ func (s *swapTrace) beginMeal(e *history.Event, n *switchState) {
 		s.figures.Carried++
 	}
 	if n.hungry, n.carried = nil, false; !n.running {
-		s.Violate(check.Fail("%s ate at %s with no lock active", s.Name(e.Node), check.Instant(e.T)), *e)
+		s.Violate(check.Fail("%s was served at %s with no lock active", s.Name(e.Node), check.Instant(e.T)), *e)
 		return
 	}
 	n.meal, n.mealLock, n.ignored = e, versionOf(n.activated), maps.Clone(n.suspects)
@@ -158,7 +158,7 @@ func (s *swapTrace) beginMeal(e *history.Event, n *switchState) {
 		if other := &s.nodes[j]; other.meal != nil {
 			// A meal that ends at this instant is no overlap, whichever line comes first.
 			if _, ends := s.MealEnd(j, e.T); !ends && whyForbidden(n, other) != "" {
-				s.Violate(check.Fail("%s and %s ate together from %s %s", s.Name(j), s.Name(e.Node), check.Instant(e.T), whyForbidden(n, other)), *other.meal, *e)
+				s.Violate(check.Fail("%s and %s %s from %s %s", s.Name(j), s.Name(e.Node), s.Say("ate together", "held the lock together"), check.Instant(e.T), whyForbidden(n, other)), *other.meal, *e)
 			}
 		}
 	}

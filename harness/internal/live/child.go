@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/parts"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
@@ -21,6 +21,7 @@ const maxQueued = 1 << 12
 // child is one incarnation of a node, as the harness sees it.
 type child struct {
 	*proc.Child
+	log      *proc.Log
 	commands chan *toNode
 	launched time.Duration
 	ready    bool
@@ -34,11 +35,14 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 	if err != nil {
 		return err
 	}
-	log, logErr := proc.OpenLog(r.logPath(id))
+	log, err := r.openLog(r.logPath(id))
+	if err != nil {
+		return fmt.Errorf("start node %s: %w", r.trial.Names[id], err)
+	}
 	events, eventsErr := parts.Open(r.logs, id)
 	theirCommands, commands, commandsErr := os.Pipe()
 	replies, theirReplies, repliesErr := os.Pipe()
-	defer closeAll(log, events, theirCommands, theirReplies)
+	defer closeAll(log.In, events, theirCommands, theirReplies)
 	// One processor a node: the program is serial, and idle threads spin.
 	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", usersProcs+"="+os.Getenv("GOMAXPROCS"))
 	cmd.Env = append(cmd.Env, r.trial.HostVariables(id)...)
@@ -46,10 +50,10 @@ func (r *run) launch(id history.Node, incarnation guarded.Incarnation) error {
 	if r.trial.Plan.Program != nil {
 		start = r.reaper.StartFamily
 	}
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr = log.In, log.In
 	cmd.ExtraFiles = append([]*os.File{theirCommands, theirReplies, events}, r.network.listeners[id]...)
-	c := &child{commands: make(chan *toNode, maxQueued), launched: r.Now(), missing: "it was not ready"}
-	if err = cmp.Or(logErr, eventsErr, commandsErr, repliesErr); err == nil {
+	c := &child{log: log, commands: make(chan *toNode, maxQueued), launched: r.Now(), missing: "it was not ready"}
+	if err = cmp.Or(eventsErr, commandsErr, repliesErr); err == nil {
 		err = r.network.In(id, func() (err error) {
 			c.Child, err = start(cmd)
 			return err
@@ -104,7 +108,8 @@ func (r *run) readReplies(id history.Node, c *child, pipe *os.File) {
 			r.post(func() { r.receive(id, c, n) })
 		}
 	}
-	<-c.Done() // so that its log is whole
+	<-c.Done()
+	c.log.Wait()
 	r.post(func() { r.receive(id, c, last) })
 }
 
@@ -134,6 +139,14 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-func (r *run) logPath(id history.Node) string {
-	return filepath.Join(r.logs, fmt.Sprint("node-", id, ".log"))
+func (r *run) logPath(id history.Node) string { return parts.NodeLog(r.logs, id) }
+
+// openLog stamps a log's lines with the run's clock.
+func (r *run) openLog(path string) (*proc.Log, error) {
+	return proc.OpenLog(path, func() time.Duration {
+		if origin := r.logOrigin.Load(); origin != 0 {
+			return clock.Now() - time.Duration(origin)
+		}
+		return -1
+	})
 }

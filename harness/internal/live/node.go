@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"net"
 	"os"
 	"os/signal"
@@ -34,7 +35,6 @@ type process struct {
 	commands *json.Decoder
 	events   *os.File
 	lines    []byte // recorded, not yet written
-	atExit   []func()
 	meal     *counter.Meal
 
 	mu      sync.Mutex
@@ -50,6 +50,7 @@ func nodeMain() error {
 		events:   inherit(eventsFD, "events"),
 	}
 	restoreProcs()
+	log.SetFlags(0) // the harness puts the time before each line
 	loop, member, err := p.begin()
 	if err == nil {
 		go p.executeAll(loop, member)
@@ -66,10 +67,7 @@ func nodeMain() error {
 	default:
 		p.send(fromNode{Failed: err.Error()})
 	}
-	for _, f := range p.atExit {
-		proc.KillDescendants()
-		f()
-	}
+	proc.KillDescendants()
 	return err
 }
 
@@ -113,6 +111,7 @@ func (p *process) begin() (*host.Loop, *trial.Member, error) {
 				p.send(fromNode{Report: r})
 			}
 		})
+	member.RecordMessages(func(e history.Event, note history.Note) { p.lines = encoder.Append(p.lines, e, note) })
 	if t.System.Connect != nil {
 		if t.System.Build, err = t.System.Connect(self); err != nil {
 			return nil, member, err
@@ -140,8 +139,7 @@ func (p *process) describe(t *trial.Trial, s *setup) (_ *system.Process, links n
 	self := &system.Process{
 		Run: &t.Run, Self: s.Self, Restarted: s.Incarnation != host.First, Dir: s.Dir, Servers: s.Servers,
 		Services: s.Services, Addrs: s.Addrs, Dial: s.dial, Events: p.events,
-		Await:  func(missing string) { p.send(fromNode{Await: missing}) },
-		AtExit: func(f func()) { p.atExit = append(p.atExit, f) },
+		Await: func(missing string) { p.send(fromNode{Await: missing}) },
 	}
 	for i := range max(t.System.Sockets, 1) {
 		socket := inherit(firstListenerFD+i, "listener")

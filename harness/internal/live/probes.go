@@ -39,24 +39,24 @@ type answer struct {
 
 func (r *run) ask(ctx context.Context, p probe) answer {
 	const leastRest = 100 * time.Millisecond
-	log, err := proc.OpenLog(p.log + ".new")
+	path := p.log + ".new"
+	log, err := r.openLog(path)
 	if err != nil {
 		return answer{how: err.Error(), rest: leastRest}
 	}
-	defer log.Close()
 	defer func() {
+		log.Wait()
 		select {
 		case <-r.done: // its server is being killed, and what it says of that would mislead
-			_ = os.Remove(log.Name())
+			_ = os.Remove(path)
 		default:
-			_ = os.Rename(log.Name(), p.log)
+			_ = os.Rename(path, p.log)
 		}
 	}()
-	child, drain, err := r.startProbe(p, log)
-	if err != nil {
+	child, err := r.startProbe(p, log.In)
+	if closeAll(log.In); err != nil {
 		return answer{how: err.Error(), rest: leastRest}
 	}
-	defer drain.Wait()
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	select {
@@ -69,21 +69,17 @@ func (r *run) ask(ctx context.Context, p probe) answer {
 	}
 }
 
-func (r *run) startProbe(p probe, log *os.File) (child *proc.Child, drain *proc.Drain, err error) {
+func (r *run) startProbe(p probe, log *os.File) (child *proc.Child, err error) {
 	cmd, err := proc.Command(p.words, p.server.Workdir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if drain, err = proc.NewDrain(log); err != nil {
-		return nil, nil, err
-	}
-	defer drain.In.Close()
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Environ(), r.trial.HostVariables(p.server.id)...), drain.In, drain.In
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Environ(), r.trial.HostVariables(p.server.id)...), log, log
 	err = r.network.In(p.server.id, func() (err error) {
 		child, err = r.reaper.Start(cmd)
 		return err
 	})
-	return child, drain, err
+	return child, err
 }
 
 // awaitListening returns false if ctx ends first.

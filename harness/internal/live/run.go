@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -37,6 +38,8 @@ type run struct {
 	events      *os.File
 	store       *counter.Store
 	encoder     *history.Encoder
+
+	logOrigin atomic.Int64 // the origin as other goroutines see it; 0 until the run has begun
 
 	origin  time.Duration
 	timers  []timer // in order
@@ -119,6 +122,7 @@ func (r *run) play(ctx context.Context, progress func(trial.Progress)) {
 // begin starts the run's clock a little ahead, so that every node hears of it in time.
 func (r *run) begin(progress func(trial.Progress)) {
 	r.origin, r.timers = clock.Now()+2*time.Millisecond+time.Duration(len(r.nodes))*100*time.Microsecond, nil
+	r.logOrigin.Store(int64(r.origin))
 	for _, c := range r.nodes {
 		c.send(toNode{Start: &start{r.origin}})
 	}
@@ -165,7 +169,9 @@ func (r *run) died(id history.Node, cause string) {
 	if !r.nodes[id].ready {
 		why.Kind = history.FailedStart
 	}
+	log := r.nodes[id].log
 	r.Kill(id)
+	log.Wait()
 	why.Cause = withTail(cause, r.logPath(id))
 	if int(id) >= len(r.trial.Header.Nodes) {
 		r.fail(fmt.Errorf("%s failed: %s", r.trial.Names[id], why.Cause))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/parts"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/system"
@@ -68,14 +68,14 @@ func (r *run) launchServer(s *server, wipe bool) error {
 	if err != nil {
 		return err
 	}
-	log, err := proc.OpenLog(r.serverLog(s))
+	log, err := r.openLog(r.serverLog(s))
 	if err != nil {
 		return err
 	}
-	defer log.Close()
+	defer log.In.Close()
 	var c *proc.Child
 	if err := r.network.In(s.id, func() (err error) {
-		c, err = r.reaper.StartJob(job, log)
+		c, err = r.reaper.StartJob(job, log.In)
 		return err
 	}); err != nil {
 		return fmt.Errorf("start server %s: %w", s.Name, err)
@@ -84,12 +84,12 @@ func (r *run) launchServer(s *server, wipe bool) error {
 	if s.missing = "nothing listened on " + r.network.addr(s.id, s.port); !trial.HasPort(s.Server.Server) {
 		s.missing = "nothing listened at " + trial.Host(r.trial.Plan, s.id)
 	}
-	r.watchServer(s, c)
+	r.watchServer(s, c, log)
 	return nil
 }
 
 // watchServer follows one process of a server from its start to its end.
-func (r *run) watchServer(s *server, c *proc.Child) {
+func (r *run) watchServer(s *server, c *proc.Child, log *proc.Log) {
 	post := func(call func()) {
 		r.post(func() {
 			if s.process.Load() == c {
@@ -101,6 +101,7 @@ func (r *run) watchServer(s *server, c *proc.Child) {
 	r.workers.Go(func() {
 		<-c.Done()
 		ended()
+		log.Wait()
 		post(func() { r.serverEnded(s) })
 	})
 	data, starting, ready, leader := s.data, r.coordinator == nil, r.newProbe(s, "ready", s.Ready), r.newProbe(s, "leader", s.Leader)
@@ -148,9 +149,10 @@ func (r *run) serverEnded(s *server) {
 		return
 	}
 	s.Unprivileged = true
-	if log, err := proc.OpenLog(r.serverLog(s)); err == nil { // otherwise the launch fails in the same way
-		fmt.Fprintln(log, "chaos: this server refused to run as root, so it is started again as the user nobody")
-		closeAll(log)
+	if log, err := r.openLog(r.serverLog(s)); err == nil { // otherwise the launch fails in the same way
+		fmt.Fprintln(log.In, "chaos: this server refused to run as root, so it is started again as the user nobody")
+		closeAll(log.In)
+		log.Wait()
 	}
 	r.fail(r.launchServer(s, false))
 }
@@ -172,7 +174,7 @@ func (s *server) kill() {
 	}
 }
 
-func (r *run) serverLog(s *server) string { return filepath.Join(r.logs, "server-"+s.Name+".log") }
+func (r *run) serverLog(s *server) string { return parts.ServerLog(r.logs, s.Name) }
 
 func versions(ctx context.Context, servers []system.Server) (list []history.Program) {
 	for _, s := range servers {

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -24,6 +25,26 @@ func harnessEvents(logs string) string { return filepath.Join(logs, "harness"+pa
 
 func nodeEvents(logs string, id history.Node) string {
 	return filepath.Join(logs, fmt.Sprint("node-", id, partSuffix))
+}
+
+// NodeLog is the path of what a node printed.
+func NodeLog(logs string, id history.Node) string {
+	return filepath.Join(logs, fmt.Sprint("node-", id, ".log"))
+}
+
+// ServerLog is the path of what a server printed.
+func ServerLog(logs, name string) string { return filepath.Join(logs, "server-"+name+".log") }
+
+// Servers names the servers that have a log. The logs of their commands `ready` and `leader` do not count.
+func Servers(logs string) (names []string) {
+	entries, _ := os.ReadDir(logs)
+	for _, entry := range entries {
+		name, isServers := strings.CutPrefix(entry.Name(), "server-")
+		if name, isLog := strings.CutSuffix(name, ".log"); isServers && isLog && !strings.Contains(name, ".") {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Open opens a part to append to, without the line that a crash tore. Parts are

@@ -1,12 +1,8 @@
 package proc
 
 import (
-	"errors"
-	"io"
 	"os"
 	"os/exec"
-	"regexp"
-	"strings"
 	"sync"
 	"syscall"
 )
@@ -85,32 +81,3 @@ func (c *Child) Exit() *os.ProcessState {
 	<-c.done
 	return c.state
 }
-
-// Tail returns the last few lines of a log, or "" if it has none to show.
-// If a Go program crashed, they are the first of its stack trace, since those give the cause.
-func Tail(path string) string {
-	const mostBytes, mostLines, longestTrace = 2000, 8, 64 << 10
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	size, _ := file.Seek(0, io.SeekEnd)
-	buf := make([]byte, longestTrace)
-	n, err := file.ReadAt(buf, max(size-longestTrace, 0))
-	if err != nil && !errors.Is(err, io.EOF) {
-		return ""
-	}
-	split := func(text []byte) []string {
-		return strings.Split(strings.TrimSpace(strings.ToValidUTF8(string(text), "?")), "\n")
-	}
-	if crashes := goCrash.FindAllIndex(buf[:n], -1); crashes != nil {
-		trace := buf[crashes[len(crashes)-1][0]:n]
-		lines := split(trace[:min(len(trace), mostBytes)])
-		return strings.Join(lines[:min(len(lines), mostLines)], "\n")
-	}
-	lines := split(buf[max(n-mostBytes, 0):n])
-	return strings.Join(lines[max(len(lines)-mostLines, 0):], "\n")
-}
-
-var goCrash = regexp.MustCompile(`(?m)^(panic|fatal error): `)

@@ -32,7 +32,7 @@ type Job struct {
 // File is a file of a job, by its path in the data folder.
 type File struct{ Path, Text string }
 
-// StartJob runs a job under a keeper: a parent that bounds its log, adopts its
+// StartJob runs a job under a keeper: a parent that adopts its
 // orphans, and ends when the last of them has. So a server that forks into the
 // background is still within reach, and a killed one leaves no zombie whose
 // pid file would keep the next from starting.
@@ -76,12 +76,9 @@ func keep() error {
 		return err
 	}
 	Adopt()
-	drain, err := NewDrain(os.Stderr)
-	if err != nil {
-		return err
-	}
-	if err = job.prepare(drain); err == nil {
-		err = job.run(job.Command, drain)
+	err := job.prepare()
+	if err == nil {
+		err = job.run(job.Command)
 	}
 	if err != nil {
 		KillDescendants()
@@ -89,12 +86,10 @@ func keep() error {
 	for reaped := error(nil); !errors.Is(reaped, syscall.ECHILD); {
 		_, reaped = syscall.Wait4(-1, nil, 0, nil)
 	}
-	_ = drain.In.Close()
-	drain.Wait()
 	return err
 }
 
-func (j Job) prepare(drain *Drain) error {
+func (j Job) prepare() error {
 	mark := j.Data + ".ready"
 	if _, err := os.Stat(mark); err == nil {
 		return nil
@@ -110,7 +105,7 @@ func (j Job) prepare(drain *Drain) error {
 		})
 	}
 	if err == nil && j.Setup != nil {
-		err = j.run(j.Setup, drain)
+		err = j.run(j.Setup)
 	}
 	if err != nil {
 		return err
@@ -118,11 +113,11 @@ func (j Job) prepare(drain *Drain) error {
 	return os.WriteFile(mark, nil, 0o600)
 }
 
-func (j Job) run(words []string, drain *Drain) error {
+func (j Job) run(words []string) error {
 	cmd, err := Command(words, ".")
 	if err == nil {
 		cmd.Env, cmd.Dir = cmd.Environ(), ""
-		cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = drain.In, drain.In, &syscall.SysProcAttr{Credential: j.User}
+		cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stderr, os.Stderr, &syscall.SysProcAttr{Credential: j.User}
 		err = cmd.Run()
 	}
 	if err != nil {

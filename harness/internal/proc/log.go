@@ -1,8 +1,14 @@
 package proc
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"io"
+	"iter"
 	"os"
+	"regexp"
+	"strings"
 	"time"
 )
 
@@ -13,51 +19,121 @@ const (
 	logTail  = 64 << 10
 )
 
-// OpenLog opens a log to append to.
-func OpenLog(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
-}
-
-// Drain copies what children write into a log from [OpenLog], within [LogLimit].
-type Drain struct {
+// Log copies what children write into a file, within [LogLimit], with the time before each line.
+type Log struct {
 	// In is for the children. Close it once they have started.
-	In   *os.File
-	done chan struct{}
+	In      *os.File
+	file    *os.File
+	now     func() time.Duration
+	midLine bool
+	done    chan struct{}
 }
 
-// NewDrain starts a drain into log.
-func NewDrain(log *os.File) (*Drain, error) {
-	out, in, err := os.Pipe()
+// OpenLog opens a log to append to. Now gives the time since the run began, and is negative until then.
+func OpenLog(path string, now func() time.Duration) (*Log, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}
-	d := &Drain{in, make(chan struct{})}
-	go func() {
-		defer close(d.done)
-		defer out.Close()
-		_, _ = io.Copy(boundedLog{log}, out)
-	}()
-	return d, nil
+	out, in, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	l := &Log{In: in, file: file, now: now, done: make(chan struct{})}
+	go l.copy(out)
+	return l, nil
 }
 
-// Wait waits briefly for the last output of children that have ended to reach the log.
-func (d *Drain) Wait() {
+// Wait waits briefly for the last output of children that have ended to reach the file.
+func (l *Log) Wait() {
 	select {
-	case <-d.done:
+	case <-l.done:
 	case <-time.After(time.Second):
 	}
 }
 
-type boundedLog struct{ file *os.File }
+func (l *Log) copy(out *os.File) {
+	defer close(l.done)
+	defer l.file.Close()
+	defer out.Close()
+	for buf := make([]byte, 4<<10); ; { // small, since a run may have a thousand logs
+		n, err := out.Read(buf)
+		if err != nil {
+			break
+		}
+		l.append(l.stamp(buf[:n]))
+	}
+	if l.midLine { // or the first line after a restart would continue it
+		l.append([]byte("\n"))
+	}
+}
 
-// Write never fails: a full disk must not break the child's pipe.
-func (l boundedLog) Write(p []byte) (int, error) {
-	if size, _ := l.file.Seek(0, io.SeekEnd); size+int64(len(p)) > LogLimit {
+func (l *Log) stamp(output []byte) (stamped []byte) {
+	stamp := "[  starting] "
+	if now := l.now(); now >= 0 {
+		stamp = fmt.Sprintf("[%9.6fs] ", now.Seconds())
+	}
+	for line := range bytes.Lines(output) {
+		if !l.midLine {
+			stamped = append(stamped, stamp...)
+		}
+		stamped, l.midLine = append(stamped, line...), line[len(line)-1] != '\n'
+	}
+	return stamped
+}
+
+// append never fails: a full disk must not break the child's pipe.
+func (l *Log) append(text []byte) {
+	if size, _ := l.file.Seek(0, io.SeekEnd); size+int64(len(text)) > LogLimit {
 		tail := make([]byte, logTail)
 		n, _ := l.file.ReadAt(tail, size-logTail)
 		_ = l.file.Truncate(logHead)
 		_, _ = l.file.Write(append([]byte("\n[chaos: the log reached its limit, and its middle was dropped here]\n"), tail[:n]...))
 	}
-	_, _ = l.file.Write(p)
-	return len(p), nil
+	_, _ = l.file.Write(text)
 }
+
+var stamped = regexp.MustCompile(`(?m)^\[ *(starting|\d+\.\d{6}s)\] `)
+
+// Lines yields the lines that a log got once the run had begun, each with its time. It yields none if there is no such log.
+func Lines(path string) iter.Seq2[time.Duration, string] {
+	return func(yield func(time.Duration, string) bool) {
+		text, _ := os.ReadFile(path)
+		for line := range strings.Lines(string(text)) {
+			stamp, rest, _ := strings.Cut(line, "] ")
+			if at, err := time.ParseDuration(strings.TrimLeft(stamp, "[ ")); err == nil && !yield(at, strings.TrimRight(rest, "\r\n")) {
+				return
+			}
+		}
+	}
+}
+
+// Tail returns the last few lines of a log without their times, or "" if it has none to show.
+// If a Go program crashed, they are the first of its stack trace, since those give the cause.
+func Tail(path string) string {
+	const mostBytes, mostLines, longestTrace = 2000, 8, 64 << 10
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	size, _ := file.Seek(0, io.SeekEnd)
+	buf := make([]byte, longestTrace)
+	n, err := file.ReadAt(buf, max(size-longestTrace, 0))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return ""
+	}
+	buf = stamped.ReplaceAll(buf[:n], nil)
+	split := func(text []byte) []string {
+		return strings.Split(strings.TrimSpace(strings.ToValidUTF8(string(text), "?")), "\n")
+	}
+	if crashes := goCrash.FindAllIndex(buf, -1); crashes != nil {
+		trace := buf[crashes[len(crashes)-1][0]:]
+		lines := split(trace[:min(len(trace), mostBytes)])
+		return strings.Join(lines[:min(len(lines), mostLines)], "\n")
+	}
+	lines := split(buf[max(len(buf)-mostBytes, 0):])
+	return strings.Join(lines[max(len(lines)-mostLines, 0):], "\n")
+}
+
+var goCrash = regexp.MustCompile(`(?m)^(panic|fatal error): `)

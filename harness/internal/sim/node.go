@@ -40,6 +40,7 @@ func (n *node) start() {
 			}
 		})
 	})
+	m.RecordMessages(w.Record)
 	n.member, n.started, n.wake = m, false, guarded.Never
 	n.poke()
 	for _, p := range n.in {

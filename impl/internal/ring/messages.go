@@ -17,6 +17,13 @@ const (
 	goneMessage                      // value: that of the dismissal
 )
 
+var messageNames = [...]string{
+	inviteMessage: "invite", acceptMessage: "accept", quitMessage: "quit", idleTokenMessage: "token", busyTokenMessage: "token",
+	wantMessage: "want", dismissMessage: "dismiss", goneMessage: "gone",
+}
+
+func describe(body []byte) string { return messageNames[body[0]] }
+
 // message is the body of every kind.
 type message struct {
 	epoch epoch

@@ -29,6 +29,7 @@ type Ring struct {
 // New makes c a member of the ring that serves port.
 func New(c *guarded.Component, port *guarded.Port, config Config) *Ring {
 	r := &Ring{Component: c, port: port}
+	c.Describe = describe
 	r.invitations = map[guarded.Peer]message{}
 	if config.Proceed {
 		r.suspects = config.Suspects

@@ -92,21 +92,19 @@ func startProgram(p *system.Process, config *external.Config, gone chan<- struct
 		return trial.Input(err)
 	}
 	proc.Adopt()
-	stderr, logErr := proc.NewDrain(os.Stderr)
 	stdout, theirStdout, outErr := os.Pipe()
 	stdin, inErr := cmd.StdinPipe()
-	if err := cmp.Or(logErr, outErr, inErr); err != nil {
+	if err := cmp.Or(outErr, inErr); err != nil {
 		return err
 	}
-	cmd.Stdout, cmd.Stderr = theirStdout, stderr.In
+	cmd.Stdout, cmd.Stderr = theirStdout, os.Stderr
 	if err := cmd.Start(); errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
 		return trial.Input(fmt.Errorf("%w; a script needs a first line such as #!/usr/bin/env python3, with a Unix line end", err))
 	} else if err != nil {
 		return trial.Input(err)
 	}
-	p.AtExit(stderr.Wait)
 	config.Stdin, config.Stdout, config.Ended = stdin, stdout, watchProgram(cmd, gone)
-	return errors.Join(theirStdout.Close(), stderr.In.Close())
+	return theirStdout.Close()
 }
 
 // watchProgram returns what says why the program's output has ended. It closes gone once it has killed what the program left.

@@ -16,8 +16,8 @@ import (
 // lock is one node's handle on the wrapper's lock.
 type lock struct {
 	node   *system.Process
-	script string // the path of this node's copy
-	log    *proc.Drain
+	script string   // the path of this node's copy
+	log    *os.File // takes what the wrapper prints
 	calls  int
 
 	// These belong to the latest acquire.
@@ -31,16 +31,15 @@ type lock struct {
 func ownDir(p *system.Process) string { return filepath.Join(p.Dir, ".chaos") }
 
 func open(p *system.Process) (system.Lock, error) {
-	l := &lock{node: p}
+	l := &lock{node: p, log: os.Stderr}
 	if err := l.writeScript(); err != nil {
 		return system.Lock{}, err
 	}
 	// A command whose wrapper has died stays a descendant, which pauses and kills reach.
 	proc.Adopt()
-	p.AtExit(l.closeLog)
-	err := l.openLog()
+	var err error
 	// A restarted node must get hungry even if the lock is out of reach.
-	if err == nil && p.Self == 0 && !p.Restarted {
+	if p.Self == 0 && !p.Restarted {
 		err = l.tryAlone()
 	}
 	release := func(context.Context) error { return l.release() }
@@ -66,18 +65,6 @@ func (l *lock) writeScript() error {
 	}
 	l.script = filepath.Join(dir, "command")
 	return os.WriteFile(l.script, []byte(script), 0o700)
-}
-
-func (l *lock) openLog() (err error) {
-	l.log, err = proc.NewDrain(os.Stderr)
-	return err
-}
-
-func (l *lock) closeLog() {
-	if l.log != nil {
-		_ = l.log.In.Close()
-		l.log.Wait()
-	}
 }
 
 // acquire returns nil once the wrapper has started the command.
@@ -115,7 +102,7 @@ func (l *lock) startWrapper(words []string) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stdout, cmd.Stderr = l.log.In, l.log.In
+	cmd.Stdout, cmd.Stderr = l.log, l.log
 	return cmd, cmd.Start()
 }
 

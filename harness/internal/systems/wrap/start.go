@@ -3,12 +3,14 @@ package wrap
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/system"
 )
@@ -31,36 +33,48 @@ func (l *lock) tryUntilGranted(m mode) (time.Duration, error) {
 	const rest = 100 * time.Millisecond
 	p := l.node
 	p.Await(l.name() + " had not run its command")
+	var complaint string
 	for first := time.Now(); ; time.Sleep(rest) {
+		took, output, err := l.tryOnce(m)
 		// The verdict quotes the log, which should not show the same complaint many times.
-		_ = os.Stderr.Truncate(0)
-		began := time.Now()
-		err := l.acquire(m)
-		if took := time.Since(began); err == nil {
-			p.Await(l.name() + " had not ended with its command")
-			_ = l.release() // as in the run, a wrapper may end as it likes
-			return took, nil
-		} else if errors.Is(err, trial.ErrInput) {
-			return 0, err
+		if line := firstLine(output); line != complaint {
+			complaint = line
+			_, _ = os.Stderr.Write(output)
 		}
-		l.closeLog()
-		err = fmt.Errorf("%w%s, though no other node was asking", err, firstLine(os.Stderr))
+		if err == nil || errors.Is(err, trial.ErrInput) {
+			return took, err
+		}
+		err = fmt.Errorf("%w%s, though no other node was asking", err, complaint)
 		// A server may listen long before it serves, so it has the whole of --start-timeout.
 		if len(p.Servers) == 0 && time.Since(first) > p.Plan.Patience {
 			return 0, err
 		}
 		p.Await(err.Error() + ", and still did so")
-		if err := l.openLog(); err != nil {
-			return 0, err
-		}
 	}
 }
 
-// firstLine quotes the start of a log. The verdict has only its end, which after a bad flag is apt to be a page of help.
-func firstLine(log *os.File) string {
-	start := make([]byte, 200)
-	n, _ := log.ReadAt(start, 0)
-	line, _, _ := strings.Cut(strings.TrimSpace(string(start[:n])), "\n")
+// tryOnce takes and frees the lock. It returns how long the acquire took, and what the wrapper printed.
+func (l *lock) tryOnce(m mode) (took time.Duration, output []byte, err error) {
+	log, err := os.Create(l.script + ".log")
+	if err != nil {
+		return 0, nil, trial.Input(err)
+	}
+	defer log.Close()
+	defer func() { l.log = os.Stderr }()
+	l.log = log
+	began := time.Now()
+	if err = l.acquire(m); err == nil {
+		took = time.Since(began)
+		l.node.Await(l.name() + " had not ended with its command")
+		_ = l.release() // as in the run, a wrapper may end as it likes
+	}
+	output, _ = io.ReadAll(io.NewSectionReader(log, 0, proc.LogLimit))
+	return took, output, err
+}
+
+// firstLine quotes the start of some output. The verdict has only its end, which after a bad flag is apt to be a page of help.
+func firstLine(output []byte) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(string(output[:min(len(output), 200)])), "\n")
 	if line == "" {
 		return ""
 	}

@@ -1,0 +1,97 @@
+package explain
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+)
+
+// mostNodes bounds the nodes that one explanation follows.
+const mostNodes = 6
+
+// cited explains any failure by the events that its check cites, and the faults around them.
+func (d *draft) cited(c check.Check) {
+	const mostEvents = 8
+	nodes := lists.Head(d.find(c.Nodes), mostNodes)
+	d.involve(nodes...)
+	if len(nodes) == 0 {
+		nodes = lists.Head(d.Run.Nodes(), check.LongestList)
+	}
+	if len(c.Events) > 0 {
+		d.At = c.Events[len(c.Events)-1].T
+	}
+	// Faults that came long before, or after the last cited event, are unlikely to have a part in it.
+	span := timeline.Between(c.Span.From-d.History.Patience/2, d.At)
+	d.faultsAround(nodes, span)
+	d.outagesAround(nodes, span)
+	for _, e := range lists.Head(c.Events, mostEvents) {
+		if told := e.Ev == history.Crash.String() || e.Ev == history.Restart.String(); !told {
+			d.say(e.T, "%s", d.inWords(e))
+		}
+	}
+}
+
+func (d *draft) sayEvent(e history.Event) {
+	d.say(e.T, "%s", Phrase(d.Run, e))
+}
+
+// Phrase says what an event is, as in "n1 began to suspect n2".
+func Phrase(t *check.Run, e history.Event) string {
+	return (&draft{Run: t}).inWords(t.Cite(check.Check{}, e).Events[0])
+}
+
+func (d *draft) inWords(e check.Event) string {
+	phrase := cmp.Or(d.lockPhrase(e.Ev), phrases[e.Ev], "recorded the event "+check.Quote(e.Ev))
+	phrase = strings.Replace(phrase, "PEER", check.Quote(e.Peer), 1)
+	if e.Node == "" {
+		return strings.Replace(phrase, "recorded", "the run recorded", 1)
+	}
+	return check.Quote(e.Node) + " " + phrase
+}
+
+// lockPhrase speaks of a lock's own events in the words of its promise.
+func (d *draft) lockPhrase(event string) string {
+	words := [...]string{"asked for the lock", "acquired the lock", "released the lock", "said that it had lost the lock"}
+	switch {
+	case d.History.Promise.Is(history.Leader):
+		words = [...]string{"began to campaign", "became the leader", "stepped down", "said that it no longer led"}
+	case d.History.Promise.Is(history.Semaphore):
+		words = [...]string{"asked for a permit", "acquired a permit", "released its permit", "said that it had lost its permit"}
+	case d.Dining():
+		words[0], words[1], words[2] = "got hungry", "began to eat", "finished its meal"
+	}
+	return map[string]string{"hungry": words[0], "eat": words[1], "exit": words[2], "lost": words[3]}[event]
+}
+
+// phrases says what each other event is, by its name in a history. That of a node's event follows the node's name.
+var phrases = map[string]string{
+	"released": "heard that its release was done", "give_up": "gave up its acquire at the deadline",
+	"suspect": "began to suspect PEER", "trust": "stopped suspecting PEER",
+	"crash": "crashed", "restart": "was started again", "server_died": "a server died by itself",
+	"install": "an install came into force", "installing": "an install or a swap was ordered",
+	"drain": "the load stopped", "end": "the run ended",
+
+	"join":         "set up its edge to PEER",
+	"send_request": "asked PEER for their fork", "recv_request": "got PEER's request for their fork",
+	"send_fork": "sent PEER their fork", "recv_fork": "got the fork from PEER",
+
+	"counter_read": "read the counter", "counter_write": "wrote the counter", "counter_stale": "was refused by the counter for a stale fence",
+	"use": "a call entered a resource", "used": "a call left a resource", "call_lost": "had a call fail",
+
+	"swap_ask": "was asked to swap", "swap_propose": "proposed a swap", "swap_rollback": "gave up its proposal to swap",
+	"swap_stop": "began to hold calls back for a swap", "swap_drained": "removed its old lock",
+	"swap_activate": "began to serve calls from its new lock", "swap_tune": "replaced a part of its lock in place",
+	"monitor_start": "started its monitor", "monitor_witness": "raised or cleared its monitor's alarm",
+	"overlap_seen": "found that it had overlapped with PEER", "auto_swap_start": "started auto-swap",
+	"mask": "stopped taking the lock on a suspicion",
+
+	"term_length": "set the length of a term", "ballot": "entered a term of the election",
+	"lead": "named itself the leader", "follow": "named PEER the leader",
+	"server_cap": "set its cap on servers", "thresholds": "set its bounds on live servers", "spawn": "asked for a server",
+	"server_up": "began to run a server", "server_down": "had a server end", "calls": "counted its calls",
+	"poll_bound": "set its bound on the time between polls", "arise": "got work", "poll": "polled",
+}

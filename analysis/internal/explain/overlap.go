@@ -1,0 +1,311 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// overlapBehind finds the overlap that a failure is about: the one that it cites, or the one in which it lost an update.
+func overlapBehind(t *check.Run, f failure) (_ timeline.Overlap, found bool) {
+	cites := func(n history.Node, at time.Duration, kind history.Kind) bool {
+		return slices.Contains(f.Events, check.Event{T: at, Node: t.History.Nodes[n], Ev: kind.String()})
+	}
+	i := slices.IndexFunc(t.Overlaps, func(o timeline.Overlap) bool {
+		if f.Name == "register" {
+			return len(f.Events) > 0 && writtenIn(t, o, f.Events[len(f.Events)-1])
+		}
+		return slices.Contains([]string{"exclusion", "linearizable", "swap", "masking"}, f.Name) &&
+			cites(o.Nodes[0], o.Meals[0].From, history.Eat) && cites(o.Nodes[1], o.Meals[1].From, history.Eat)
+	})
+	if i < 0 {
+		return timeline.Overlap{}, false
+	}
+	return t.Overlaps[i], true
+}
+
+func writtenIn(t *check.Run, o timeline.Overlap, write check.Event) bool {
+	for i, n := range o.Nodes {
+		if t.History.Nodes[n] == write.Node && o.From <= write.T && write.T <= o.Meals[i].To {
+			return true
+		}
+	}
+	return false
+}
+
+// hold is one node's part in an overlap.
+type hold struct {
+	timeline.Meal
+	node history.Node
+}
+
+// overlap tells who got the lock, what struck, who got it next, and what that cost.
+func (d *draft) overlap(o timeline.Overlap) {
+	d.At = o.From
+	holds := d.holdsIn(o)
+	earlier, joiner := holds[:len(holds)-1], holds[len(holds)-1]
+	nodes := lists.Map(holds, func(h hold) history.Node { return h.node })
+	since := slices.Min(lists.Map(holds, func(h hold) time.Duration { return min(h.Hungry, h.From-d.History.Lease) }))
+	before := timeline.Between(since, o.From)
+	d.involve(nodes...)
+
+	d.suspicionsOf(holds)
+	d.forkBetween(earlier[0], joiner)
+	d.swapsOf(nodes, before)
+	for _, h := range earlier {
+		d.sayAcquired(h, "")
+	}
+	late, isLate := d.lateRelease(holds, timeline.Between(earlier[0].From, o.From))
+	if isLate {
+		nodes = append(nodes, late.node)
+	}
+	faults := d.faultsAround(nodes, before)
+	crashed := d.outagesAround(nodes, before)
+	for _, h := range holds {
+		d.leaseOf(h, faults, o.From)
+	}
+	holders := check.InWords(lists.Map(earlier, func(h hold) string { return d.Name(h.node) }), mostNodes)
+	still := fmt.Sprintf("while %s %s", holders, d.stillHeld())
+	d.sayAcquired(joiner, ", "+still)
+	d.lostUpdates(holds)
+	d.endOf(o, holds)
+
+	d.Summary = fmt.Sprintf("%s %s %s", d.Name(joiner.node), d.lockPhrase("eat"), still)
+	switch gist := d.gistOf(holds, faults); {
+	case gist != "":
+		d.Summary += "; " + gist
+	case isLate:
+		d.Summary += fmt.Sprintf("; in between, %s released a lock that it had lost", d.Name(late.node))
+	case len(faults) > 0:
+		d.Summary += "; before that, " + DescribeFault(d.Run, faults[len(faults)-1])
+	case !crashed:
+		d.Summary += "; no fault hit these nodes around then"
+	}
+}
+
+func (d *draft) stillHeld() string {
+	switch d.History.Promise.Kind {
+	case history.Leader:
+		return "still led"
+	case history.Semaphore:
+		return "held all the permits"
+	}
+	return d.Say("was still eating", "still held it")
+}
+
+// holdsIn lists the holds in order of start. Those of a semaphore are more than two.
+func (d *draft) holdsIn(o timeline.Overlap) (holds []hold) {
+	if d.History.Promise.Is(history.Semaphore) {
+		for _, n := range d.Run.Nodes() {
+			if m := d.MealAt(n, o.From); !slices.Contains(o.Nodes[:], n) && m.To > o.From && len(holds) < check.LongestList {
+				holds = append(holds, hold{m, n})
+			}
+		}
+	}
+	for i, n := range o.Nodes {
+		m := d.MealAt(n, o.Meals[i].From)
+		m.Span = o.Meals[i] // a node may begin two meals at one instant
+		holds = append(holds, hold{m, n})
+	}
+	slices.SortStableFunc(holds, func(a, b hold) int { return int(a.From - b.From) })
+	return holds
+}
+
+func (d *draft) sayAcquired(h hold, more string) {
+	text := d.lockPhrase("eat")
+	if h.Reader {
+		text += " as a reader"
+	} else if d.History.Promise.Is(history.RW) {
+		text += " as a writer"
+	}
+	for _, e := range eventsIn(d.Run, timeline.Between(h.From, h.From)) {
+		if e.Kind == history.Eat && e.Node == h.node && e.Has(history.HasValue) {
+			text += fmt.Sprint(" with the fence ", e.Value)
+		}
+	}
+	if wait := h.From - h.Hungry; d.History.Lease > 0 && 2*wait > d.History.Lease {
+		text += " after waiting " + names.Short(wait)
+	}
+	d.say(h.From, "%s %s%s", d.Name(h.node), text, more)
+}
+
+// lateRelease finds another node that had lost the lock, and whose release was under way during the span.
+func (d *draft) lateRelease(holds []hold, span timeline.Span) (late hold, found bool) {
+	if d.History.Promise.Holders() > 1 {
+		return late, false
+	}
+	for _, e := range eventsIn(d.Run, span) {
+		if e.Kind != history.Exit && e.Kind != history.Released || slices.ContainsFunc(holds, func(h hold) bool { return h.node == e.Node }) {
+			continue
+		}
+		if m := d.MealAt(e.Node, e.T); m.Lost && m.From < span.From {
+			late, found = hold{m, e.Node}, true
+			d.involve(e.Node)
+			d.say(m.To, "%s, an earlier holder, %s", d.Name(e.Node), d.lockPhrase("lost"))
+			d.sayEvent(e)
+		}
+	}
+	return late, found
+}
+
+// leaseOf says what became of a holder's lease by the time that the overlap began.
+func (d *draft) leaseOf(h hold, faults []timeline.Fault, overlap time.Duration) {
+	lease, who := d.History.Lease, d.Name(h.node)
+	if lease == 0 {
+		return
+	}
+	for _, f := range slices.Backward(faults) {
+		how := d.silenced(f, h.node)
+		switch expiry := f.From + lease; {
+		case how == "" || f.To < h.Hungry:
+		case f.To < h.From && f.Length() >= lease:
+			d.say(expiry, "%s, still waiting, had been %s for a whole lease of %s: any lease that it had by then must have run out", who, how, names.Short(lease))
+			return
+		case f.To < h.From:
+		case expiry <= min(overlap, f.To):
+			d.say(expiry, "%s's lease of %s must have run out by now, since it could not be renewed while %s was %s", who, names.Short(lease), who, how)
+			return
+		case f.To >= overlap && f.Length() >= lease:
+			d.say(overlap, "%s had been %s for %s, and could not renew its lease of %s, which must have run out by %s",
+				who, how, names.Short(overlap-f.From), names.Short(lease), Clock(expiry))
+			return
+		}
+	}
+	if h.From+lease <= overlap {
+		d.say(h.From+lease, "%s's lease of %s ran out here, unless it was renewed; the history does not show renewals", who, names.Short(lease))
+	}
+}
+
+// gistOf names the suspicion or the fault that bears most directly on an overlap, if there is one.
+func (d *draft) gistOf(holds []hold, faults []timeline.Fault) string {
+	joiner := holds[len(holds)-1]
+	for _, h := range holds {
+		for _, f := range slices.Backward(faults) {
+			if how := d.silenced(f, h.node); how != "" && h != joiner && f.From <= joiner.From && f.To >= joiner.From {
+				return fmt.Sprintf("%s was %s at the time, and had been for %s", d.Name(h.node), how, names.Short(joiner.From-f.From))
+			}
+		}
+	}
+	for _, h := range slices.Backward(holds) {
+		for _, s := range d.suspicionsAt(h) {
+			if slices.ContainsFunc(holds, func(other hold) bool { return other.node == s.Peer }) {
+				return fmt.Sprintf("%s wrongly suspected %s", d.Name(s.Node), d.Name(s.Peer))
+			}
+		}
+	}
+	if len(holds) == 2 {
+		for _, h := range slices.Backward(holds) {
+			other := holds[0].node + holds[1].node - h.node
+			if held, known := holdsFork(d.Run, h.node, other, h.From); known && !held {
+				return fmt.Sprintf("%s did not have their fork", d.Name(h.node))
+			}
+		}
+		if sent := lastForkSent(d.Run, holds[0].node, joiner.node, joiner.From); sent != nil && sent.Node == holds[0].node && sent.T >= holds[0].From {
+			return fmt.Sprintf("%s sent their fork in the middle of its meal", d.Name(sent.Node))
+		}
+	}
+	return ""
+}
+
+// suspicionsAt lists whom a node suspected as its hold began.
+func (d *draft) suspicionsAt(h hold) []timeline.Suspicion {
+	return lists.Filter(d.Suspicions, func(s timeline.Suspicion) bool { return s.Node == h.node && s.From <= h.From && h.From <= s.To })
+}
+
+func (d *draft) suspicionsOf(holds []hold) {
+	const most = 2
+	for _, h := range holds {
+		for _, s := range lists.Head(d.suspicionsAt(h), most) {
+			d.saySuspicion(s)
+		}
+	}
+}
+
+func (d *draft) saySuspicion(s timeline.Suspicion) {
+	state := "live"
+	if slices.ContainsFunc(d.Lanes[s.Peer].Down, func(o timeline.Outage) bool { return o.From <= s.From && (o.Open || s.From < o.To) }) {
+		state = "down"
+	}
+	d.say(s.From, "%s began to suspect %s, which was %s", d.Name(s.Node), d.Name(s.Peer), state)
+}
+
+// forkBetween says where the fork of two diners went last before they ate together.
+func (d *draft) forkBetween(first, second hold) {
+	sent := lastForkSent(d.Run, first.node, second.node, second.From)
+	if sent == nil {
+		return
+	}
+	if sent.Node == first.node && sent.T >= first.From { // told after the start of that meal, even at the same instant
+		d.sayAcquired(first, "")
+	}
+	d.sayEvent(*sent)
+}
+
+func (d *draft) swapsOf(nodes []history.Node, span timeline.Span) {
+	for _, e := range eventsIn(d.Run, span) {
+		if slices.Contains([]history.Kind{history.SwapStop, history.SwapDrained, history.SwapActivate, history.Mask}, e.Kind) && slices.Contains(nodes, e.Node) {
+			d.sayEvent(e)
+		}
+	}
+}
+
+// lostUpdates adds the first writes during the holds that undid other nodes' updates, and the first that a fence stopped.
+func (d *draft) lostUpdates(holds []hold) {
+	type reader struct {
+		node    history.Node
+		counter int64
+	}
+	left, reads, writes := 2, map[reader]history.Event{}, map[int64]history.Event{}
+	until := slices.Max(lists.Map(holds, func(h hold) time.Duration { return h.To }))
+	for _, e := range eventsIn(d.Run, timeline.Between(0, until)) {
+		if e.Kind != history.CounterRead && e.Kind != history.CounterWrite && e.Kind != history.CounterStale {
+			continue
+		}
+		ours := left > 0 && slices.ContainsFunc(holds, func(h hold) bool { return h.node == e.Node && h.From <= e.T && e.T <= h.To })
+		read, wasRead := reads[reader{e.Node, e.Aux}]
+		switch last := writes[e.Aux]; {
+		case e.Kind == history.CounterRead:
+			reads[reader{e.Node, e.Aux}] = e
+			continue
+		case e.Kind == history.CounterStale && ours:
+			left--
+			d.say(e.T, "the counter refused %s, whose fence was stale", d.Name(e.Node))
+		case e.Kind == history.CounterWrite && ours && wasRead && last.Value > read.Value:
+			left--
+			d.say(e.T, "%s wrote %d to the counter over %s's %d, since it had read %d at %s: that lost %s",
+				d.Name(e.Node), e.Value, d.Name(last.Node), last.Value, read.Value, Clock(read.T), names.Count(last.Value-read.Value, "update"))
+		}
+		if e.Kind == history.CounterWrite {
+			writes[e.Aux] = e
+		}
+	}
+}
+
+// endOf says how the two holds ended, and how many more grants the first one outlasted.
+func (d *draft) endOf(o timeline.Overlap, holds []hold) {
+	for _, h := range holds {
+		e, ended := d.MealEnd(h.node, h.To)
+		if !ended || !slices.Contains(o.Nodes[:], h.node) {
+			continue
+		}
+		text := Phrase(d.Run, e)
+		if more := d.grantsTo(d.Graph.Neighbours(h.node), timeline.Between(o.From+1, h.To)); more > 0 && d.History.Promise.Is(history.Mutex) {
+			text += fmt.Sprintf("; by then others had %s %s", d.Say("begun", "been granted it"), d.Say(names.Count(more, "more meal"), names.Count(more, "more time")))
+		}
+		d.say(e.T, "%s", text)
+	}
+}
+
+// grantsTo counts the holds that the nodes began from the start of a span, and before its end.
+func (d *draft) grantsTo(nodes []history.Node, span timeline.Span) (count int) {
+	for _, n := range nodes {
+		count += max(0, len(d.Lanes[n].MealsFrom(span.From))-len(d.Lanes[n].MealsFrom(span.To)))
+	}
+	return count
+}

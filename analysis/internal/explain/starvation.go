@@ -1,0 +1,249 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// link is what one node of a chain waits for.
+type link struct {
+	node history.Node
+	// peer is the node that it waits for, or Nobody. The verb, such as "waits for", stands between their names.
+	peer history.Node
+	verb string
+	// ending finishes the sentence after the last name. If it is empty, the chain goes on with the peer.
+	ending string
+	steps  []Step
+}
+
+// snapshot is what all nodes wait for at one time.
+type snapshot struct {
+	*draft
+	at    time.Duration
+	forks *forkTrace
+	mail  *mailTrace
+	links map[history.Node]link
+}
+
+// starvation follows each starved node to what it waits for, and tells the longest of those chains step by step.
+func (d *draft) starvation(starved []history.Node) {
+	type found struct {
+		*snapshot
+		links []link
+	}
+	snapshots := map[time.Duration]*snapshot{}
+	chains := lists.Map(starved, func(n history.Node) found {
+		at := d.End
+		if w := d.Lanes[n].Waiting; w == nil { // it was served once the others had stopped asking
+			at = d.LoadEnd
+		}
+		if snapshots[at] == nil {
+			snapshots[at] = &snapshot{d, at, traceForks(d.Run, at), traceMail(d.Run, at), map[history.Node]link{}}
+		}
+		return found{snapshots[at], snapshots[at].follow(n)}
+	})
+	slices.SortStableFunc(chains, func(a, b found) int { return cmp.Compare(len(b.links), len(a.links)) })
+	d.Chains = lists.Map(chains, func(c found) Chain { return c.describe(c.links) })
+	d.Summary = d.Chains[0].Text
+	chains[0].tell(chains[0].links)
+}
+
+// follow returns the links from node n to the end of its chain, or until the chain closes a cycle.
+func (s *snapshot) follow(n history.Node) (links []link) {
+	for seen := map[history.Node]bool{}; ; {
+		l, known := s.links[n]
+		if !known {
+			l = s.linkOf(n)
+			s.links[n] = l
+		}
+		if seen[n] = true; l.ending == "" && seen[l.peer] {
+			l.ending = ": a cycle, in which nobody moves"
+		}
+		if links, n = append(links, l), l.peer; l.ending != "" {
+			return links
+		}
+	}
+}
+
+func (s *snapshot) linkOf(n history.Node) link {
+	if l, ok := s.forks.linkOf(s, n); ok {
+		return l
+	}
+	if l, ok := s.mail.linkOf(s, n); ok {
+		return l
+	}
+	return s.waitsForLock(n)
+}
+
+// shorten leaves out the middle of a long chain, and counts what it left out.
+func shorten(links []link) (head, tail []link, omitted int) {
+	const first, last = 2, 2
+	if len(links) <= first+last+1 {
+		return links, nil, 0
+	}
+	return links[:first], links[len(links)-last:], len(links) - first - last - 1
+}
+
+func (s *snapshot) describe(links []link) Chain {
+	head, tail, omitted := shorten(links)
+	c := Chain{Nodes: []string{s.History.Nodes[links[0].node]}}
+	var text strings.Builder
+	text.WriteString(s.Name(links[0].node))
+	for i, l := range slices.Concat(head, tail) {
+		if tail != nil && i == len(head) {
+			fmt.Fprintf(&text, ", and so on through %s to %s", names.Count(omitted, "more node"), s.Name(l.node))
+			c.Nodes = append(c.Nodes, s.History.Nodes[l.node])
+		}
+		if i > 0 {
+			text.WriteString(", which")
+		}
+		if text.WriteString(" " + l.verb); l.peer != history.Nobody {
+			text.WriteString(" " + s.Name(l.peer))
+			c.Nodes = lists.AppendNew(c.Nodes, s.History.Nodes[l.peer])
+		}
+		text.WriteString(l.ending)
+	}
+	c.Text = text.String()
+	return c
+}
+
+// tell adds the steps of one chain, and the faults that hit its nodes around the time that it stopped moving.
+func (s *snapshot) tell(links []link) {
+	head, tail, _ := shorten(links)
+	var nodes []history.Node
+	for _, l := range slices.Concat(head, tail) {
+		if nodes = lists.AppendNew(nodes, l.node); l.peer != history.Nobody {
+			nodes = lists.AppendNew(nodes, l.peer)
+		}
+		s.say(s.waitOf(l.node).From, "%s %s, and was still waiting %s later", s.Name(l.node), s.lockPhrase("hungry"), names.Short(s.waitOf(l.node).Length()))
+		s.Steps = lists.AppendNew(s.Steps, l.steps...)
+	}
+	s.involve(nodes...)
+	s.At = s.waitOf(links[len(links)-1].node).From
+	since := s.At
+	if !s.forks.traced {
+		if last, ok := s.lastHolder(s.rivals(links[0].node), s.at); ok && s.stale(last.From) {
+			nodes, since = lists.AppendNew(nodes, last.node), min(since, last.Hungry)
+		}
+		s.mail.sayLast(s)
+	}
+	moved := slices.Max(lists.Map(s.Steps, func(step Step) time.Duration { return step.At }))
+	if !s.stale(moved) { // others went on to the end, so only the start of the wait tells which faults matter
+		moved = s.At
+	}
+	span := timeline.Between(since-s.History.Lease, moved+s.History.Patience/4)
+	s.faultsAround(nodes, span)
+	s.outagesAround(nodes, span)
+	s.swapsOf(nodes[:1], s.waitOf(nodes[0]))
+}
+
+// stale reports whether a time lies so long before the snapshot that what has not followed by then was not merely slow.
+func (s *snapshot) stale(at time.Duration) bool { return s.at-at >= s.History.Patience/4 }
+
+// waitOf is the wait of node n up to the snapshot. It is empty if the node is not waiting.
+func (s *snapshot) waitOf(n history.Node) timeline.Span {
+	for w := range s.Lanes[n].Waits {
+		if w.Hungry <= s.at && s.at <= w.To {
+			return timeline.Between(w.Hungry, s.at)
+		}
+	}
+	return timeline.Between(s.at, s.at)
+}
+
+func (s *snapshot) outageOf(n history.Node) (timeline.Outage, bool) {
+	for _, o := range s.Lanes[n].Down {
+		if o.From <= s.at && (o.Open || s.at < o.To) {
+			return o, true
+		}
+	}
+	return timeline.Outage{}, false
+}
+
+func (s *snapshot) rivals(n history.Node) []history.Node {
+	return append([]history.Node{n}, s.Graph.Neighbours(n)...)
+}
+
+// waitsForLock is the link of a node whose messages, if any, do not show whom it waits for.
+func (s *snapshot) waitsForLock(n history.Node) link {
+	l := link{node: n, peer: history.Nobody, verb: s.Say("waits to eat", "waits for the lock")}
+	last, ok := s.latestHold(s.rivals(n), s.at)
+	switch grants := s.grantsTo(s.Graph.Neighbours(n), s.waitOf(n)); {
+	case !ok:
+		l.ending = ", which nobody ever got"
+	case !s.stale(last.From):
+		l.ending = fmt.Sprintf(", while others %s %s", s.Say("began to eat", "acquired it"), names.Count(grants, "time"))
+	case last.node == n:
+		l.ending = ", and was itself the last to hold it; " + s.fateOf(last, "it")
+	default:
+		l.verb, l.peer, l.ending = l.verb+", last held by", last.node, ", "+s.fateOf(last, "which")
+	}
+	return l
+}
+
+// latestHold is the last hold that any of the nodes began by a time.
+func (d *draft) latestHold(nodes []history.Node, at time.Duration) (last hold, found bool) {
+	for _, n := range nodes {
+		if lane := &d.Lanes[n]; len(lane.MealsFrom(at+1)) < len(lane.Meals) {
+			if m := d.MealAt(n, at); !found || m.From > last.From {
+				last, found = hold{m, n}, true
+			}
+		}
+	}
+	return last, found
+}
+
+// lastHolder adds how the last hold before a time began and ended.
+func (d *draft) lastHolder(nodes []history.Node, at time.Duration) (last hold, found bool) {
+	if last, found = d.latestHold(nodes, at); !found {
+		return last, false
+	}
+	d.involve(last.node)
+	d.sayAcquired(last, fmt.Sprintf(", the last to do so by %s", Clock(max(at, last.From))))
+	if e, ended := d.MealEnd(last.node, last.To); ended && e.Kind == history.Crash {
+		d.outagesAround([]history.Node{last.node}, timeline.Between(e.T, e.T))
+	} else if ended && d.releaseUnanswered(last) {
+		d.say(e.T, "%s, and its release was never answered", Phrase(d.Run, e))
+	} else if ended {
+		d.sayEvent(e)
+	}
+	return last, true
+}
+
+// fateOf says how a hold ended, as a clause with the given subject.
+func (d *draft) fateOf(h hold, subject string) string {
+	switch e, ended := d.MealEnd(h.node, h.To); {
+	case !ended:
+		return subject + " never let go of it"
+	case e.Kind == history.Crash:
+		return subject + d.Say(" crashed in the middle of its meal", " crashed while it held it")
+	case d.releaseUnanswered(h):
+		return subject + " got no answer to its release"
+	case e.Kind == history.Lost:
+		return subject + " said that it had lost it"
+	}
+	return subject + " released it"
+}
+
+// releaseUnanswered reports whether the lock never answered the release that ended a hold.
+func (d *draft) releaseUnanswered(h hold) (pending bool) {
+	for _, e := range eventsIn(d.Run, timeline.Between(h.To, d.End)) {
+		switch {
+		case !e.Kind.HasNode() || e.Node != h.node:
+		case e.Kind == history.Exit && !pending:
+			if pending = e.Has(history.Pending); !pending {
+				return false
+			}
+		case e.Kind == history.Released && pending:
+			return false
+		}
+	}
+	return pending
+}
