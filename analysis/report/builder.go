@@ -7,6 +7,8 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/explain"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
@@ -24,8 +26,11 @@ const (
 type builder struct {
 	Run
 	timeline *analysis.Timeline
+	run      *check.Run // the same timeline, as the checks and the explanations take it
 	nodes    map[string]history.Node
 
+	whyFailed              []analysis.Explanation
+	excuse                 func(analysis.Overlap) string
 	checks                 []checkRow
 	findings               []checkRow // the checks that did not pass, and have a span
 	explained, unexplained []analysis.Overlap
@@ -50,6 +55,9 @@ func newBuilder(run Run) *builder {
 	for n, name := range run.History.Nodes {
 		s.nodes[name] = history.Node(n)
 	}
+	s.run = &check.Run{Timeline: (*timeline.Timeline)(s.timeline)}
+	s.run.Graph = s.run.Timeline.Graph()
+	s.whyFailed, s.excuse = s.explanations(), explain.Excuses(s.run)
 	s.checks = s.worstFirst()
 	s.findings = lists.Filter(s.checks, func(c checkRow) bool { return c.Status != analysis.Pass && c.Span != nil })
 	s.explained = lists.Filter(s.timeline.Overlaps, func(o analysis.Overlap) bool { return o.Explained })
@@ -87,6 +95,9 @@ func (s *builder) byInterest() (first []history.Node) {
 	for _, f := range s.findings {
 		first = append(first, f.nodes...)
 	}
+	for _, e := range s.whyFailed {
+		first = append(first, s.find(e.Nodes)...)
+	}
 	first = append(first, s.find(s.Results.Starved)...)
 	for _, o := range slices.Concat(lists.Head(s.unexplained, mostLanes), lists.Head(s.explained, mostRows)) {
 		first = append(first, o.Nodes[:]...)
@@ -97,7 +108,7 @@ func (s *builder) byInterest() (first []history.Node) {
 	for _, o := range s.timeline.Outages {
 		first = append(first, o.Node)
 	}
-	return append(first, (*timeline.Timeline)(s.timeline).Nodes()...)
+	return append(first, s.run.Nodes()...)
 }
 
 func (s *builder) chooseLanes() {

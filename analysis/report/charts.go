@@ -88,7 +88,8 @@ func (s *builder) throughputChart() figure {
 			meals[s.period(m.From)]++
 		}
 	}
-	return s.rateChart("Throughput over time", "meals a second", meals).figure("throughput", fmt.Sprintf("Meals begun in each %s.", names.Short(s.timeline.End/periods)))
+	return s.rateChart("Throughput over time", s.run.Say("meals", "grants")+" a second", meals).
+		figure("throughput", fmt.Sprintf("%s in each %s.", s.run.Say("Meals begun", "Grants"), names.Short(s.timeline.End/periods)))
 }
 
 // rateChart plots a count for each period as a rate per second.
@@ -132,7 +133,7 @@ func (s *builder) waitChart() figure {
 	p := s.overTime("Wait over time", waitAxis(least, s.Results.Wait.Max))
 	p.series("oldest", dashed, longest)
 	p.series("median", solid, median)
-	return p.figure("wait", "The age of the oldest wait, ended or not, and the median of those that ended in a meal.")
+	return p.figure("wait", "The age of the oldest wait, ended or not, and the median of those that ended in a "+s.run.Say("meal.", "grant."))
 }
 
 // percentileChart spaces the percentiles by their nines, which gives the tail its room.

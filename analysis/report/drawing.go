@@ -5,18 +5,21 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/explain"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
 // Each list of a drawing has a bound, and the meals get the bytes that are left.
 const (
-	drawingBudget = 4_300_000
+	drawingBudget = 4_000_000
 	mostBands     = 10_000
 	mostWindows   = 500
+	excuseBudget  = 200_000 // bytes
 )
 
 // drawing is what the page's script draws the timeline from; assets/model.js
@@ -30,6 +33,7 @@ type drawing struct {
 	Faults   []window `json:"faults"`
 	Stalls   []window `json:"stalls"`
 	Marks    []mark   `json:"marks"`
+	Starved  []*place `json:"starved"` // the wait of each starved node, with its chain
 
 	Unserved    packed `json:"unserved"` // waits that ended in no meal
 	Outages     packed `json:"outages"`
@@ -37,11 +41,15 @@ type drawing struct {
 	Mistakes    packed `json:"mistakes"`
 	Explained   packed `json:"explained"`
 	Unexplained packed `json:"unexplained"`
+	// Excuses say why overlaps are allowed. ExcuseOf counts from 1 which one each of Explained has, and is 0 where there was no room.
+	Excuses  []string `json:"excuses"`
+	ExcuseOf packed   `json:"excuseOf"`
 
-	// Readers are the meals in shared mode. Eating and Hungry name a lane's two states, in the words of the lock's promise.
-	Readers packed `json:"readers"`
-	Eating  string `json:"eating"`
-	Hungry  string `json:"hungry"`
+	// Readers are the meals in shared mode. Eating, Hungry and Thinking name a lane's states, in the words of the lock's promise.
+	Readers  packed `json:"readers"`
+	Eating   string `json:"eating"`
+	Hungry   string `json:"hungry"`
+	Thinking string `json:"thinking"`
 
 	// Activity says what a node does during one of Activities.
 	Activities packed `json:"activities"`
@@ -59,6 +67,8 @@ type window struct {
 	Label  string          `json:"label"`
 	Detail string          `json:"detail"`
 	Status analysis.Status `json:"status,omitempty"`
+	// Sides are the lanes of the two groups that a partition kept apart.
+	Sides [][]int `json:"sides,omitempty"`
 }
 
 // band is a stretch on a node's lane, which may concern a peer.
@@ -106,7 +116,11 @@ func (s *builder) drawOverlaps(d *drawing) {
 	counts := s.timeline.OverlapCounts
 	d.Unexplained = s.pack(lists.Map(s.unexplained, toBand))
 	s.omit(len(s.unexplained), counts.Unexplained, "unexplained overlaps are drawn: the earliest")
-	d.Explained = s.pack(s.some(lists.Map(s.explained, toBand), counts.Total-counts.Unexplained, "explained overlaps"))
+	explained := thin(s.explained, mostBands, func(o analysis.Overlap) bool { return s.cited(o.Nodes[0], o.Span) })
+	s.omit(len(explained), counts.Total-counts.Unexplained, "explained overlaps are drawn")
+	explained = slices.SortedStableFunc(slices.Values(explained), func(a, b analysis.Overlap) int { return cmp.Compare(a.From, b.From) })
+	d.Explained = s.pack(lists.Map(explained, toBand))
+	s.drawExcuses(d, explained)
 	d.Beyond = map[string]time.Duration{}
 	if held := len(s.unexplained); held < counts.Unexplained {
 		d.Beyond["unexplained"] = s.unexplained[held-1].From
@@ -116,8 +130,24 @@ func (s *builder) drawOverlaps(d *drawing) {
 	}
 }
 
+func (s *builder) drawExcuses(d *drawing, explained []analysis.Overlap) {
+	numbers, size, given := map[string]int64{}, 0, 0
+	for _, o := range explained {
+		text := display(s.excuse(o), longestReason)
+		if numbers[text] == 0 && size < excuseBudget {
+			d.Excuses, size = append(d.Excuses, text), size+len(encode(text))
+			numbers[text] = int64(len(d.Excuses))
+		}
+		if d.ExcuseOf.add(numbers[text]); numbers[text] > 0 {
+			given++
+		}
+	}
+	s.omit(given, len(explained), "explained overlaps on the timeline give their reason: the earliest")
+}
+
 func (s *builder) drawLanes(d *drawing) {
 	t := s.timeline
+	d.Starved = lists.Map(s.starvedTable().Rows, func(r row) *place { return r.Place })
 	var open, cut, outages []band
 	for _, n := range s.shown {
 		if w := t.Lanes[n].Waiting; w != nil {
@@ -141,11 +171,17 @@ func (s *builder) drawLanes(d *drawing) {
 
 func (s *builder) drawWindows(d *drawing) {
 	t := s.timeline
-	d.Findings = lists.Map(s.findings, func(f checkRow) window { return window{s.place(*f.Span, f.nodes...), f.Name, f.Reason, f.Status} })
+	d.Findings = lists.Map(s.findings, func(f checkRow) window {
+		return window{place: s.place(*f.Span, f.nodes...), Label: f.Name, Detail: f.Reason, Status: f.Status}
+	})
 	faults := thin(t.Faults, mostWindows, func(f analysis.Fault) bool { return s.cited(history.Nobody, f.Span) })
 	s.omit(len(faults), len(t.Faults), "faults are drawn")
 	d.Faults = lists.Map(faults, func(f analysis.Fault) window {
-		return window{place: s.place(f.Span, s.targetNodes(f)...), Label: faultKind(f), Detail: faultTargets(f)}
+		w := window{place: s.place(f.Span, s.targetNodes(f)...), Label: faultKind(f), Detail: display(explain.DescribeFault(s.run, f), longestDetail)}
+		if len(f.Sides) == 2 && len(f.Sides[0])+len(f.Sides[1]) <= mostTargets {
+			w.Sides = lists.Map(f.Sides, func(side []string) []int { return s.place(f.Span, s.find(side)...).Lanes })
+		}
+		return w
 	})
 	stalls := thin(t.Stalls, mostWindows, func(x analysis.Stall) bool { return s.cited(history.Nobody, x.Span) })
 	s.omit(len(stalls), len(t.Stalls), "host stalls are drawn")
@@ -154,30 +190,25 @@ func (s *builder) drawWindows(d *drawing) {
 	})
 }
 
-// targetNodes is empty for a fault that hit too many nodes to list, which is drawn across all.
+// mostTargets bounds the nodes that are listed for a fault. One that hit more is drawn across all lanes.
+const mostTargets = 32
+
+// targetNodes lists the nodes that a fault hit. A partition into two sides hit both, whichever node it was drawn around.
 func (s *builder) targetNodes(f analysis.Fault) []history.Node {
-	const most = 32
 	nodes := s.find(f.Nodes)
-	if len(nodes) == 0 {
+	if len(nodes) == 0 || strings.HasSuffix(f.Kind, ":halves") || strings.HasSuffix(f.Kind, ":bridge") {
+		nodes = s.find(slices.Concat(f.Sides...))
 		for _, link := range f.Links {
 			nodes = append(nodes, s.find(link[:])...)
 		}
 	}
-	if nodes = slices.Compact(slices.Sorted(slices.Values(nodes))); len(nodes) > most {
+	if nodes = slices.Compact(slices.Sorted(slices.Values(nodes))); len(nodes) > mostTargets {
 		return nil
 	}
 	return nodes
 }
 
 func faultKind(f analysis.Fault) string { return display(cmp.Or(f.Kind, "fault"), longestName) }
-
-func faultTargets(f analysis.Fault) string {
-	targets := f.Nodes
-	if len(f.Links) > 0 {
-		targets = lists.Map(f.Links, func(link [2]string) string { return link[0] + " → " + link[1] })
-	}
-	return display(inWords(targets), longestDetail)
-}
 
 func (s *builder) some(bands []band, all int, what string) []band {
 	bands = thin(bands, mostBands, func(b band) bool { return s.cited(b.node, b.Span) })

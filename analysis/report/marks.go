@@ -41,6 +41,7 @@ func spanned(k history.Kind) bool {
 // routine events come with every meal or step of a protocol, and would hide the rest. They are drawn only around a finding.
 func routine(k history.Kind) bool {
 	return slices.Contains([]history.Kind{history.Released, history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork,
+		history.Send, history.Receive, history.ServiceCall, history.ServiceReply,
 		history.TermLength, history.Ballot, history.ServerCap, history.Calls, history.PollBound, history.Arise, history.GiveUp}, k)
 }
 

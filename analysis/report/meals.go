@@ -41,7 +41,7 @@ func (s *builder) meals(room int) *meals {
 		return &meals{Tick: time.Nanosecond, Exact: exact}
 	}
 	if exact, _ := s.packMeals(time.Microsecond, whole); len(exact) <= room {
-		s.omissions = append(s.omissions, "Meals are drawn to the microsecond. Failures and overlaps are exact.")
+		s.omissions = append(s.omissions, s.run.Say("Meals", "Holds")+" are drawn to the microsecond. Failures and overlaps are exact.")
 		return &meals{Tick: time.Microsecond, Exact: exact}
 	}
 	return s.someMeals(room, all)
@@ -60,7 +60,7 @@ func (s *builder) someMeals(room, all int) *meals {
 			return join(append(lists.Map(everywhere, func(at time.Duration) stretch { return s.around(n, at, reach) }), own[n]...))
 		})
 		if m.Exact = exact; len(exact) <= room || reach == 0 {
-			s.omit(count, all, "meals are drawn one by one: those around each failure, or else around the first fault or the start. The pale parts of a lane are averages")
+			s.omit(count, all, s.run.Say("meals", "holds")+" are drawn one by one: those around each failure, or else around the first fault or the start. The pale parts of a lane are averages")
 			return m
 		}
 	}

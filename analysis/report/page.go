@@ -18,6 +18,7 @@ type page struct {
 
 	Verdict analysis.Status
 	Summary string
+	Whys    []why
 	Tiles   []analysis.Figure // those with a note
 	Checks  []checkRow
 
@@ -34,7 +35,7 @@ func (s *builder) page() *page {
 	p := &page{
 		Title: display(cmp.Or(s.Title, "A recorded history"), longestDetail), Setup: display(s.Setup, longestReason),
 		Plan: display(s.Plan, longestPlan), Repeat: s.Repeat,
-		Verdict: s.Results.Verdict, Summary: s.summary(), Checks: s.checkRows(),
+		Verdict: s.Results.Verdict, Summary: s.summary(), Whys: s.whys(), Checks: s.checkRows(),
 		Tiles:   lists.Filter(s.Results.Figures(), func(f analysis.Figure) bool { return f.Note != "" }),
 		Drawing: template.JS(encode(s.drawing())), Porcupine: s.porcupine(),
 		Incidents: s.incidents(), Figures: withRows(s.runTable(), s.waitTable(), s.callTable()), Charts: s.charts(),
@@ -74,13 +75,19 @@ func (s *builder) checkRows() []checkRow {
 	rows := slices.Clone(s.checks)
 	for i, c := range rows {
 		if c.Span != nil {
-			rows[i].Place = s.place(*c.Span, c.nodes...)
+			rows[i].Place = s.placeOf(c)
 		}
 	}
 	for _, name := range s.Results.Skipped {
 		rows = append(rows, checkRow{Entry: names.Entry{Name: display(name, longestName)}, Check: analysis.Check{Status: "skipped", Reason: "left out on request"}})
 	}
 	return rows
+}
+
+func (s *builder) placeOf(c checkRow) *place {
+	at := s.place(*c.Span, c.nodes...)
+	at.Note = c.Name + ": " + c.Reason
+	return at
 }
 
 func describeEvent(e analysis.Event) string {
@@ -96,13 +103,16 @@ func (s *builder) porcupine() string {
 	return strings.Replace(view.String(), porcupineStart, lateStart, 1)
 }
 
-// Porcupine's page measures its labels as it loads, which is before a frame has a size.
+// Porcupine's page measures its labels as it loads, which is before a frame has a size. It is also wider than
+// the frame, so it is scrolled to the step that no order allows.
 const (
 	porcupineStart = "render(data)\n    </script>"
 	lateStart      = `new ResizeObserver((_, observer) => {
   if (innerWidth === 0) return
   observer.disconnect()
   render(data)
+  const step = [...document.querySelectorAll('.linearization-invalid.linearization-point')].find(e => !e.closest('.hidden'))
+  if (step) scrollBy(step.getBoundingClientRect().x - innerWidth * 0.7, 0)
 }).observe(document.documentElement)
-</script><style>#legend svg { overflow: visible; font-size: 13px }</style>`
+</script><style>#legend svg { overflow: visible; font-size: 13px } html { background: #fff }</style>`
 )

@@ -1,21 +1,33 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
+	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
-// drawPromise names the states of a lane as the lock's promise does, and tells readers from writers.
-func (s *builder) drawPromise(d *drawing) {
-	switch d.Eating, d.Hungry = "eating", "hungry"; s.History.Promise.Kind {
+// stateNames names a node's two states as the lock's promise does.
+func (s *builder) stateNames() (holding, waiting string) {
+	switch s.History.Promise.Kind {
 	case history.Semaphore:
-		d.Eating, d.Hungry = "holding a permit", "waiting"
+		return "holding a permit", "waiting"
 	case history.Leader:
-		d.Eating, d.Hungry = "leading", "campaigning"
-	case history.RW:
-		d.Eating, d.Hungry = "writing", "waiting"
+		return "leading", "campaigning"
+	}
+	return s.run.Say("eating", "holding"), s.run.Say("hungry", "waiting")
+}
+
+// drawPromise names the states of a lane, and tells readers from writers.
+func (s *builder) drawPromise(d *drawing) {
+	d.Eating, d.Hungry = s.stateNames()
+	if d.Thinking = s.run.Say("thinking", "idle"); s.History.Promise.Is(history.RW) {
+		d.Eating = "writing"
 	}
 	var readers []band
 	for _, n := range s.shown {
@@ -26,6 +38,35 @@ func (s *builder) drawPromise(d *drawing) {
 		}
 	}
 	d.Readers = s.pack(s.some(readers, len(readers), "holds by readers"))
+}
+
+// leaderTable lists the terms of an election, or of a lock that promises a leader.
+func (s *builder) leaderTable() table {
+	type term struct {
+		analysis.Span
+		node history.Node
+	}
+	var terms []term
+	for _, spell := range s.timeline.Spells() {
+		if spell.Began == history.Lead {
+			terms = append(terms, term{spell.Span, spell.Node})
+		}
+	}
+	for n, lane := range s.timeline.Lanes {
+		for i := 0; i < len(lane.Meals) && s.History.Promise.Is(history.Leader); i++ {
+			terms = append(terms, term{lane.Meals[i].Span, history.Node(n)})
+		}
+	}
+	slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(a.From, b.From) })
+	t := table{Title: "Leaders", About: "Each time that a node took itself to lead.", Head: []string{"from", "until", "lasted", "leader"}}
+	for _, x := range lists.Head(terms, mostRows) {
+		until := check.Instant(x.To)
+		if x.To >= s.timeline.End {
+			until = "the end"
+		}
+		t.add(s.place(x.Span, x.node), check.Instant(x.From), until, names.Short(x.Length()), s.name(x.node))
+	}
+	return t.cut(len(terms))
 }
 
 // holderChart shows the most in each period, so that no peak is lost.

@@ -66,7 +66,13 @@ func asset[T template.CSS | template.JS](name string) (T, error) {
 // within Porcupine's view, which lists orders of equal length as a map yields them.
 func New(run Run) (*Report, error) {
 	p := newBuilder(run).page()
-	return render("page.html", p, p.Charts)
+	charts := p.Charts
+	for _, w := range p.Whys {
+		if w.Diagram != nil {
+			charts = append(charts, *w.Diagram)
+		}
+	}
+	return render("page.html", p, charts)
 }
 
 func render[P *page | *comparisonPage](file string, p P, charts []figure) (*Report, error) {

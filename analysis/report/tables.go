@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
@@ -12,7 +11,6 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/health"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
-	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -21,6 +19,7 @@ type table struct {
 	Head         []string // nil for a list of names and values
 	Rows         []row
 	Omitted      int
+	Wide         bool // it has a column of sentences
 }
 
 type row struct {
@@ -33,11 +32,13 @@ type place struct {
 	From  time.Duration `json:"from"`
 	To    time.Duration `json:"to"`
 	Lanes []int         `json:"lanes"`
+	// Note is shown below the timeline once it is there.
+	Note string `json:"note,omitempty"`
 }
 
 func (s *builder) place(span analysis.Span, nodes ...history.Node) *place {
 	lanes := slices.DeleteFunc(lists.Map(nodes, s.lane), func(lane int) bool { return lane < 0 })
-	return &place{span.From, span.To, lanes}
+	return &place{From: span.From, To: span.To, Lanes: append([]int{}, lanes...)}
 }
 
 func (t *table) add(at *place, cells ...string) { t.Rows = append(t.Rows, row{cells, at}) }
@@ -61,22 +62,31 @@ func (s *builder) incidents() []table {
 	}
 	return withRows(
 		s.overlapTable("Unexplained overlaps", "Nodes held the lock together against its promise, and nothing excuses it.", s.unexplained, counts.Unexplained),
-		s.starvedTable(), s.faultTable(), s.crashTable(), s.mistakeTable(),
+		s.starvedTable(), s.faultTable(), s.leaderTable(), s.crashTable(), s.mistakeTable(),
 		s.overlapTable("Explained overlaps", allowed, s.explained, counts.Total-counts.Unexplained),
 		s.stallTable(),
 	)
 }
 
 func (s *builder) overlapTable(title, about string, overlaps []analysis.Overlap, all int) table {
-	t := table{Title: title, About: about, Head: []string{"at", "lasted", "was eating", "joined it"}}
+	holding, _ := s.stateNames()
+	t := table{Title: title, About: about, Head: []string{"at", "lasted", "was " + holding, "joined it"}}
 	for _, o := range lists.Head(overlaps, mostRows) {
-		t.add(s.place(o.Span, o.Nodes[:]...), check.Instant(o.From), names.Short(o.Length()), s.name(o.Nodes[0]), s.name(o.Nodes[1]))
+		cells := []string{check.Instant(o.From), names.Short(o.Length()), s.name(o.Nodes[0]), s.name(o.Nodes[1])}
+		if o.Explained {
+			t.Head, t.Wide, cells = append(t.Head[:4], "allowed because"), true, append(cells, display(s.excuse(o), longestCell))
+		}
+		t.add(s.place(o.Span, o.Nodes[:]...), cells...)
 	}
 	return t.cut(all)
 }
 
 func (s *builder) starvedTable() table {
-	t := table{Title: "Starved nodes", About: "Never served, or served only once the others had stopped asking.", Head: []string{"hungry from", "waited", "node"}}
+	_, waiting := s.stateNames()
+	t := table{
+		Title: "Starved nodes", About: "Never served, or served only once the others had stopped asking.",
+		Head: []string{waiting + " from", "waited", "node", "why"}, Wide: true,
+	}
 	for _, n := range s.find(s.Results.Starved) {
 		lane := s.timeline.Lanes[n]
 		w := lane.Waiting
@@ -84,7 +94,9 @@ func (s *builder) starvedTable() table {
 			w = new(served[0].Wait())
 		}
 		if w != nil {
-			t.add(s.place(w.Span, n), check.Instant(w.From), names.Short(w.Length()), s.name(n))
+			at := s.place(w.Span, n)
+			at.Note = display(s.chainOf(s.History.Nodes[n]), longestCell)
+			t.add(at, check.Instant(w.From), names.Short(w.Length()), s.name(n), at.Note)
 		}
 	}
 	return t.cut(len(t.Rows) + s.Results.StarvedOmitted)
@@ -100,23 +112,28 @@ func lasted(span analysis.Span, open bool) string {
 func (s *builder) faultTable() table {
 	t := table{
 		Title: "Faults", About: "What each fault did, and how long it then took until its target or a neighbour was granted the lock.",
-		Head: []string{"at", "lasted", "fault", "target", "which was", "effect", "next grant"},
+		Head: []string{"at", "lasted", "fault", "target", "which was", "effect", "next grant"}, Wide: true,
 	}
 	faults := s.Results.Faults
 	if faults == nil { // results that were stored without the list
-		faults = health.FaultEffects(&check.Run{Timeline: (*timeline.Timeline)(s.timeline), Graph: (*timeline.Timeline)(s.timeline).Graph()})
+		faults = health.FaultEffects(s.run)
 	}
 	for _, f := range lists.Head(faults, mostRows) {
 		lasted, grant := "-", "-"
 		if f.For > 0 {
 			lasted = names.Short(f.For)
+		} else if f.Kind == "crash" && f.Effect {
+			lasted = "for good"
 		}
 		if f.NextGrant != nil {
 			grant = names.Short(*f.NextGrant)
 		}
-		t.add(s.place(analysis.Span{From: f.At, To: f.At + f.For}, s.find(f.Nodes)...), check.Instant(f.At), lasted,
-			display(strings.TrimSuffix(f.Kind+":"+f.Shape, ":"), longestName), display(inWords(f.Nodes), longestDetail),
-			display(f.Situation(), longestDetail), display(f.Did, longestDetail), grant)
+		nodes, situation := f.Nodes, f.Situation()
+		if f.Sides != nil {
+			nodes, situation = slices.Concat(f.Sides...), "-"
+		}
+		t.add(s.place(analysis.Span{From: f.At, To: f.At + f.For}, s.find(nodes)...), check.Instant(f.At), lasted,
+			display(f.Name(), longestName), display(f.Target(8), longestDetail), display(situation, longestDetail), display(f.Did, longestDetail), grant)
 	}
 	return t.cut(len(faults) + s.Results.FaultsOmitted)
 }
@@ -126,12 +143,12 @@ func faultName(f analysis.Fault) string { return faultKind(f) + " at " + check.I
 func (s *builder) crashTable() table {
 	t := table{Title: "Crashes", About: "Each time that a node was down.", Head: []string{"at", "down for", "node", "how"}}
 	for _, o := range lists.Head(s.timeline.Outages, mostRows) {
-		t.add(s.place(o.Span, o.Node), check.Instant(o.From), lasted(o.Span, o.Open), s.name(o.Node), crashDescription(o))
+		t.add(s.place(o.Span, o.Node), check.Instant(o.From), lasted(o.Span, o.Open), s.name(o.Node), s.crashDescription(o))
 	}
 	return t.cut(len(s.timeline.Outages))
 }
 
-func crashDescription(o analysis.Outage) string {
+func (s *builder) crashDescription(o analysis.Outage) string {
 	text := "killed"
 	if o.Unplanned {
 		text = "died by itself"
@@ -140,7 +157,8 @@ func crashDescription(o analysis.Outage) string {
 		text = "did not start"
 	}
 	if o.MidMeal {
-		text += " while eating"
+		holding, _ := s.stateNames()
+		text += " while " + holding
 	}
 	if o.Cause != "" {
 		text += ": " + display(o.Cause, longestDetail)
@@ -170,7 +188,7 @@ func (s *builder) stallTable() table {
 
 func (s *builder) waitTable() table {
 	r := s.Results
-	t := table{Title: "Waits", About: "From hungry to eating. A wait still open at the end counts with its age.", Head: []string{"", "waits", "p50", "p90", "p99", "p99.9", "max"}}
+	t := table{Title: "Waits", About: s.run.Say("From hungry to eating.", "From asking for the lock to getting it.") + " A wait still open at the end counts with its age.", Head: []string{"", "waits", "p50", "p90", "p99", "p99.9", "max"}}
 	add := func(name string, w analysis.Waits) {
 		if w.Count > 0 {
 			t.add(nil, append([]string{name, number(w.Count)}, lists.Map([]time.Duration{w.P50, w.P90, w.P99, w.P999, w.Max}, names.Short)...)...)
@@ -200,7 +218,7 @@ func (s *builder) runTable() table {
 	if s.History.Exclusion == history.Lease {
 		t.add(nil, "exclusion", "a lease of "+names.Short(s.History.Lease))
 	} else if len(s.History.Edges) > 0 && r.Meals > 0 {
-		t.add(nil, "exclusion", fmt.Sprintf("%s; %s overlaps after convergence", s.History.Exclusion, number(r.Overlaps.AfterConvergence)))
+		t.add(nil, "exclusion", s.History.Exclusion.String())
 	}
 	for _, row := range r.Rows() {
 		if row.Text != "" {

@@ -13,6 +13,7 @@ import (
 const (
 	longestName   = 64
 	longestDetail = 160
+	longestCell   = 320
 	longestReason = 2000
 	longestPlan   = 32_000
 )

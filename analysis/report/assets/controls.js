@@ -1,11 +1,12 @@
-// The wheel, the pointer, the keys and the buttons.
+// The wheel, the pointer, the fingers, the keys and the buttons.
 
-const [tip, range, next, find] = ['tip', 'range', 'next', 'find'].map(id => document.getElementById(id));
+const [tip, range, previous, next, find] = ['tip', 'range', 'previous', 'next', 'find'].map(id => document.getElementById(id));
 let frame = 0;
 
 function redraw() {
   const step = (view.to - view.from) / 100;
   range.value = `${timeText(view.from, step, unitOf(view.to))} to ${timeText(view.to, step)} (${lengthText(view.to - view.from)})`;
+  rememberSoon();
   frame ||= requestAnimationFrame(() => {
     frame = 0;
     paint();
@@ -28,43 +29,6 @@ function resize() {
   redraw();
 }
 
-const overlapPlace = o => ({...o, lanes: [o.lane, o.peer].filter(lane => lane >= 0)});
-
-// The things within a few pixels of a point, nearest first, each with words and perhaps a place.
-function thingsAt(x, y) {
-  if (x < view.left - 5) return [laneAt(y)?.name ?? rowAt(y)?.name].filter(Boolean).map(text => ({text}));
-  const t = timeAt(x), distance = s => Math.max((s.from ?? s.t) - t, t - (s.to ?? s.t), 0);
-  const near = list => list.filter(s => distance(s) <= 6 * perPixel()).sort((a, b) => distance(a) - distance(b)).slice(0, 3);
-  const when = s => `${lengthText(s.to - s.from)} from ${timeText(s.from, Math.min(1e3, s.to - s.from))}`;
-  const overlaps = (list, sort) => near(list).map(o => ({text: `${sort} overlap of ${nameOf(o.lane)} and ${nameOf(o.peer)}, ${when(o)}`, place: overlapPlace(o)}));
-  const marks = list => near(list).map(m => ({text: `${m.kind} at ${timeText(m.t, 1e3)}${m.cited ? ', cited by a check' : ''}${m.detail ? ': ' + m.detail : ''}`}));
-  const row = rowAt(y), lane = laneAt(y);
-  if (row?.type === 'marks') return marks(row.items);
-  if (row?.type.endsWith('explained')) return overlaps(row.items, row.type);
-  if (row) return near(row.items).map(w => ({text: `${w.label}, ${when(w)}\n${w.detail}`, place: w}));
-  if (!lane) return [];
-  const under = list => list.filter(s => distance(s) === 0);
-  const mistaken = s => lane.mistakes.some(m => m.peer === s.peer && distance(m) <= distance(s));
-  return [
-    {text: `${lane.name}: ${stateOf(lane, t, when, under)}`},
-    ...overlaps(lane.unexplained, 'unexplained'), ...overlaps(lane.explained, 'explained'),
-    ...near(lane.suspicions).map(s => ({text: `suspects ${nameOf(s.peer)}${mistaken(s) ? ', which is live' : ''}, ${when(s)}`})),
-    ...marks(lane.marks),
-  ];
-}
-
-function stateOf(lane, t, when, under) {
-  const [outage] = under(lane.outages), [unserved] = under(lane.unserved), meal = mealAt(lane, t);
-  if (outage) return 'down, ' + when(outage);
-  if (unserved) return `${run.hungry} and never served, ${when(unserved)}`;
-  if (meal && t < meal.eat) return `${run.hungry}, ${when({from: meal.hungry, to: meal.eat})}`;
-  if (meal) return `${lane.readers.some(r => r.from <= t && t <= r.to) ? 'reading' : run.eating}, ${when({from: meal.eat, to: meal.exit})}`;
-  const [activity] = under(lane.activities);
-  if (activity) return `${run.activity}, ${when(activity)}`;
-  if (!run.meals) return 'live';
-  return under(lane.stretches).length > 0 ? 'thinking' : 'only averages are kept here';
-}
-
 function hover(event) {
   const things = thingsAt(event.offsetX, event.offsetY);
   tip.textContent = things.map(thing => thing.text.trim()).join('\n');
@@ -75,60 +39,74 @@ function hover(event) {
   canvas.style.cursor = things.some(thing => thing.place) ? 'pointer' : '';
 }
 
-let drag = null;
+// Each pointer that is down, with where it was last. One drags, and two pinch.
+const pointers = new Map();
+let dragged = false;
 
 canvas.addEventListener('pointerdown', event => {
   if (event.button !== 0) return;
-  drag = {x: event.clientX, y: event.clientY, from: view.from, scroll: scroller.scrollTop, moved: false};
+  dragged = pointers.size > 0;
+  pointers.set(event.pointerId, {x: event.clientX, y: event.clientY});
   canvas.setPointerCapture(event.pointerId);
 });
 
 canvas.addEventListener('pointermove', event => {
-  if (!drag) return hover(event);
-  const dx = event.clientX - drag.x, dy = event.clientY - drag.y;
-  if (!(drag.moved ||= Math.hypot(dx, dy) > 3)) return;
+  const last = pointers.get(event.pointerId), now = {x: event.clientX, y: event.clientY};
+  if (!last) return hover(event);
+  if (!(dragged ||= Math.hypot(now.x - last.x, now.y - last.y) > (event.pointerType === 'touch' ? 8 : 3))) return;
   tip.hidden = true;
-  scroller.scrollTop = drag.scroll - dy;
-  move(drag.from - dx * perPixel() - view.from);
+  const other = [...pointers.values()].find(at => at !== last);
+  pointers.set(event.pointerId, now);
+  if (other) {
+    const apart = at => Math.max(Math.hypot(at.x - other.x, at.y - other.y), 10);
+    return zoom(apart(last) / apart(now), timeAt(other.x - canvas.getBoundingClientRect().x));
+  }
+  if (event.pointerType !== 'touch') scroller.scrollTop -= now.y - last.y; // the browser scrolls for a finger
+  move((last.x - now.x) * perPixel());
 });
 
 canvas.addEventListener('pointerup', event => {
-  const place = drag && !drag.moved && thingsAt(event.offsetX, event.offsetY).find(thing => thing.place)?.place;
-  drag = null;
+  if (!pointers.delete(event.pointerId) || dragged) return;
+  const things = thingsAt(event.offsetX, event.offsetY), place = things.find(thing => thing.place)?.place;
   tip.hidden = true;
   if (place) goTo(place);
+  tell(things.map(thing => thing.text.trim()).join('\n'));
 });
 
-canvas.addEventListener('pointercancel', () => drag = null);
+canvas.addEventListener('pointercancel', event => pointers.delete(event.pointerId));
 canvas.addEventListener('pointerleave', () => tip.hidden = true);
+// Left alone, the browser would take two fingers for a scroll, and cancel their pointers.
+canvas.addEventListener('touchmove', event => event.touches.length > 1 && event.cancelable && event.preventDefault(), {passive: false});
 
-// Over the names, and when there is no more to zoom out to, the wheel scrolls as usual.
+// The plain wheel scrolls the page. A pinch on a touchpad arrives as a wheel with Ctrl.
 canvas.addEventListener('wheel', event => {
-  const lines = event.deltaMode ? 30 : 1, sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
-  if (event.offsetX < view.left || !sideways && event.deltaY > 0 && view.to - view.from >= run.end) return;
+  const lines = event.deltaMode ? 30 : 1, zooms = event.ctrlKey || event.metaKey;
+  if (!zooms && !event.shiftKey && Math.abs(event.deltaX) <= Math.abs(event.deltaY)) return;
   event.preventDefault();
   tip.hidden = true;
-  if (sideways) move((event.deltaX || event.deltaY) * lines * perPixel());
-  else zoom(Math.exp(event.deltaY * lines / 300), timeAt(event.offsetX));
+  if (zooms) zoom(Math.exp(Math.max(-50, Math.min(event.deltaY * lines, 50)) / 100), timeAt(Math.max(event.offsetX, view.left)));
+  else move((event.deltaX || event.deltaY) * lines * perPixel());
 }, {passive: false});
 
 // The failures in order of time, or else the explained overlaps and faults.
 const stops = (() => {
-  const failures = [...run.findings.filter(f => f.status === 'fail'), ...run.unexplained.map(overlapPlace)];
-  const all = failures.length > 0 ? failures : [...run.findings, ...run.faults, ...run.explained.map(overlapPlace)];
-  next.textContent = failures.length > 0 ? 'Next failure' : 'Next incident';
-  const key = s => [s.from, s.to, ...s.lanes.toSorted()].join();
-  return [...new Map(all.map(s => [key(s), s])).values()].sort((a, b) => a.from - b.from);
+  const failures = [...overlapPlaces('unexplained'), ...run.findings.filter(f => f.status === 'fail').map(windowPlace), ...run.starved ?? []];
+  const all = failures.length > 0 ? failures : [...[...run.findings, ...run.faults].map(windowPlace), ...overlapPlaces('explained')];
+  const what = failures.length > 0 ? 'failure' : 'incident';
+  [previous.textContent, next.textContent] = ['Previous ' + what, 'Next ' + what];
+  return [...new Map(all.map(s => [keyOf(s), s])).values()].sort((a, b) => a.from - b.from);
 })();
 
-function goToNext() {
-  const place = view.place, known = stops.indexOf(place);
-  const after = known >= 0 ? stops[known + 1] : stops.find(s => !place || s.from > place.from);
-  if (stops.length > 0) goTo(after ?? stops[0]);
+// Goes one stop on or back, and around at the ends.
+function step(by) {
+  if (stops.length === 0) return;
+  const place = view.place, key = place && keyOf(place), known = stops.findIndex(s => s.from === place?.from && keyOf(s) === key);
+  const nearest = by > 0 ? stops.find(s => !place || s.from >= place.from) : stops.findLast(s => !place || s.from < place.from);
+  goTo(known >= 0 ? stops.at((known + by) % stops.length) : nearest ?? stops.at(Math.min(by, 0)));
 }
 
 const keys = {
-  '+': () => zoom(1 / 2), '=': () => zoom(1 / 2), '-': () => zoom(2), '0': showAll, 'n': goToNext,
+  '+': () => zoom(1 / 2), '=': () => zoom(1 / 2), '-': () => zoom(2), '0': showAll, 'n': () => step(1), 'p': () => step(-1),
   ArrowLeft: () => move((view.from - view.to) / 4), ArrowRight: () => move((view.to - view.from) / 4),
 };
 
@@ -142,7 +120,8 @@ document.addEventListener('click', ({target}) => {
   keys[target.dataset?.key]?.();
   const place = target.closest('[data-place]')?.dataset.place;
   if (!place || getSelection().type === 'Range' && !target.closest('button')) return;
-  goTo(JSON.parse(place));
+  const chosen = JSON.parse(place), key = keyOf(chosen);
+  goTo(chosen.note ? chosen : allPlaces().find(other => keyOf(other) === key));
   document.getElementById('timeline').scrollIntoView();
   scroller.focus({preventScroll: true, focusVisible: false});
 });
@@ -154,10 +133,16 @@ find.addEventListener('input', () => {
   if (at >= 0) scroller.scrollTop = at * laneHeight;
 });
 
-next.hidden = stops.length === 0;
+previous.hidden = next.hidden = stops.length === 0;
 find.hidden = !lanesScroll;
 find.placeholder = `Find one of ${run.lanes.length.toLocaleString('en')} nodes`;
 scroller.addEventListener('scroll', redraw);
-paintLegend();
+addEventListener('popstate', followAddress);
+matchMedia('screen and (prefers-color-scheme: dark)').addEventListener('change', () => {
+  takeTheme();
+  paint();
+});
+takeTheme();
 resize();
+if (followAddress()) document.getElementById('timeline').scrollIntoView();
 new ResizeObserver(resize).observe(extent);

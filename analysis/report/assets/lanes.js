@@ -8,7 +8,7 @@ function paintLanes() {
   for (let at = positionAt(lanesTop); at <= positionAt(view.height) && at < view.order.length; at++) {
     const index = view.order[at], lane = run.lanes[index], top = lanesTop + at * laneHeight - scroller.scrollTop;
     const chosen = view.place?.lanes.includes(index);
-    if (at % 2) fill('#1c253007', 0, top, view.width, laneHeight);
+    if (at % 2) fill(colours.ink + '08', 0, top, view.width, laneHeight);
     pen.font = chosen ? boldFont : font;
     write(abridged(lane.name, view.left - 14), view.left - 10, top + (laneHeight + headroom) / 2 - 2, colours.ink, 'right');
     pen.font = font;
@@ -21,7 +21,11 @@ function paintLane(lane, index, top) {
   const y = top + headroom, height = laneHeight - headroom - 2;
   const boxes = (look, spans, least) => eachBox(spans, least, (x, width) => looks[look](x, y, width, height));
   const faults = run.faults.filter(f => f.lanes.length === 0 || f.lanes.includes(index));
-  eachBox(faults, 1, (x, width) => fill(colours.faultWash, x, top, width, laneHeight));
+  eachBox(faults, 1, (x, width, fault) => {
+    const side = fault.sides?.findIndex(lanes => lanes.includes(index)) ?? -1;
+    fill(colours.faultEdge + (side === 1 ? '48' : '1c'), x, top, width, laneHeight);
+    if (side >= 0) writeWithin(width - 8, [`side ${'AB'[side]}`, 'AB'[side]], Math.max(x, view.left) + 4, top + 7, colours.faultEdge);
+  });
   looks.thinking(view.left, y, view.right - view.left, height);
   paintOutline(lane, y, height);
   for (const stretch of lane.stretches.filter(inSight)) paintMeals(stretch, y, height);
@@ -38,7 +42,7 @@ function paintLane(lane, index, top) {
 // An overlap caps its meals, parted from them by a gap, so that it does not differ by colour alone.
 function paintOverlap(sort, x, y, width, height) {
   const cap = Math.max(Math.round(height / 2), 9);
-  fill('#fff', x, y, width, cap);
+  fill(colours.paper, x, y, width, cap);
   looks[sort](x, y - 2, width, cap);
 }
 

@@ -51,6 +51,9 @@ function unpack(drawing) {
       if (list.endsWith('explained')) run.lanes[band.peer]?.[list].push(band);
     }
   }
+  const excuseOf = varints(drawing.excuseOf);
+  for (const overlap of run.explained) overlap.excuse = drawing.excuses?.[excuseOf.next() - 1];
+  for (const wait of drawing.starved ?? []) for (const lane of wait.lanes) run.lanes[lane].starved = wait;
   for (const mark of drawing.marks) run.lanes[mark.lane]?.marks.push(mark);
   run.kinds = [...new Set(drawing.marks.filter(m => !m.cited).map(m => m.kind))];
   return run;

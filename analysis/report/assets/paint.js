@@ -1,9 +1,6 @@
 // Paints the axis and the rows of the whole run. Shape always says what colour does.
 
-const colours = {
-  eating: '#0072b2', reading: '#56b4e9', hungry: '#e69f00', failure: '#c44601', explained: '#a8508a', converged: '#00805d',
-  ink: '#1c2530', grey: '#5b6673', rule: '#e3e7ec', fault: '#d9d1ee', faultEdge: '#6f5aa8', faultWash: '#6f5aa81c',
-};
+const colours = {};
 const font = '11px system-ui, sans-serif', boldFont = '600 12px system-ui, sans-serif';
 let pen = canvas.getContext('2d');
 
@@ -44,13 +41,21 @@ function abridged(name, width) {
   return name;
 }
 
-const hatch = (() => {
-  const tile = Object.assign(document.createElement('canvas'), {width: 7, height: 7}), own = pen;
+let hatch;
+
+// Reads the colours from the page's style, and paints again what keeps them.
+function takeTheme() {
+  const style = getComputedStyle(document.documentElement), own = pen;
+  const variables = {paper: 'bg', ink: 'fg', grey: 'muted', rule: 'line', explainedWash: 'explained-wash', faultEdge: 'fault-edge'};
+  for (const name of ['eating', 'reading', 'hungry', 'failure', 'explained', 'converged', 'fault', 'inset', 'edge', 'caution', 'doubt']) variables[name] = name;
+  for (const [name, variable] of Object.entries(variables)) colours[name] = style.getPropertyValue('--' + variable).trim();
+  const tile = Object.assign(document.createElement('canvas'), {width: 7, height: 7});
   pen = tile.getContext('2d');
-  fill('#eceff2', 0, 0, 7, 7);
-  stroke('#7d8794', 1, [], [0, 7, 7, 0]);
-  return (pen = own).createPattern(tile, 'repeat');
-})();
+  fill(colours.inset, 0, 0, 7, 7);
+  stroke(colours.grey, 1, [], [0, 7, 7, 0]);
+  hatch = (pen = own).createPattern(tile, 'repeat');
+  paintLegend();
+}
 
 function polygon(corners, x, y, radius, turn = 0) {
   pen.beginPath();
@@ -73,11 +78,11 @@ const cross = (x, y, colour, r = 3.5) => stroke(colour, 1.8, [], [x - r, y - r, 
 const looks = {
   eating: (x, y, w, h) => fill(colours.eating, x, y, w, h),
   reading(x, y, w, h) { // paler and lower than a writer, so that it does not differ by colour alone
-    fill('#fff', x, y, w, h);
+    fill(colours.paper, x, y, w, h);
     fill(colours.reading, x, y + h * 0.3, w, h * 0.7);
   },
   hungry: (x, y, w, h) => fill(colours.hungry, x, y + h * (1 - hungryShare), w, h * hungryShare),
-  thinking: (x, y, w, h) => fill('#aab3be', x, y + h - 1, w, 1),
+  thinking: (x, y, w, h) => fill(colours.edge, x, y + h - 1, w, 1),
   activity: (x, y, w, h) => fill(colours.eating, x, y + h * (1 - activityShare), w, h * activityShare),
   down(x, y, w, h) {
     fill(hatch, x, y, w, h);
@@ -85,20 +90,20 @@ const looks = {
   },
   suspicion: (x, y, w, h) => fill(colours.ink, x, y + h / 2 - 1, w, 2),
   mistake(x, y, w, h) {
-    fill('#fff', x, y + h / 2 - 1.5, w, 3);
+    fill(colours.paper, x, y + h / 2 - 1.5, w, 3);
     stroke(colours.explained, 3, [3, 2], [x, y + h / 2, x + w, y + h / 2]);
   },
   unexplained(x, y, w, h) {
     fill(colours.failure, x, y, w, h);
-    if (w >= 12) cross(x + w / 2, y + h / 2, '#fff');
+    if (w >= 12) cross(x + w / 2, y + h / 2, colours.paper);
   },
   explained(x, y, w, h) {
     // Narrow ones have no border, as a crowd of borders would be as dark as a failure.
-    fill(w < 12 ? '#e2b3d2' : '#f3dcea', x, y, w, h);
+    fill(colours.explainedWash, x, y, w, h);
     if (w < 12) return;
     Object.assign(pen, {strokeStyle: colours.explained, lineWidth: 1}).strokeRect(x + 0.5, y + 0.5, w - 1, h - 1);
     polygon(16, x + w / 2, y + h / 2, 3.5);
-    outline('#fff', colours.explained);
+    outline(colours.paper, colours.explained);
   },
   fault(x, y, w, h) {
     fill(colours.fault, x, y, w, h);
@@ -106,7 +111,7 @@ const looks = {
   },
   stall: (x, y, w, h) => fill(colours.grey, x, y + h / 4, w, h / 2),
   failure: (x, y, w, h) => fill(colours.failure, x, y, w, h),
-  doubt: (x, y, w, h) => fill('#f3d98b', x, y, w, h),
+  doubt: (x, y, w, h) => fill(colours.hungry + '70', x, y, w, h),
   converged: (x, y, w, h) => stroke(colours.converged, 2, [5, 3], [x + w / 2, y, x + w / 2, y + h]),
 };
 const hungryShare = 0.36, activityShare = 0.28;
@@ -125,10 +130,10 @@ function eachBox(spans, least, paint) {
 
 function markSign(kind, x, y) {
   const shapes = [[16, 0], [3, 0], [4, 0.125], [4, 0], [3, 0.5]];
-  const tones = [colours.eating, colours.converged, colours.explained, colours.ink, '#a36f00', colours.faultEdge];
+  const tones = [colours.eating, colours.converged, colours.explained, colours.ink, colours.doubt, colours.faultEdge];
   const i = run.kinds.indexOf(kind), [corners, turn] = shapes[i % shapes.length], tone = tones[i % tones.length];
   polygon(corners, x, y, corners > 4 ? 3.2 : 4.2, turn);
-  outline(Math.floor(i / shapes.length) % 2 ? '#fff' : tone, tone);
+  outline(Math.floor(i / shapes.length) % 2 ? colours.paper : tone, tone);
 }
 
 // One sign stands for a crowd, and then has no details beside it.
@@ -141,6 +146,8 @@ function paintMarks(marks, y) {
     if (before && x - before.x < 9) before.detail = '';
     else last.set(mark.kind, shown[shown.push({...mark, x}) - 1]);
   }
+  // Signs of different kinds at one instant stand side by side, so that none hides another.
+  shown.forEach((mark, i) => mark.x = Math.max(mark.x, Math.min((shown[i - 1]?.x ?? -Infinity) + 8, mark.x + 24)));
   shown.forEach(({x, kind, detail}, i) => {
     markSign(kind, x, y);
     writeWithin((shown[i + 1]?.x ?? view.right) - x - 14, [detail ? `${kind}: ${detail}` : kind, kind], x + 7, y, colours.ink);
@@ -158,10 +165,10 @@ function paintRow(row, top) {
       return;
     }
     looks[row.type](x, y, width, height);
-    const [colour, sign] = {failure: ['#fff', '✕ '], doubt: [colours.ink, '? ']}[row.type] ?? [colours.ink, ''];
+    const [colour, sign] = {failure: [colours.paper, '✕ '], doubt: [colours.ink, '? ']}[row.type] ?? [colours.ink, ''];
     if (!item.label || row.type === 'stall') return;
     if (sign && width < 24) return write(sign.trim(), x + width / 2, middle + 1, colour, 'center');
-    const inset = Math.max(x, view.left) + 5, texts = [`${item.label}: ${item.detail}`, item.label, item.label.split(':')[0], ''];
+    const inset = Math.max(x, view.left) + 5, texts = [row.type === 'fault' ? item.detail : `${item.label}: ${item.detail}`, item.label, item.label.split(':')[0], ''];
     writeWithin(x + width - inset - 2, texts.slice(item.detail ? 0 : 1).map(text => sign + text), inset, middle + 1, colour);
   });
 }
@@ -169,7 +176,7 @@ function paintRow(row, top) {
 // An empty row would read as a time without overlaps.
 function paintBeyond(from, y, height) {
   eachBox([{from, to: run.end}], 0, (x, width) => {
-    fill('#fcf2d4', x, y, width, height);
+    fill(colours.caution, x, y, width, height);
     writeWithin(width - 30, ['more overlaps follow, which are not drawn', 'not drawn'], x + 24, y + height / 2 + 1, colours.ink);
   });
 }
@@ -177,7 +184,7 @@ function paintBeyond(from, y, height) {
 function paintOverlapSign(type, x, y) {
   if (type === 'unexplained') return cross(x, y, colours.failure);
   polygon(16, x, y, 3.5);
-  outline('#fff', colours.explained);
+  outline(colours.paper, colours.explained);
 }
 
 function paintAxis() {
@@ -215,7 +222,7 @@ function paintLines() {
 
 function paint() {
   pen.font = font;
-  fill('#fff', 0, 0, view.width, view.height);
+  fill(colours.paper, 0, 0, view.width, view.height);
   paintAxis();
   rows.forEach((row, i) => {
     const top = axisHeight + i * rowHeight;
@@ -229,19 +236,20 @@ function paint() {
 
 function paintLegend() {
   const entries = [
-    ['eating', run.meals, run.eating], ['reading', run.readers.length], ['hungry', run.meals, run.hungry], ['thinking', run.meals],
+    ['eating', run.meals, run.eating], ['reading', run.readers.length], ['hungry', run.meals, run.hungry], ['thinking', run.meals, run.thinking],
     ['activity', run.activities.length, run.activity], ['down', run.outages.length],
     ['suspicion', run.suspicions.length && run.outages.length, 'suspects a peer that is down'], ['mistake', run.mistakes.length, 'suspects a live peer'],
     ['unexplained', run.unexplained.length, 'unexplained overlap'], ['explained', run.explained.length, 'explained overlap'],
     ['fault', run.faults.length], ['stall', run.stalls.length, 'host stall'], ['converged', convergedInRun],
   ].filter(([, present]) => present).map(([look, , name]) => [name ?? look, () => looks[look](0, 0, 20, 14)]);
-  const own = pen;
+  const own = pen, legend = document.getElementById('legend');
+  legend.replaceChildren();
   for (const [name, sample] of [...entries, ...run.kinds.map(kind => [kind, () => markSign(kind, 10, 7)])]) {
     const item = document.createElement('li'), swatch = document.createElement('canvas');
     pen = sized(swatch, 20, 14);
     sample();
     item.append(swatch, name);
-    document.getElementById('legend').append(item);
+    legend.append(item);
   }
   pen = own;
 }

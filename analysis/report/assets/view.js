@@ -59,36 +59,31 @@ function zoom(factor, around = (view.from + view.to) / 2) {
 
 const move = by => show(view.from + by, view.to + by);
 
-// The span with the meals that were under way as it began, which say how it came about.
-function withMeals(place) {
-  let {from, to} = place;
-  for (const lane of place.lanes) {
-    const meal = mealAt(run.lanes[lane], from);
-    if (meal && meal.eat <= place.from) [from, to] = [Math.min(from, meal.eat), Math.max(to, meal.exit)];
-  }
-  return {from, to};
-}
-
 function mealAt(lane, t) {
   const times = lane.stretches.find(s => s.from <= t && t <= s.to)?.times ?? [];
   const passed = countUpTo(times, t), first = passed - passed % 3;
   return passed % 3 ? {hungry: times[first], eat: times[first + 1], exit: times[first + 2]} : undefined;
 }
 
-// Zooms to a place. Where not every lane is in sight, its own come to the top.
-function goTo(place) {
+// Marks a place's lanes and shows its note. Where not every lane is in sight, its own come to the top.
+function select(place) {
   view.place = place;
-  if (lanesScroll && place.lanes.length > 0) {
-    view.order = [...new Set([...place.lanes, ...run.lanes.keys()])];
-    scroller.scrollTop = 0;
-  }
-  const {from, to} = withMeals(place), margin = to - from || Math.min(run.end / 100, 5e7);
-  const long = to - from > run.end / 20;
-  show(from - margin * (long ? 0.1 : 1), to + margin * (long ? 0.1 : 1));
+  view.order = [...new Set([...lanesScroll ? place?.lanes ?? [] : [], ...run.lanes.keys()])];
+  if (place?.lanes.length > 0) scroller.scrollTop = 0;
+  tell(place?.note);
+}
+
+function goTo(place) {
+  remember();
+  select(place);
+  const {from, to} = place, length = to - from || Math.min(run.end / 100, 5e7), margin = length * (length > run.end / 20 ? 0.1 : 1);
+  show(from - margin, to + margin);
+  advance();
 }
 
 function showAll() {
-  view.place = null;
-  view.order = [...run.lanes.keys()];
+  remember();
+  select(null);
   show(0, run.end);
+  advance();
 }
