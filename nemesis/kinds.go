@@ -51,7 +51,7 @@ const usualTimeout = 250 * time.Millisecond
 
 var kinds = []kind{
 	{
-		Entry:  names.Entry{Name: string(Crash), Param: "TARGET", About: "SIGKILL for good, by default of a diner that is eating"},
+		Entry:  names.Entry{Name: string(Crash), Param: "TARGET", About: "SIGKILL for good, by default of a node that holds the lock"},
 		target: Eater, lasts: never, inject: (*Injector).crash,
 	},
 	{
@@ -67,7 +67,7 @@ var kinds = []kind{
 		},
 	},
 	{
-		Entry:  names.Entry{Name: string(Pause), Param: "TARGET", About: "SIGSTOP and SIGCONT, by default of a diner that is eating"},
+		Entry:  names.Entry{Name: string(Pause), Param: "TARGET", About: "SIGSTOP and SIGCONT, by default of a node that holds the lock"},
 		target: Eater, inject: (*Injector).pause,
 	},
 	{

@@ -218,7 +218,7 @@ func (s *builder) runTable() table {
 	if s.History.Exclusion == history.Lease {
 		t.add(nil, "exclusion", "a lease of "+names.Short(s.History.Lease))
 	} else if len(s.History.Edges) > 0 && r.Meals > 0 {
-		t.add(nil, "exclusion", s.History.Exclusion.String())
+		t.add(nil, "exclusion", string(s.History.Exclusion))
 	}
 	for _, row := range r.Rows() {
 		if row.Text != "" {

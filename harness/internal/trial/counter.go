@@ -27,7 +27,7 @@ func (t *Trial) checkCounter() error {
 	case p.Fencing && !t.System.Fences:
 		return p.Blame(setting, fmt.Errorf("%s gives no fence with its lock; etcd does, and a program may", t.System.Name))
 	case !slices.Contains(t.System.Promise.Checks, analysis.CheckExclusion):
-		return p.Blame(setting, fmt.Errorf("%s has no meals in which to count", t.System.Name))
+		return p.Blame(setting, fmt.Errorf("%s has no lock under which to count", t.System.Name))
 	case p.Sim:
 		return p.Blame(setting, errors.New("the counter needs real processes"))
 	}

@@ -65,7 +65,7 @@ func knownChecks(typed []string) (list []string, err error) {
 func (t *Trial) checkChecks() error {
 	p := t.Plan
 	if p.MaxWait > 0 && !Dines(t.System) {
-		return p.Blame("max-wait", fmt.Errorf("nobody waits for a meal in %s", t.System.Name))
+		return p.Blame("max-wait", fmt.Errorf("nobody waits for a lock in %s", t.System.Name))
 	}
 	for _, name := range p.ExpectFail {
 		if check := analysis.CheckName(name); !t.judges(check) && (check != analysis.CheckLatency || p.MaxWait == 0) {

@@ -49,7 +49,7 @@ func (t *Trial) tracesForks() bool {
 }
 
 func (t *Trial) waysToShrink() string {
-	ways := "use fewer nodes, longer meals, or a shorter --duration or --patience"
+	ways := "use fewer nodes, a longer --eat, or a shorter --duration or --patience"
 	if t.tracesForks() {
 		ways += ", or --skip-check forks+overtaking"
 	}

@@ -78,7 +78,7 @@ func (t *Trial) checkPromise() error {
 	case leader && !strings.EqualFold(p.Workload, defaultWorkload):
 		return p.Blame("workload", errors.New("with --promise leader every node campaigns at once, so there is no load to choose"))
 	case leader && *p.Eat != defaultEat:
-		return p.Blame("eat", errors.New("with --promise leader the winner keeps the lock until it is lost, so a meal has no length"))
+		return p.Blame("eat", errors.New("with --promise leader the winner keeps the lock until it is lost, so a hold has no set length"))
 	}
 	return nil
 }
