@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -122,7 +121,7 @@ func (f *forkTrace) notBlocked(s *snapshot, n history.Node, moving bool) link {
 	l := link{node: n, peer: history.Nobody, verb: "does not eat", ending: ", though it has each fork or suspects its holder"}
 	if !moving {
 		for _, x := range lists.Head(s.suspicionsAt(hold{timeline.Meal{Span: timeline.Between(s.at, s.at)}, n}), mostNodes) {
-			l.steps = append(l.steps, Step{x.From, fmt.Sprintf("%s began to suspect %s", s.Name(n), s.Name(x.Peer))})
+			l.steps = append(l.steps, s.suspicionStep(x))
 		}
 		return l
 	}
@@ -228,14 +227,17 @@ func holdsFork(t *check.Run, n, peer history.Node, meal time.Duration) (held, kn
 }
 
 // lastForkSent is the last time, within the patience before the meal that b began at the given time, that a or b sent the other their fork.
-func lastForkSent(t *check.Run, a, b history.Node, meal time.Duration) (sent *history.Event) {
+// It also reports whether a sent it after beginning its latest meal, which only the history's order can tell at one instant.
+func lastForkSent(t *check.Run, a, b history.Node, meal time.Duration) (sent *history.Event, midMeal bool) {
 	for _, e := range eventsIn(t, timeline.Between(meal-t.History.Patience, meal)) {
-		if e.Kind == history.Eat && e.Node == b && e.T == meal {
-			break
-		}
-		if e.Kind == history.SendFork && (e.Node == a && e.Peer == b || e.Node == b && e.Peer == a) {
-			sent = &e
+		switch {
+		case e.Kind == history.Eat && e.Node == b && e.T == meal:
+			return sent, midMeal
+		case e.Kind == history.Eat && e.Node == a:
+			midMeal = false
+		case e.Kind == history.SendFork && (e.Node == a && e.Peer == b || e.Node == b && e.Peer == a):
+			sent, midMeal = &e, e.Node == a
 		}
 	}
-	return sent
+	return sent, midMeal
 }

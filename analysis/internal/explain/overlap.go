@@ -21,7 +21,7 @@ func overlapBehind(t *check.Run, f failure) (_ timeline.Overlap, found bool) {
 		if f.Name == "register" {
 			return len(f.Events) > 0 && writtenIn(t, o, f.Events[len(f.Events)-1])
 		}
-		return slices.Contains([]string{"exclusion", "linearizable", "swap", "masking"}, f.Name) &&
+		return slices.Contains([]string{"exclusion", "linearizable", "swap", "monitor", "masking"}, f.Name) &&
 			cites(o.Nodes[0], o.Meals[0].From, history.Eat) && cites(o.Nodes[1], o.Meals[1].From, history.Eat)
 	})
 	if i < 0 {
@@ -61,6 +61,7 @@ func (d *draft) overlap(o timeline.Overlap) {
 	for _, h := range earlier {
 		d.sayAcquired(h, "")
 	}
+	d.lastMessageTo(joiner)
 	late, isLate := d.lateRelease(holds, timeline.Between(earlier[0].From, o.From))
 	if isLate {
 		nodes = append(nodes, late.node)
@@ -200,15 +201,24 @@ func (d *draft) gistOf(holds []hold, faults []timeline.Fault) string {
 		}
 	}
 	if len(holds) == 2 {
-		for _, h := range slices.Backward(holds) {
-			other := holds[0].node + holds[1].node - h.node
-			if held, known := holdsFork(d.Run, h.node, other, h.From); known && !held {
-				return fmt.Sprintf("%s did not have their fork", d.Name(h.node))
-			}
-		}
-		if sent := lastForkSent(d.Run, holds[0].node, joiner.node, joiner.From); sent != nil && sent.Node == holds[0].node && sent.T >= holds[0].From {
-			return fmt.Sprintf("%s sent their fork in the middle of its meal", d.Name(sent.Node))
-		}
+		return d.gistOfFork(holds[0], joiner)
+	}
+	return ""
+}
+
+// gistOfFork says what was wrong with the fork of two diners that ate together, if the history follows it.
+func (d *draft) gistOfFork(first, second hold) string {
+	firstHeld, firstKnown := holdsFork(d.Run, first.node, second.node, first.From)
+	secondHeld, secondKnown := holdsFork(d.Run, second.node, first.node, second.From)
+	switch _, midMeal := lastForkSent(d.Run, first.node, second.node, second.From); {
+	case secondKnown && !secondHeld:
+		return d.Name(second.node) + " began its meal without their fork"
+	case firstKnown && !firstHeld:
+		return d.Name(first.node) + " began its meal without their fork"
+	case midMeal:
+		return d.Name(first.node) + " sent their fork in the middle of its meal"
+	case firstKnown && secondKnown:
+		return "each had a fork for their edge, which should have only one"
 	}
 	return ""
 }
@@ -222,29 +232,49 @@ func (d *draft) suspicionsOf(holds []hold) {
 	const most = 2
 	for _, h := range holds {
 		for _, s := range lists.Head(d.suspicionsAt(h), most) {
-			d.saySuspicion(s)
+			d.Steps = lists.AppendNew(d.Steps, d.suspicionStep(s))
 		}
 	}
 }
 
-func (d *draft) saySuspicion(s timeline.Suspicion) {
+func (d *draft) suspicionStep(s timeline.Suspicion) Step {
 	state := "live"
 	if slices.ContainsFunc(d.Lanes[s.Peer].Down, func(o timeline.Outage) bool { return o.From <= s.From && (o.Open || s.From < o.To) }) {
 		state = "down"
 	}
-	d.say(s.From, "%s began to suspect %s, which was %s", d.Name(s.Node), d.Name(s.Peer), state)
+	return Step{s.From, fmt.Sprintf("%s began to suspect %s, which was %s", d.Name(s.Node), d.Name(s.Peer), state)}
 }
 
 // forkBetween says where the fork of two diners went last before they ate together.
 func (d *draft) forkBetween(first, second hold) {
-	sent := lastForkSent(d.Run, first.node, second.node, second.From)
+	sent, midMeal := lastForkSent(d.Run, first.node, second.node, second.From)
 	if sent == nil {
 		return
 	}
-	if sent.Node == first.node && sent.T >= first.From { // told after the start of that meal, even at the same instant
+	if midMeal { // told after the start of that meal, even at the same instant
 		d.sayAcquired(first, "")
 	}
 	d.sayEvent(*sent)
+}
+
+// lastMessageTo adds the last message from another node that arrived during a wait, before the grant.
+func (d *draft) lastMessageTo(h hold) {
+	var last *Message
+	post := newPost(d.Run)
+	for _, e := range eventsIn(d.Run, timeline.Between(h.Hungry-d.History.Patience, h.From)) {
+		if e.Kind == history.Eat && e.Node == h.node && e.T == h.From {
+			break
+		}
+		if e.Kind == history.Send && e.Peer == h.node {
+			post.follow(e)
+		} else if e.Kind == history.Receive && e.Node == h.node && e.T >= h.Hungry {
+			last = post.follow(e)
+		}
+	}
+	if last != nil && !slices.ContainsFunc(d.History.Events, func(e history.Event) bool { return e.Kind == history.Unrecorded && e.T <= h.From }) {
+		d.involve(last.From)
+		d.say(last.Sent, "%s sent %s to %s, the last message that %[3]s got before its grant", d.Name(last.From), quoteType(last.Type), d.Name(h.node))
+	}
 }
 
 func (d *draft) swapsOf(nodes []history.Node, span timeline.Span) {

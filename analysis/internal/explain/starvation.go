@@ -206,7 +206,11 @@ func (d *draft) lastHolder(nodes []history.Node, at time.Duration) (last hold, f
 		return last, false
 	}
 	d.involve(last.node)
-	d.sayAcquired(last, fmt.Sprintf(", the last to do so by %s", Clock(max(at, last.From))))
+	if at < d.End {
+		d.sayAcquired(last, ", the last to do so by "+Clock(at))
+	} else {
+		d.sayAcquired(last, ", the last to do so")
+	}
 	if e, ended := d.MealEnd(last.node, last.To); ended && e.Kind == history.Crash {
 		d.outagesAround([]history.Node{last.node}, timeline.Between(e.T, e.T))
 	} else if ended && d.releaseUnanswered(last) {
