@@ -66,7 +66,7 @@ func (d *diagram) layOut() float64 {
 	if d.other != "" {
 		columns++
 	}
-	d.column = max(150, 450/float64(columns))
+	d.column = max(160, 480/float64(columns))
 	d.width = diagramLeft + d.column*float64(columns)
 	y := diagramTop
 	for _, row := range d.Rows {
@@ -188,22 +188,25 @@ func (s *svg) cross(at point) {
 func (d *diagram) drawLabels(s *builder) {
 	d.printf(`<g stroke="#fff" stroke-width="4" stroke-linejoin="round" paint-order="stroke">`)
 	for _, row := range d.Rows {
-		x, y, colour, text := d.x(row.Node)+17, d.y[row.Index]+4, ink, ""
+		x, y, anchor, colour, text := d.x(row.Node)+17, d.y[row.Index]+4, "start", ink, ""
 		switch m := row.Message; {
 		case m == nil && row.Fault != nil:
 			x, text = diagramLeft+26, explain.Label(s.run, row)
 		case m == nil:
 			text = explain.Label(s.run, row)
 		case row.Index == m.SentIndex:
-			x, colour, text = x-7, fatePens[m.Fate].colour, messageLabel(m)
-			if d.x(m.To) >= d.x(m.From) || m.From == history.Nobody {
-				y -= 7 // above the arrow, which would strike it through
+			x, y, colour, text = x-7, y-5, fatePens[m.Fate].colour, messageLabel(m) // above the arrow, which would strike it through
+			if m.From != history.Nobody && d.x(m.To) < d.x(m.From) {
+				x, anchor = x-20, "end"
 			}
 		default:
 			continue
 		}
-		text = display(text, longestDetail)
-		d.tip(text, func() { d.text(x, y, "start", colour, abridge(text, int((d.width-x)/letterWidth))) })
+		text, room := display(text, longestDetail), d.width-x
+		if anchor == "end" {
+			room = x - diagramLeft
+		}
+		d.tip(text, func() { d.text(x, y, anchor, colour, abridge(text, int(room/letterWidth))) })
 	}
 	d.printf(`</g>`)
 }

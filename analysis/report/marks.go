@@ -12,6 +12,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/explain"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -109,7 +110,7 @@ func (s *builder) mark(enc *history.Encoder, e history.Event) mark {
 func (s *builder) citedMarks() (marks []mark) {
 	for _, f := range s.findings {
 		for _, e := range f.Events {
-			m := mark{T: e.T, Lane: -1, Kind: display(e.Ev, longestName), Cited: true}
+			m := mark{T: e.T, Lane: -1, Kind: display(explain.PhraseCited(s.run, e), longestDetail), Cited: true}
 			if n, ok := s.nodes[e.Node]; ok {
 				m.Lane = s.lanes[n]
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/explain"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -74,6 +75,9 @@ func (s *builder) summary() string {
 func (s *builder) checkRows() []checkRow {
 	rows := slices.Clone(s.checks)
 	for i, c := range rows {
+		rows[i].Cited = lists.Map(c.Events, func(e analysis.Event) string {
+			return display(explain.Clock(e.T)+" "+explain.PhraseCited(s.run, e), longestDetail)
+		})
 		if c.Span != nil {
 			rows[i].Place = s.placeOf(c)
 		}
@@ -88,10 +92,6 @@ func (s *builder) placeOf(c checkRow) *place {
 	at := s.place(*c.Span, c.nodes...)
 	at.Note = c.Name + ": " + c.Reason
 	return at
-}
-
-func describeEvent(e analysis.Event) string {
-	return display(strings.Join(strings.Fields(e.T.String()+" "+e.Node+" "+e.Ev+" "+e.Peer), " "), longestDetail)
 }
 
 // porcupine returns Porcupine's own page if the check linearizable failed, and otherwise nothing.

@@ -50,7 +50,6 @@ var templates = sync.OnceValue(func() *template.Template {
 		"format": check.Format,
 		"json":   func(p *place) string { return string(encode(p)) },
 		"detail": func(text string) string { return display(text, longestDetail) },
-		"event":  describeEvent,
 		"reason": func(text string) string { return display(text, longestReason) },
 		"style":  asset[template.CSS],
 		"script": asset[template.JS],

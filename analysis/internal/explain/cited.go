@@ -41,16 +41,32 @@ func (d *draft) sayEvent(e history.Event) {
 
 // Phrase says what an event is, as in "n1 began to suspect n2".
 func Phrase(t *check.Run, e history.Event) string {
-	return (&draft{Run: t}).inWords(t.Cite(check.Check{}, e).Events[0])
+	return PhraseCited(t, t.Cite(check.Check{}, e).Events[0])
 }
+
+// PhraseCited is [Phrase] for an event that a check cites.
+func PhraseCited(t *check.Run, e check.Event) string { return (&draft{Run: t}).inWords(e) }
 
 func (d *draft) inWords(e check.Event) string {
 	phrase := cmp.Or(d.lockPhrase(e.Ev), phrases[e.Ev], "recorded the event "+check.Quote(e.Ev))
 	phrase = strings.Replace(phrase, "PEER", check.Quote(e.Peer), 1)
+	if caller, ok := d.callerOf(e); ok {
+		return strings.Replace(phrase, "a call", "a call from "+d.Name(caller), 1)
+	}
 	if e.Node == "" {
 		return strings.Replace(phrase, "recorded", "the run recorded", 1)
 	}
 	return check.Quote(e.Node) + " " + phrase
+}
+
+// callerOf finds the consumer whose call a resource recorded.
+func (d *draft) callerOf(cited check.Event) (history.Node, bool) {
+	for _, e := range eventsIn(d.Run, timeline.Between(cited.T, cited.T)) {
+		if e.Kind == history.Use && cited.Ev == e.Kind.String() && e.Aux >= 0 && e.Aux < int64(len(d.Lanes)) {
+			return history.Node(e.Aux), true
+		}
+	}
+	return history.Nobody, false
 }
 
 // lockPhrase speaks of a lock's own events in the words of its promise.
@@ -84,7 +100,7 @@ var phrases = map[string]string{
 
 	"swap_ask": "was asked to swap", "swap_propose": "proposed a swap", "swap_rollback": "gave up its proposal to swap",
 	"swap_stop": "began to hold calls back for a swap", "swap_drained": "removed its old lock",
-	"swap_activate": "began to serve calls from its new lock", "swap_tune": "replaced a part of its lock in place",
+	"swap_activate": "started a lock, and began to serve calls from it", "swap_tune": "replaced a part of its lock in place",
 	"monitor_start": "started its monitor", "monitor_witness": "raised or cleared its monitor's alarm",
 	"overlap_seen": "found that it had overlapped with PEER", "auto_swap_start": "started auto-swap",
 	"mask": "stopped taking the lock on a suspicion",

@@ -122,7 +122,7 @@ func stateAfter(k history.Kind) (_ State, changes bool) {
 
 // chooseRows returns the places of the rows to draw, in order.
 func chooseRows(all []Row, e Explanation) []int {
-	const room, mostAtOneTime, mostInTrouble, reach = 32, 4, 4, 12
+	const room, mostAtOneTime, mostInTrouble, reach = 24, 4, 4, 5
 	places := map[int]int{}
 	for i, row := range all {
 		places[row.Index] = i
@@ -149,12 +149,20 @@ func chooseRows(all []Row, e Explanation) []int {
 	for _, row := range lists.Head(troubled, mostInTrouble) {
 		choose(places[row.Index])
 	}
+	anchors = slices.Concat(anchors, lists.Map(lists.Head(troubled, 1), func(r Row) int { return places[r.Index] }))
 	for step := 1; step <= reach; step++ {
 		for _, i := range anchors {
-			choose(i - step)
-			if all[i].T < e.At { // what came after the failure did not bring it about
+			if all[i].T <= e.At { // what came after the failure did not bring it about
+				choose(i - step)
+			}
+			if all[i].T < e.At && i+step < len(all) && all[i+step].T <= e.At {
 				choose(i + step)
 			}
+		}
+	}
+	for i := range all {
+		if i > 0 && chosen[i-1] && chosen[i+1] && all[i].Message == nil { // the row that counts what is left out would take the same room
+			chosen[i] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(chosen))
