@@ -25,7 +25,7 @@ func TestSwap(t *testing.T) {
 		{"", begin + end, Unknown, "no swap took place"},
 		{"", swapped + "50 end", Unknown, "less than the patience"},
 		{"", swapped + "5 a hungry" + end, Fail, "a lost a waiting call"},
-		{"", swapped + eats("a", 5, 20) + end, Fail, "in the middle of a meal"},
+		{"", swapped + eats("a", 5, 20) + end, Fail, "while it held it"},
 		{"", swapped + eats("a", 11, 12) + end, Fail, "with no lock active"},
 		{"", swapped + "20 a swap_activate epoch=2" + end, Fail, "still running"},
 		{"", swapped + moves("a", 20) + end, Fail, "having been in epoch 1"},
@@ -35,7 +35,7 @@ func TestSwap(t *testing.T) {
 		{"", begin + moves("a", 10) + moves("bc", 40) + end, Fail, "while b, whom it trusted, still ran the old lock"},
 		{"", begin + "9 b suspect c; 16 b trust c; " + moves("ab", 10) + end, Fail, "c stayed with the lock of epoch 0"},
 		{"", begin + moves("ab", 10) + "9 c crash" + end, Pass, "1 swap"},
-		{"", swapped + overlap + end, Fail, "ate together"},
+		{"", swapped + overlap + end, Fail, "held the lock together"},
 
 		// Exclusion would let a mistake anywhere explain each of these.
 		{globally, begin + fault + "3 c suspect b; 4 c trust b; 5 b crash; 16 b restart; 17 b swap_activate epoch=0; " + moves("a", 10) + overlap + moves("bc", 40) + end, Fail, "under different locks"},

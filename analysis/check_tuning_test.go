@@ -49,7 +49,7 @@ func TestAMonitorClearsItsWitnessAndSeesOverlaps(t *testing.T) {
 		{"", raised + "31 a monitor_witness failed" + end, Fail, "had not cleared it"},
 		{"", start + "20 a overlap_seen b count=0; 20 a monitor_witness failed" + end, Fail, "no grounds"},
 		{"", overlap + end, Fail, "b's monitor saw no overlap"},
-		{"", overlap + "31 b overlap_seen a count=1" + end, Pass, "1 meal seen"},
+		{"", overlap + "31 b overlap_seen a count=1" + end, Pass, "1 grant seen"},
 		{"", overlap + "31 b crash" + end, Pass, ""},
 	})
 }

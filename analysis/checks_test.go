@@ -114,8 +114,8 @@ func TestHealth(t *testing.T) {
 
 func TestExclusion(t *testing.T) {
 	runCases(t, "exclusion", []verdictCase{
-		{"", eats("a", 1, 5) + eats("c", 2, 6), Unknown, "no two neighbours both ate"},
-		{"", clash(15), Fail, "a and b ate together for 3ms from 15ms, and neither suspected the other as its own meal began"},
+		{"", eats("a", 1, 5) + eats("c", 2, 6), Unknown, "no two neighbours ever got the lock"},
+		{"", clash(15), Fail, "a and b held the lock together for 3ms from 15ms, and neither suspected the other as it acquired the lock"},
 		{"", aMistake + clash(15), Pass, "1 overlap, each explained"},
 		{"", aMistake + clash(25), Fail, ""},
 		{"", "10 b suspect c; " + clash(15), Fail, ""},
@@ -151,10 +151,10 @@ func TestAFailureCitesItsEvents(t *testing.T) {
 func TestConvergence(t *testing.T) {
 	runCases(t, "convergence", []verdictCase{
 		{"", eats("a", 1, 2) + "300 interrupted", Unknown, "interrupted"},
-		{"", "250 install; " + eats("a", 250, 251) + theEnd, Pass, "settled at 250ms; 1 meal"},
+		{"", "250 install; " + eats("a", 250, 251) + theEnd, Pass, "settled at 250ms; 1 grant"},
 		{"", "251 install; " + eats("a", 260, 261) + theEnd, Unknown, "only 49ms"},
 		{"", aMistake + eats("c", 20, 251) + eats("a", 260, 261) + theEnd, Unknown, "only 49ms"},
-		{"", aMistake + eats("a", 1, 2) + theEnd, Unknown, "no meal began in the last 280ms"},
+		{"", aMistake + eats("a", 1, 2) + theEnd, Unknown, "nobody acquired the lock in the last 280ms"},
 		{leased, "290 c crash; " + eats("a", 295, 296) + theEnd, Unknown, "only 0s"},
 		{leased + strict, aPause + eats("a", 60, 61) + theEnd, Pass, "settled at 50ms"},
 	})
@@ -166,23 +166,23 @@ func TestStarvation(t *testing.T) {
 	}
 	const bWaits = "10 b hungry height=-5; "
 	runCases(t, "starvation", []verdictCase{
-		{"", "5 a crash; 9 b hungry; 8 c hungry; " + theEnd, Fail, "b and c starved: c was hungry from 8ms to the end, 292ms later, 2 hops from a, which crashed at 5ms"},
+		{"", "5 a crash; 9 b hungry; 8 c hungry; " + theEnd, Fail, "b and c starved: c was waiting from 8ms to the end, 292ms later, 2 hops from a, which crashed at 5ms"},
 		{"", "200 b hungry; " + theEnd, Fail, "b starved"},
 		{"", "201 b hungry; " + theEnd, Unknown, "b was still waiting"},
 		{"", "250 b hungry; " + theEnd, Unknown, "b was still waiting"},
 		{"", "251 b hungry; " + theEnd, Pass, ""},
 		{"", "299 b hungry due=1; " + theEnd, Unknown, "backlog"},
 		{"", bWaits + "150 b crash; " + theEnd, Pass, ""},
-		{`,"asking":true`, "5 b crash; " + eats("a", 9, 10) + theEnd, Unknown, "c began no meal after its neighbour b crashed at 5ms"},
-		{`,"asking":true`, "5 a crash; 6 a restart; " + eats("b", 9, 10) + theEnd, Unknown, "a began no meal after its restart at 6ms"},
+		{`,"asking":true`, "5 b crash; " + eats("a", 9, 10) + theEnd, Unknown, "c did not get the lock after its neighbour b crashed at 5ms"},
+		{`,"asking":true`, "5 a crash; 6 a restart; " + eats("b", 9, 10) + theEnd, Unknown, "a did not get the lock after its restart at 6ms"},
 		{`,"asking":true`, "5 b crash; 6 c crash; " + eats("a", 249, 250) + theEnd, Pass, ""},
 		{"", bWaits + "201 c crash; " + theEnd, Unknown, "after 99ms of calm"},
 		{"", bWaits + "20 fault id=1; " + theEnd, Unknown, "never healed"},
 		{"", bWaits + "300 interrupted", Unknown, "interrupted"},
-		{"", bWaits + "110 b eat; " + theEnd, Unknown, "b did eat, but only after waiting 100ms"},
+		{"", bWaits + "110 b eat; " + theEnd, Unknown, "b did get the lock, but only after waiting 100ms"},
 		{"", bWaits + aPause + "149 b eat; " + theEnd, Pass, ""},
 		{"", bWaits + lowers("a", 100, 0) + "200 b eat; " + theEnd, Pass, ""},
-		{"", bWaits + lowers("a", 99, 0) + "200 b eat; " + theEnd, Unknown, "did eat"},
+		{"", bWaits + lowers("a", 99, 0) + "200 b eat; " + theEnd, Unknown, "did get the lock"},
 		{"", bWaits + lowers("a", 200, 0) + lowers("c", 290, -6) + theEnd, Unknown, "is catching up"},
 		{"", bWaits + lowers("a", 199, 0) + lowers("c", 290, -6) + theEnd, Fail, ""},
 		{"", bWaits + lowers("c", 290, -5) + theEnd, Unknown, "is catching up"},
@@ -243,12 +243,12 @@ func TestLatency(t *testing.T) {
 func TestLinearizable(t *testing.T) {
 	runCases(t, "linearizable", []verdictCase{
 		{"", eats("a", 1, 5) + eats("b", 5, 9) + eats("c", 1, 5), Pass, "in the whole run"},
-		{"", clash(15), Fail, "a and b ate together for 3ms from 15ms"},
+		{"", clash(15), Fail, "a and b held the lock together for 3ms from 15ms"},
 		{"", aMistake + clash(15) + eats("a", 30, 31), Pass, "from 20ms on"},
 		{"", aMistake + clash(15) + clash(40), Fail, "from 40ms"},
 		{strict, aMistake + clash(15), Fail, ""},
 		{triangle, eats("a", 1, 5) + eats("c", 2, 3), Fail, "a and c"},
-		{"", theEnd, Unknown, "no meal"},
+		{"", theEnd, Unknown, "nobody acquired the lock"},
 	})
 	if got := Judge(script(t, "", clash(15)), Options{Timeout: -1}).Checks["linearizable"]; got.Status != Unknown {
 		t.Errorf("out of time: %+v", got)
@@ -311,7 +311,7 @@ func TestPorcupineViewKeepsNamesAsText(t *testing.T) {
 func TestReasonsQuoteAndCutNames(t *testing.T) {
 	h := script(t, "", clash(15))
 	h.Nodes[0], h.Nodes[1] = "\x1b[2J\n\u202e", strings.Repeat("é", 1000)
-	want := `"\x1b[2J\n\u202e" and ` + strings.Repeat("é", check.LongestName) + "... ate together"
+	want := `"\x1b[2J\n\u202e" and ` + strings.Repeat("é", check.LongestName) + "... held the lock together"
 	if got := Judge(h, Options{}).Checks["exclusion"].Reason; !strings.HasPrefix(got, want) {
 		t.Error(got)
 	}

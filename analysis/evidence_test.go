@@ -17,7 +17,7 @@ const (
 func TestTheDrainServesEveryWaiter(t *testing.T) {
 	runCases(t, "starvation", []verdictCase{
 		{"", "299 b hungry; " + othersDrained + "310 b eat; 311 b exit; 311 b drained; 311 end", Pass, ""},
-		{"", "299 b hungry; " + othersDrained + "400 end", Fail, "b starved: b was hungry from 299ms to the end, 101ms later, though nobody asked anew after 300ms"},
+		{"", "299 b hungry; " + othersDrained + "400 end", Fail, "b starved: b was waiting from 299ms to the end, 101ms later, though nobody asked anew after 300ms"},
 		{"", "299 b hungry; " + othersDrained + "399 end", Unknown, "b was still waiting"},
 		{"", "299 b hungry; " + othersDrained + "400 interrupted", Unknown, "interrupted"},
 		// A meal in the drain does not excuse a wait that was too long already.

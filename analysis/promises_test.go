@@ -43,7 +43,7 @@ func TestALeaseExcusesOnlyAPausedHolderThatStops(t *testing.T) {
 		{underLease, aHolds + aPause + b + "60 a crash; " + theEnd, Pass, ""},
 		{underLease, aHolds + aPause + eats("b", 5, 35) + aLoses(51) + theEnd, Fail, ""}, // it began before the pause
 		{underLease, aHolds + cutOff + b + aLoses(51) + theEnd, Fail, "only if one of them was paused"},
-		{underLease, aHolds + cutOff + b + aLoses(25) + theEnd, Pass, "no neighbours ate together"},
+		{underLease, aHolds + cutOff + b + aLoses(25) + theEnd, Pass, "no two nodes held the lock together"},
 		{underLease, "1 a hungry; " + aPause + eats("b", 30, 60) + "51 a eat; " + aLoses(52) + theEnd, Pass, ""}, // the grant was on its way
 		{underLease, aPause + eats("b", 30, 60) + "51 a hungry; 51 a eat; " + aLoses(52) + theEnd, Fail, ""},
 		{underLease, aHolds + aPause + eats("b", 30, 60) + aLoses(51) + eats("c", 55, 56) + theEnd, Fail, "b and c"}, // a's release freed b's lock
@@ -121,7 +121,7 @@ func TestReadersAndWriters(t *testing.T) {
 		{oneLock, sharing, Fail, ""}, // a mutex has no readers
 	})
 	runCases(t, "starvation", []verdictCase{
-		{oneLock + rw, "5 c hungry; " + reads("a", 1, 200) + reads("b", 190, 299) + theEnd, Fail, "c starved: c was hungry from 5ms to the end, 295ms later; readers kept getting the lock"},
+		{oneLock + rw, "5 c hungry; " + reads("a", 1, 200) + reads("b", 190, 299) + theEnd, Fail, "c starved: c was waiting from 5ms to the end, 295ms later; readers kept getting the lock"},
 	})
 }
 

@@ -56,6 +56,7 @@ func TestTheOtherSamplesReadAndWriteBack(t *testing.T) {
 	readsAndWritesBack(t, "testdata/v1-drain.jsonl")
 	readsAndWritesBack(t, "testdata/v1-promise.jsonl")
 	readsAndWritesBack(t, "testdata/v1-packets.jsonl")
+	readsAndWritesBack(t, "testdata/v1-messages.jsonl")
 }
 
 func readsAndWritesBack(t *testing.T, path string) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
@@ -131,4 +132,12 @@ func (v visit) onCanvas(x, y string) (float64, float64) {
 	at := eval[[2]float64](v, `canvas.scrollIntoView({block: 'center'}); (r => [r.x + `+x+`, r.y + `+y+`])(canvas.getBoundingClientRect())`)
 	v.settle()
 	return at[0], at[1]
+}
+
+// send gives the browser a command for which chromedp has no action.
+func send[P, R any](v visit, command cdp.Command[P, R], params P) {
+	v.Helper()
+	if _, err := chromedp.Call(v.ctx, command, params); err != nil {
+		v.Fatal(err)
+	}
 }

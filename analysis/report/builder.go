@@ -47,7 +47,7 @@ type checkRow struct {
 	names.Entry
 	analysis.Check
 	Place *place
-	Cited []string // its events, in words
+	Cited []string       // its events, in words
 	nodes []history.Node // the first that it cites
 }
 

@@ -25,6 +25,11 @@ func TestInABrowser(t *testing.T) {
 		}
 	})
 	t.Run("controls", func(t *testing.T) { testControls(t, b) })
+	t.Run("a failure is explained", func(t *testing.T) { testExplanation(t, b) })
+	t.Run("the address holds the view", func(t *testing.T) { testAddress(t, b) })
+	t.Run("faults and excuses", func(t *testing.T) { testFaultsAndExcuses(t, b) })
+	t.Run("a phone", func(t *testing.T) { testPhone(t, b) })
+	t.Run("the dark theme", func(t *testing.T) { testDarkTheme(t, b) })
 	t.Run("readers are told from writers", func(t *testing.T) {
 		s := ringOf(3)
 		s.Promise.Kind = history.RW
@@ -73,7 +78,7 @@ var largeRuns = []struct {
 	},
 	{
 		"10,000 nodes", func() (*script, analysis.Span) { return clashAmid(ringOf(10_000), 25) },
-		"of 500,002 meals", `run.lanes.length === 10000 && mealAt(run.lanes[0], view.place.from).exit === view.place.to`,
+		"of 500,002 holds", `run.lanes.length === 10000 && mealAt(run.lanes[0], view.place.from).exit === view.place.to`,
 	},
 	{
 		"long names", func() (*script, analysis.Span) {
@@ -162,10 +167,8 @@ func testControls(t *testing.T, b *tab) {
 		{"the right arrow", func() { v.do(chromedp.KeyEvent(kb.ArrowRight)) }, later},
 		{"the ← button", func() { v.click(`[data-key="ArrowLeft"]`) }, earlier},
 		{"the - key", func() { v.do(chromedp.KeyEvent("-")) }, wider},
-		{"the wheel", func() {
-			x, y := v.onCanvas("400", "lanesTop")
-			v.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseWheel, x, y, func(p *input.DispatchMouseEventParams) { p.DeltaX, p.DeltaY = 1, -200 }))
-		}, closer},
+		{"the plain wheel", func() { v.wheel(0) }, func(a, b analysis.Span) bool { return a == b }},
+		{"the wheel with Ctrl", func() { v.wheel(2) }, closer},
 		{"a drag to the left", func() {
 			x, y := v.onCanvas("400", "lanesTop")
 			v.do(chromedp.MouseEvent(chromedp.MousePressed, x, y, chromedp.ButtonLeft), chromedp.MouseEvent(chromedp.MouseMoved, x-100, y, chromedp.ButtonLeft),
@@ -179,6 +182,13 @@ func testControls(t *testing.T, b *tab) {
 	}
 }
 
+func (v visit) wheel(modifiers int64) {
+	x, y := v.onCanvas("400", "lanesTop")
+	v.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseWheel, x, y, func(p *input.DispatchMouseEventParams) {
+		p.DeltaX, p.DeltaY, p.Modifiers = 1, -200, modifiers
+	}))
+}
+
 func testHostileNames(t *testing.T, b *tab) {
 	html := reportOf(t, hostileRun()).HTML
 	if !bytes.Contains(html, []byte("observer.disconnect()")) {
@@ -187,11 +197,12 @@ func testHostileNames(t *testing.T, b *tab) {
 	// Without the page's policy, so that escaping is tested alone.
 	v := b.open(t, bytes.Replace(html, []byte("Content-Security-Policy"), []byte("none"), 1))
 	v.do(chromedp.MouseEvent(v.hovering()))
-	for _, part := range []string{"#tip", "h1", "#checks", "#incidents", "#figures", "#chart-graph", "#plan"} {
+	for _, part := range []string{"#tip", "h1", "#why .logs", "#why svg", "#checks", "#incidents", "#figures", "#chart-graph", "#plan"} {
 		if text := eval[string](v, `document.querySelector('`+part+`').textContent`); !strings.Contains(text, hostile) {
 			t.Errorf("%s does not hold the name as text: %q", part, text)
 		}
 	}
+	v.wantText("#why .gist", hostile[:30])
 	want := []string{"Unexplained overlaps", "Starved nodes", "Faults", "Crashes", "Mistakes", "Explained overlaps", "Host stalls"}
 	if got := eval[[]string](v, `[...document.querySelectorAll('#incidents h3')].map(h => h.textContent)`); !slices.Equal(got, want) {
 		t.Errorf("tables %q, want %q", got, want)

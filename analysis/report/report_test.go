@@ -84,7 +84,7 @@ func TestChartsAreWellFormedAndTheBytesRepeat(t *testing.T) {
 	r := reportOf(t, hostileRun())
 	wantSoundCharts(t, r)
 	got := lists.Map(r.Charts, func(c Chart) string { return c.Name })
-	if want := []string{"throughput", "wait", "percentiles", "nodes", "graph"}; !slices.Equal(got, want) {
+	if want := []string{"throughput", "wait", "percentiles", "nodes", "graph", "messages", "messages-2", "messages-3"}; !slices.Equal(got, want) {
 		t.Errorf("charts %v, want %v", got, want)
 	}
 	porcupine := regexp.MustCompile(`srcdoc="[^"]*"`) // see New

@@ -122,6 +122,7 @@ func hostileRun() Run {
 	s.end += 2 * s.Patience
 	run := s.judged(analysis.Options{})
 	run.Title, run.Setup, run.Plan, run.Repeat = hostile, hostile, hostile, hostile
+	run.Results.Explanations[0].Logs = []analysis.LogLine{{Source: hostile, Text: hostile}}
 	run.Results.Checks[hostile] = analysis.Check{Status: analysis.Unknown, Reason: hostile}
 	return run
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -132,12 +133,17 @@ func (m *mailTrace) sayLast(s *snapshot) {
 	if m.last == nil || m.partial || !s.stale(m.last.Sent) {
 		return
 	}
-	fate := ""
+	const silence = "; no node sent a message after that, heartbeats aside"
+	sent := fmt.Sprintf("%s sent %s to %s", s.Name(m.last.From), quoteType(m.last.Type), s.Name(m.last.To))
+	if told := slices.IndexFunc(s.Steps, func(x Step) bool { return x.At == m.last.Sent && strings.HasPrefix(x.Text, sent) }); told >= 0 {
+		s.Steps[told].Text += silence
+		return
+	}
 	if !m.last.Arrived {
-		fate = ", and it never arrived"
+		sent += ", and it never arrived"
 	}
 	s.involve(m.last.From, m.last.To)
-	s.say(m.last.Sent, "%s sent %s to %s%s; no node sent a message after that, heartbeats aside", s.Name(m.last.From), quoteType(m.last.Type), s.Name(m.last.To), fate)
+	s.say(m.last.Sent, "%s", sent+silence)
 }
 
 func quoteType(name string) string { return strconv.Quote(check.Clip(name, check.LongestName)) }
