@@ -108,6 +108,16 @@ func TestExplanations(t *testing.T) {
 			   0.001000s  a asked for the lock, and was still waiting 299ms later
 			   0.002000s  b sent "want" to a; no node sent a message after that, heartbeats aside`,
 		},
+		{
+			"a long wait", `,"max_wait_ns":20000000,"checks":["latency"]`,
+			`1 a hungry; 2 a eat; 3 b hungry; ` + aPause + `51 a exit; 52 b eat; 53 b exit; ` + theEnd, `
+			Why latency failed: b waited 49ms, while others acquired the lock 0 times
+			   0.002000s  a acquired the lock, the last to do so by 0.052000s
+			   0.003000s  b asked for the lock
+			   0.010000s  a pause stopped a for 40ms
+			   0.051000s  a released the lock
+			   0.052000s  b acquired the lock`,
+		},
 		{"a pass", `,"checks":["exclusion"]`, eats("a", 1, 2) + eats("b", 3, 4) + theEnd, ``},
 	} {
 		got := ""

@@ -71,7 +71,7 @@ func Run(t testing.TB, p plan.Plan) *analysis.Results {
 			}
 		}
 		for _, e := range o.Results.Explanations {
-			t.Log(e)
+			t.Logf("%s", e)
 		}
 		t.Errorf("chaos: %s; see %s, and repeat it with: %s", outcome, filepath.Join(dir, harness.ReportFile), repeat(p, dir))
 	}

@@ -218,7 +218,7 @@ func (e exploration) verdict(expected []string, failure *explore.Failure) analys
 		return analysis.Pass
 	case failure != nil:
 		return analysis.Fail
-	case 2*e.Passed < e.Runs || e.Runs == 0 || e.Unconfirmed > 0:
+	case 2*e.Passed < e.Runs || e.Runs == 0 || e.Unconfirmed > 0 || len(e.Untried) > 0:
 		return analysis.Unknown
 	case len(expected) > 0:
 		return analysis.Fail

@@ -29,6 +29,10 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 	case e.UnconfirmedDir != "":
 		a.showRepeat(e.UnconfirmedDir)
 		return nil
+	case failure == nil && len(e.Untried) > 0:
+		a.printf("\nNo failure found, but that is no pass: no run that passed had a fault of the kind %s. Give more --runs or --time, or a --duration with room for it.\n",
+			strings.Join(e.Untried, " or "))
+		return nil
 	case failure == nil:
 		a.printf("\nNo failure found.\n")
 		return nil

@@ -41,6 +41,9 @@ for line in sys.stdin: m = json.loads(line); ok()`).want(exitFail, `failed exclu
 				t.Error(log)
 			}
 		},
+		"is no pass before it has tried each kind": func(t *testing.T) {
+			exploreLive(t, "--sim=false --nodes 3 --duration 2s --patience 1s --nemesis crash+pause+delay --runs 1").want(exitUnknown, `no run that passed had a fault of the kind`)
+		},
 		"keeps runs apart that may share their lock": func(t *testing.T) {
 			needs(t, "flock")
 			exploreLive(t, small+"--nemesis none --runs 2 --wrap", "flock", filepath.Join(t.TempDir(), "lock")).want(exitPass, `runs +2, from seed 1; one at a time`)

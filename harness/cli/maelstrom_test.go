@@ -29,7 +29,7 @@ func TestMaelstromsServices(t *testing.T) {
 		},
 		"lww-kv": func(t *testing.T) {
 			// Two replicas each grant the lock, or a merge undoes a release. Timing decides which comes first.
-			runKVLock(t, "--duration 500ms", "lww-kv").want(exitFail, `exclusion: n\d and n\d ate together|starvation: .* starved`)
+			runKVLock(t, "--duration 500ms", "lww-kv").want(exitFail, `exclusion: n\d and n\d held the lock together|starvation: .* starved`)
 		},
 		"a node that is cut off gets no lock": func(t *testing.T) {
 			path := writePlan(t, "nodes: 2\nduration: 1s\nmax-wait: 500ms\nfaults: [{kind: partition, target: n1, at: 0s, for: 1s}]")
@@ -40,7 +40,7 @@ func TestMaelstromsServices(t *testing.T) {
 		},
 		"they outlive a node, and serve it while it starts": func(t *testing.T) {
 			log := runLock(t, briefly+"--nemesis restart:n0 --patience 4s", "maelstrom.py", "none").want(exitPass).file("logs/node-0.log")
-			if !regexp.MustCompile(`timestamp [01]\n(.*\n)*timestamp [2-9]`).MatchString(log) {
+			if !regexp.MustCompile(`timestamp [01]\n(.*\n)*\[.*s\] timestamp [2-9]`).MatchString(log) {
 				t.Error(log)
 			}
 		},

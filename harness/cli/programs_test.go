@@ -113,7 +113,7 @@ func TestTheTutorial(t *testing.T) {
 	needs(t, "python3")
 	sideBySide(t, 5, map[string]func(*testing.T){
 		"naive": func(t *testing.T) {
-			runExample(t, "--counter --latency 5ms", "naive.py").want(exitFail, `exclusion: n\d and n\d ate together`, `register: \d+ of \d+ updates were lost`)
+			runExample(t, "--counter --latency 5ms", "naive.py").want(exitFail, `exclusion: n\d and n\d held the lock together`, `register: \d+ of \d+ updates were lost`)
 		},
 		"polite": func(t *testing.T) {
 			runExample(t, "--counter --nemesis pause+partition+reset+delay+clog", "polite.py").want(exitPass, `; 0 lost`)
@@ -186,7 +186,7 @@ for line in sys.stdin:
     ok()`
 		path := writePlan(t, "nodes: 2\nduration: 1s\nskip-check: exclusion+linearizable\nfaults: [{kind: restart, target: eater, at: 10ms}]")
 		runLive(t, "--plan", path, "--", "python3", "-c", slowAgain, t.TempDir()).
-			want(exitUnknown, `n\d began no meal after its restart`)
+			want(exitUnknown, `n\d did not get the lock after its restart`)
 	}
 	tests["an error's text is kept"] = func(t *testing.T) {
 		r := runLive(t, "--nodes", "2", "--duration", "100ms", "--patience", "500ms", "--", "python3", "-c",

@@ -34,7 +34,7 @@ func TestEachPromiseHasASoundExampleAndABrokenOne(t *testing.T) {
 		{cutOff, "redis_lock.py works-on", exitFail, "only if one of them was paused"},
 		{paused, "redis_lock.py works-on", exitFail, "did not say `lost`"},
 		{paused, "redis_lock.py retakes", exitFail, "did not say `lost`"},
-		{paused, "redis_lock.py deletes-blindly", exitFail, "ate together|not its own"},
+		{paused, "redis_lock.py deletes-blindly", exitFail, "held the lock together|not its own"},
 		{calm + "--promise semaphore:3", "redis_semaphore.py 3", exitPass, "3 holders at once"},
 		{calm + "--promise semaphore:3", "redis_semaphore.py 4", exitFail, "held a semaphore of 3 permits together"},
 		{calm + "--promise semaphore:3", "redis_semaphore.py 2", exitUnknown, "never 3 holders"},

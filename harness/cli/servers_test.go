@@ -74,7 +74,7 @@ while True: s.sendto(b".", ("{host:a}", 7000)); time.sleep(0.02)`
 			const server = `import os, socket, time; print(os.environ["CHAOS_HOST"], os.environ["CHAOS_HOST_MY_DB"], "{host:n1}", flush=True); ` +
 				`s = socket.socket(type=socket.SOCK_DGRAM); s.bind(("{host}", 53)); time.sleep(600)`
 			r := runServers(t, "network: packets,", "my-db", fmt.Sprintf("command: [python3, -c, %q]", server), quick).want(exitPass)
-			if log := r.file("logs/server-my-db.log"); !regexp.MustCompile(`(?m)^10.77.0.3 10.77.0.3 10.77.0.2$`).MatchString(log) {
+			if log := r.file("logs/server-my-db.log"); !regexp.MustCompile(`(?m)^\[  starting\] 10.77.0.3 10.77.0.3 10.77.0.2$`).MatchString(log) {
 				t.Error(log)
 			}
 		},

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,7 +36,7 @@ func runService(t *testing.T, system, settings string) liveRun {
 
 const (
 	pausedHolder = "lease: 1s; duration: 4s; patience: 4s; faults: [{kind: pause, at: 300ms, for: 3s}]"
-	twoHolders   = `exclusion: n\d and n\d ate together`
+	twoHolders   = `exclusion: n\d and n\d held the lock together`
 	// The first meal outlasts the restart.
 	redisRestarts = "lease: 30s; duration: 4s; patience: 4s; eat: 8s; skip-check: starvation+convergence; faults: [{kind: restart, target: redis, at: 1s, for: 10ms, wipe: %v}]"
 )
@@ -56,7 +57,11 @@ func TestRealServices(t *testing.T) {
 			}
 		},
 		"redis lets a paused holder's lock go": func(t *testing.T) {
-			runService(t, "redis", pausedHolder).want(exitFail, twoHolders)
+			r := runService(t, "redis", pausedHolder).want(exitFail, twoHolders,
+				`Why exclusion and linearizable failed: .* was paused at the time`, `a pause stopped n\d for`, `Logged around then:(\n.*)*\n +\d\.\d{6}s +n\d \| `)
+			if regexp.MustCompile(`meal|hungry|\bate\b|\beat`).MatchString(r.text) {
+				t.Error(r.text)
+			}
 		},
 		"redis keeps a lock through a restart": func(t *testing.T) {
 			r := runService(t, "redis", fmt.Sprintf(redisRestarts, false))

@@ -56,7 +56,7 @@ func TestAWrapperIsJudgedAsALock(t *testing.T) {
 		},
 		"a shared lock fails, however short the meal": func(t *testing.T) {
 			runWrapper(t, "--nodes 2 --eat 0 --duration 2s", "sh", "-c", `sleep 0.0$(($$ % 10)); flock -s {dir}/lock "$0"`).
-				want(exitFail, `exclusion: n\d and n\d ate together`)
+				want(exitFail, `exclusion: n\d and n\d held the lock together`)
 		},
 		"the command passes through a shell, with no stdin or environment": func(t *testing.T) {
 			runWrapper(t, "", underFlock(`dir=/bin; env -i ${dir}/sh -c "$0" <&- >&-`)...).want(exitPass)

@@ -58,6 +58,17 @@ func (d *liveDraw) askedFor() []nemesis.Fault {
 	})
 }
 
+// namedKinds lists the kinds of fault that a single run with the given --nemesis would have. A search must try no fewer.
+func (d *liveDraw) namedKinds() (kinds []string) {
+	if d.base.Nemesis == "" || d.base.Faults != nil {
+		return nil
+	}
+	for _, f := range d.trial.Plan.Faults {
+		kinds = append(kinds, f.Kind)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(kinds)))
+}
+
 // allowed reports whether the system takes such a fault, and the duration, if one was given, has room for it.
 func (d *liveDraw) allowed(c combination) bool {
 	p := d.base

@@ -30,6 +30,7 @@ func searchLive(ctx context.Context, base plan.Plan, opts Options) (Tally, *Fail
 		return Tally{}, nil, err
 	}
 	s := &liveSearch{opts: opts, draw: draw, pool: newPool(opts.Jobs), began: time.Now()}
+	s.tally.Untried = draw.namedKinds()
 	if !s.pool.fixed && !hasOwnLock(draw.trial) {
 		s.pool.most, s.tally.OneAtATime = 1, sharedLock
 	}
@@ -93,6 +94,7 @@ func (s *liveSearch) count(r *liveRun) {
 	results := r.outcome.Results
 	s.tally.add(results, nil)
 	s.tally.addTried(results.Faults, s.draw.timeouts)
+	s.tally.markTried(results)
 	if s.tally.OneAtATime == sharedLock && results.MessagesPerMeal != nil {
 		s.pool.most, s.tally.OneAtATime = newPool(0).most, ""
 	}

@@ -24,6 +24,8 @@ type Tally struct {
 
 	// Tried lists the faults that had an effect, by what they met.
 	Tried []Tried `json:"tried,omitempty"`
+	// Untried lists the kinds of fault that were asked for, and have had no effect in any run that passed.
+	Untried []string `json:"untried,omitempty"`
 	// Jobs is the most runs that went at once. OneAtATime says why that was one, unless the machine was too busy for more.
 	Jobs       int    `json:"jobs,omitempty"`
 	OneAtATime string `json:"one_at_a_time,omitempty"`
@@ -117,6 +119,12 @@ func (t *Tally) addTried(faults []analysis.FaultEffect, timeouts []time.Duration
 		}
 		t.Tried[i].Faults++
 	}
+}
+
+func (t *Tally) markTried(r *analysis.Results) {
+	t.Untried = slices.DeleteFunc(slices.Clone(t.Untried), func(kind string) bool {
+		return r.Verdict == analysis.Pass && slices.ContainsFunc(r.Faults, func(f analysis.FaultEffect) bool { return f.Effect && f.Kind == kind })
+	})
 }
 
 func aimOf(f analysis.FaultEffect) string {

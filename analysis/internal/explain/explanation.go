@@ -102,7 +102,7 @@ func All(t *check.Run, order []string, checks map[string]check.Check, starved []
 	explained := map[timeline.Overlap]int{}
 	for _, name := range order {
 		f := failure{name, checks[name]}
-		if f.Status != check.Failed || f.Span == nil {
+		if f.Status != check.Failed || f.Span == nil || t.End == 0 { // a run that never began has no steps to tell
 			continue
 		}
 		d := &draft{Run: t, Explanation: Explanation{Checks: []string{f.Name}, At: f.Span.From}}
@@ -120,6 +120,8 @@ func All(t *check.Run, order []string, checks map[string]check.Check, starved []
 		case f.Name == "starvation":
 			d.cited(f.Check)
 			d.lastHolder(t.Nodes(), f.Span.From)
+		case f.Name == "latency" && len(d.find(f.Nodes)) > 0:
+			d.longWait(d.find(f.Nodes)[0], *f.Span)
 		default:
 			d.cited(f.Check)
 		}

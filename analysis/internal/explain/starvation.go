@@ -188,6 +188,22 @@ func (s *snapshot) waitsForLock(n history.Node) link {
 	return l
 }
 
+// longWait tells what went on while a node waited for longer than it may.
+func (d *draft) longWait(n history.Node, wait timeline.Span) {
+	rivals, nodes := d.Graph.Neighbours(n), []history.Node{n}
+	d.involve(n)
+	d.say(wait.From, "%s %s", d.Name(n), d.lockPhrase("hungry"))
+	d.Summary = fmt.Sprintf("%s waited %s, while others %s %s", d.Name(n), names.Short(wait.Length()), d.lockPhrase("eat"), names.Count(d.grantsTo(rivals, wait), "time"))
+	if last, ok := d.lastHolder(rivals, wait.To); ok {
+		nodes = append(nodes, last.node)
+	}
+	d.faultsAround(nodes, wait)
+	d.outagesAround(nodes, wait)
+	if m := d.MealAt(n, wait.To); m.From == wait.To {
+		d.say(wait.To, "%s %s", d.Name(n), d.lockPhrase("eat"))
+	}
+}
+
 // latestHold is the last hold that any of the nodes began by a time.
 func (d *draft) latestHold(nodes []history.Node, at time.Duration) (last hold, found bool) {
 	for _, n := range nodes {

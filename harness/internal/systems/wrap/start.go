@@ -34,13 +34,14 @@ func (l *lock) tryUntilGranted(m mode) (time.Duration, error) {
 	p := l.node
 	p.Await(l.name() + " had not run its command")
 	var complaint string
-	for first := time.Now(); ; time.Sleep(rest) {
-		took, output, err := l.tryOnce(m)
+	for first, echo := time.Now(), io.Writer(os.Stderr); ; time.Sleep(rest) {
+		took, output, err := l.tryOnce(m, echo)
 		// The verdict quotes the log, which should not show the same complaint many times.
-		if line := firstLine(output); line != complaint {
-			complaint = line
+		line := firstLine(output)
+		if echo == io.Discard && line != complaint {
 			_, _ = os.Stderr.Write(output)
 		}
+		complaint, echo = line, io.Discard
 		if err == nil || errors.Is(err, trial.ErrInput) {
 			return took, err
 		}
@@ -54,21 +55,31 @@ func (l *lock) tryUntilGranted(m mode) (time.Duration, error) {
 }
 
 // tryOnce takes and frees the lock. It returns how long the acquire took, and what the wrapper printed.
-func (l *lock) tryOnce(m mode) (took time.Duration, output []byte, err error) {
-	log, err := os.Create(l.script + ".log")
+// Echo gets that as it comes, since a wrapper may never end.
+func (l *lock) tryOnce(m mode, echo io.Writer) (took time.Duration, output []byte, err error) {
+	out, in, err := os.Pipe()
 	if err != nil {
-		return 0, nil, trial.Input(err)
+		return 0, nil, err
 	}
-	defer log.Close()
-	defer func() { l.log = os.Stderr }()
-	l.log = log
+	printed := make(chan []byte, 1)
+	go func() {
+		defer out.Close()
+		start, _ := io.ReadAll(io.LimitReader(io.TeeReader(out, echo), proc.LogLimit))
+		printed <- start
+		_, _ = io.Copy(echo, out)
+	}()
+	l.log = in
 	began := time.Now()
 	if err = l.acquire(m); err == nil {
 		took = time.Since(began)
 		l.node.Await(l.name() + " had not ended with its command")
 		_ = l.release() // as in the run, a wrapper may end as it likes
 	}
-	output, _ = io.ReadAll(io.NewSectionReader(log, 0, proc.LogLimit))
+	l.log, _ = os.Stderr, in.Close()
+	select {
+	case output = <-printed:
+	case <-time.After(time.Second): // a child of the wrapper still has the pipe
+	}
 	return took, output, err
 }
 
