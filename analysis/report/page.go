@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/internal/explain"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -18,6 +19,7 @@ type page struct {
 
 	Verdict analysis.Status
 	Summary string
+	Whys    []why
 	Tiles   []analysis.Figure // those with a note
 	Checks  []checkRow
 
@@ -34,7 +36,7 @@ func (s *builder) page() *page {
 	p := &page{
 		Title: display(cmp.Or(s.Title, "A recorded history"), longestDetail), Setup: display(s.Setup, longestReason),
 		Plan: display(s.Plan, longestPlan), Repeat: s.Repeat,
-		Verdict: s.Results.Verdict, Summary: s.summary(), Checks: s.checkRows(),
+		Verdict: s.Results.Verdict, Summary: s.summary(), Whys: s.whys(), Checks: s.checkRows(),
 		Tiles:   lists.Filter(s.Results.Figures(), func(f analysis.Figure) bool { return f.Note != "" }),
 		Drawing: template.JS(encode(s.drawing())), Porcupine: s.porcupine(),
 		Incidents: s.incidents(), Figures: withRows(s.runTable(), s.waitTable(), s.callTable()), Charts: s.charts(),
@@ -73,8 +75,11 @@ func (s *builder) summary() string {
 func (s *builder) checkRows() []checkRow {
 	rows := slices.Clone(s.checks)
 	for i, c := range rows {
+		rows[i].Cited = lists.Map(c.Events, func(e analysis.Event) string {
+			return display(explain.Clock(e.T)+" "+explain.PhraseCited(s.run, e), longestDetail)
+		})
 		if c.Span != nil {
-			rows[i].Place = s.place(*c.Span, c.nodes...)
+			rows[i].Place = s.placeOf(c)
 		}
 	}
 	for _, name := range s.Results.Skipped {
@@ -83,8 +88,10 @@ func (s *builder) checkRows() []checkRow {
 	return rows
 }
 
-func describeEvent(e analysis.Event) string {
-	return display(strings.Join(strings.Fields(e.T.String()+" "+e.Node+" "+e.Ev+" "+e.Peer), " "), longestDetail)
+func (s *builder) placeOf(c checkRow) *place {
+	at := s.place(*c.Span, c.nodes...)
+	at.Note = c.Name + ": " + c.Reason
+	return at
 }
 
 // porcupine returns Porcupine's own page if the check linearizable failed, and otherwise nothing.
@@ -96,13 +103,16 @@ func (s *builder) porcupine() string {
 	return strings.Replace(view.String(), porcupineStart, lateStart, 1)
 }
 
-// Porcupine's page measures its labels as it loads, which is before a frame has a size.
+// Porcupine's page measures its labels as it loads, which is before a frame has a size. It is also wider than
+// the frame, so it is scrolled to the step that no order allows.
 const (
 	porcupineStart = "render(data)\n    </script>"
 	lateStart      = `new ResizeObserver((_, observer) => {
   if (innerWidth === 0) return
   observer.disconnect()
   render(data)
+  const step = [...document.querySelectorAll('.linearization-invalid.linearization-point')].find(e => !e.closest('.hidden'))
+  if (step) scrollBy(step.getBoundingClientRect().x - innerWidth * 0.7, 0)
 }).observe(document.documentElement)
-</script><style>#legend svg { overflow: visible; font-size: 13px }</style>`
+</script><style>#legend svg { overflow: visible; font-size: 13px } html { background: #fff }</style>`
 )

@@ -50,7 +50,6 @@ var templates = sync.OnceValue(func() *template.Template {
 		"format": check.Format,
 		"json":   func(p *place) string { return string(encode(p)) },
 		"detail": func(text string) string { return display(text, longestDetail) },
-		"event":  describeEvent,
 		"reason": func(text string) string { return display(text, longestReason) },
 		"style":  asset[template.CSS],
 		"script": asset[template.JS],
@@ -66,7 +65,13 @@ func asset[T template.CSS | template.JS](name string) (T, error) {
 // within Porcupine's view, which lists orders of equal length as a map yields them.
 func New(run Run) (*Report, error) {
 	p := newBuilder(run).page()
-	return render("page.html", p, p.Charts)
+	charts := p.Charts
+	for _, w := range p.Whys {
+		if w.Diagram != nil {
+			charts = append(charts, *w.Diagram)
+		}
+	}
+	return render("page.html", p, charts)
 }
 
 func render[P *page | *comparisonPage](file string, p P, charts []figure) (*Report, error) {

@@ -29,6 +29,10 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 	case e.UnconfirmedDir != "":
 		a.showRepeat(e.UnconfirmedDir)
 		return nil
+	case failure == nil && len(e.Untried) > 0:
+		a.printf("\nNo failure found, but that is no pass: no run that passed had a fault of the kind %s. Give more --runs or --time, or a --duration with room for it.\n",
+			strings.Join(e.Untried, " or "))
+		return nil
 	case failure == nil:
 		a.printf("\nNo failure found.\n")
 		return nil
@@ -66,7 +70,7 @@ func (e exploration) countRows(dines bool) [][]string {
 	case dines:
 		rows = append(rows,
 			[]string{"catching up", fmt.Sprintf("%d, unknown only for a long wait that is on its way to an end", e.CatchingUp)},
-			[]string{"covered", fmt.Sprintf("a mistake in %d, an overlap in %d, a crash mid-meal in %d, a stale request in %d",
+			[]string{"covered", fmt.Sprintf("a mistake in %d, an overlap in %d, a crash of a holder in %d, a stale request in %d",
 				c.Mistake, c.Overlap, c.CrashMidMeal, c.StaleRequest)})
 	case c.Mistake > 0:
 		rows = append(rows, []string{"covered", fmt.Sprintf("a mistake in %d", c.Mistake)})
