@@ -11,11 +11,12 @@ const maxSteps = 1_000_000
 
 // Program is the components of one node, and their scheduler.
 type Program struct {
-	platform   Platform
+	platform   Platform `verify:"-"`
 	components []*Component
 	async      []*Action
 	next       int // the place in async whose turn it is
 	timers     []*Timer
+	declared   []*declaration
 }
 
 // NewProgram returns a program with no components.
@@ -48,6 +49,7 @@ func (p *Program) Remove(name string) {
 		c.RemoveAction(c.actions[0].label)
 	}
 	p.timers = slices.DeleteFunc(p.timers, func(t *Timer) bool { return t.owner == c })
+	p.declared = slices.DeleteFunc(p.declared, func(d *declaration) bool { return d.owner == c })
 	p.components = slices.DeleteFunc(p.components, func(other *Component) bool { return other == c })
 	p.platform.Close(c)
 }

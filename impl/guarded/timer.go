@@ -10,9 +10,10 @@ const Never = time.Duration(math.MaxInt64)
 
 // Timer turns time into state that a guard can read.
 type Timer struct {
-	at    time.Duration
-	due   bool
-	owner *Component
+	at       time.Duration `verify:"-"`
+	set, due bool
+	timeout  bool
+	owner    *Component
 }
 
 // Timer returns a timer that is not set, and lasts as long as the component.
@@ -22,9 +23,17 @@ func (c *Component) Timer() *Timer {
 	return t
 }
 
+// Timeout returns a timer for giving up on a peer that is slow, whose length the protocol does not rely on.
+// It is the only kind that `chaos verify` accepts: there it may run out at any moment, which counts as a mistake.
+func (c *Component) Timeout() *Timer {
+	t := c.Timer()
+	t.timeout = true
+	return t
+}
+
 // Set makes the timer due at a time of [Env.Now]. Even a past time takes effect
 // only with the next input, so a loop of timers cannot shut out the network.
-func (t *Timer) Set(at time.Duration) { t.at, t.due = at, false }
+func (t *Timer) Set(at time.Duration) { t.at, t.set, t.due = at, at != Never, false }
 
 // After makes the timer due in d from now.
 func (t *Timer) After(d time.Duration) { t.Set(t.owner.Now() + d) }

@@ -28,10 +28,10 @@ type Diner struct {
 	suspects func(guarded.Peer) bool
 	strategy lower.Strategy
 	trace    bool
-	began    time.Duration // the present meal
+	began    time.Duration `verify:"-"` // the present meal
 	rand     *rand.Rand
-	seen     []lower.Neighbour // reused by view
-	body     []byte            // reused by the senders
+	seen     []lower.Neighbour `verify:"-"` // reused by view
+	body     []byte            `verify:"-"` // reused by the senders
 }
 
 // Config sets up a diner.
@@ -47,6 +47,8 @@ func New(c *guarded.Component, port *guarded.Port, config Config) *Diner {
 	d := &Diner{Component: c, port: port, strategy: config.Lower, trace: config.Trace, rand: c.Rand("lower")}
 	d.suspects = func(guarded.Peer) bool { return false }
 	port.Height = func() int64 { return d.height }
+	c.DeclareState(d)
+	c.DeclareCounters(guarded.Counters{InState: d.renumber, InMessage: renumberMessage})
 	d.addActions()
 	d.addRejoin()
 	d.addWithdraw()
@@ -75,6 +77,15 @@ func (d *Diner) view() lower.View {
 		}
 	}
 	return lower.View{Height: d.height, Neighbours: d.seen, Meal: d.Now() - d.began, Rand: d.rand}
+}
+
+func (d *Diner) renumber(to func(int64) int64) {
+	d.height = to(d.height)
+	for _, e := range d.edges {
+		if e.heard {
+			e.height = to(e.height)
+		}
+	}
 }
 
 // SetLower replaces the strategy from the next exit on. Heights stay as they

@@ -26,6 +26,14 @@ func (d *Diner) receiveRequest(m guarded.Message) *edge {
 	return e
 }
 
+func renumberMessage(body []byte, to func(int64) int64) []byte {
+	if body[0] != requestMessage {
+		return body
+	}
+	height, _ := binary.Varint(body[1:])
+	return binary.AppendVarint([]byte{requestMessage}, to(height))
+}
+
 func (d *Diner) sendFork(e *edge) {
 	d.record(history.Event{Kind: history.SendFork}, e)
 	d.body = append(d.body[:0], forkMessage)

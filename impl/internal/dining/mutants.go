@@ -70,6 +70,7 @@ func NoLower(d *Diner) {
 // that was yielded is never asked for again.
 func NoRerequest(d *Diner) {
 	asked := false
+	d.DeclareState(&asked)
 	d.Action(BecomeHungry).Replace(func() {
 		d.state, asked = hungry, false
 	})
@@ -111,6 +112,7 @@ func ForkByID(d *Diner) {
 // KeepStrategy plants an Action 6 that goes on with the first strategy after a swap.
 func KeepStrategy(d *Diner) {
 	first := d.strategy
+	d.DeclareState(&first)
 	d.Action(ExitCriticalSection).Replace(func() {
 		d.strategy = first
 		d.exitCriticalSection()
