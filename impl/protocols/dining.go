@@ -102,5 +102,8 @@ func addDetector(p *guarded.Program, config Config) (*detector.Detector, error) 
 	if err != nil {
 		return nil, err
 	}
+	if oracle, ok := c.Env.(guarded.Oracle); ok {
+		return detector.Assumed(c, oracle, config.Neighbours), nil
+	}
 	return detector.New(c, kind, config.Neighbours), nil
 }

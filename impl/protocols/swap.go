@@ -79,6 +79,7 @@ func NewAdaptable(p *guarded.Program, port *guarded.Port, config Config, lock st
 		Initial: swap.Setting{swap.Lock: {Name: lock}, swap.Lower: {Name: config.Lower}, swap.Detector: {Name: config.Detector}},
 	})
 	a.queue = swap.NewQueue(a.s)
+	c.DeclareState(a)
 	return a, nil
 }
 

@@ -28,6 +28,7 @@ type Detector struct {
 	watched []*watch // by peer
 	beat    *guarded.Timer
 	check   *guarded.Timer // never later than the first timeout
+	oracle  guarded.Oracle // if set, it answers in place of the beats; see Assumed
 }
 
 type watch struct {
@@ -54,9 +55,20 @@ func New(c *guarded.Component, config Config, neighbours []guarded.Peer) *Detect
 	return d
 }
 
+// Assumed returns a detector that has no actions, and repeats what the model checker's oracle says.
+func Assumed(c *guarded.Component, oracle guarded.Oracle, neighbours []guarded.Peer) *Detector {
+	d := &Detector{Component: c, oracle: oracle}
+	for _, j := range neighbours {
+		d.Watch(j)
+	}
+	return d
+}
+
 // Watch adds a neighbour, whose silence counts from now.
 func (d *Detector) Watch(j guarded.Peer) {
-	if i, known := d.place(j); !known {
+	if d.oracle != nil {
+		d.oracle.Watch(j)
+	} else if i, known := d.place(j); !known {
 		w := &watch{peer: j, estimator: d.config.estimator(), lastMessage: d.Now()}
 		d.watched = slices.Insert(d.watched, i, w)
 		d.checkBy(w.deadline())
@@ -83,6 +95,9 @@ func (d *Detector) Reconfigure(config Config) {
 
 // Suspects reports whether the detector now suspects j of having crashed.
 func (d *Detector) Suspects(j guarded.Peer) bool {
+	if d.oracle != nil {
+		return d.oracle.Suspects(j)
+	}
 	w := d.find(j)
 	return w != nil && w.suspected
 }

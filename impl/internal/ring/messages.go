@@ -24,11 +24,15 @@ type message struct {
 }
 
 func (r *Ring) send(to guarded.Peer, kind byte, m message) {
-	r.body = append(r.body[:0], kind)
-	for _, field := range [...]uint64{uint64(m.epoch.leader), uint64(m.epoch.incarnation), m.epoch.number, m.value} {
-		r.body = binary.AppendUvarint(r.body, field)
-	}
+	r.body = m.appendTo(append(r.body[:0], kind))
 	r.Send(to, r.body)
+}
+
+func (m message) appendTo(body []byte) []byte {
+	for _, field := range [...]uint64{uint64(m.epoch.leader), uint64(m.epoch.incarnation), m.epoch.number, m.value} {
+		body = binary.AppendUvarint(body, field)
+	}
+	return body
 }
 
 func decode(m guarded.Message) message {

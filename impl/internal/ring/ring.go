@@ -23,7 +23,7 @@ type Ring struct {
 	formation
 	token
 
-	body []byte // reused by send
+	body []byte `verify:"-"` // reused by send
 }
 
 // New makes c a member of the ring that serves port.
@@ -33,11 +33,27 @@ func New(c *guarded.Component, port *guarded.Port, config Config) *Ring {
 	if config.Proceed {
 		r.suspects = config.Suspects
 	}
+	c.DeclareState(r)
+	c.DeclareCounters(guarded.Counters{InState: r.renumber, InMessage: renumberMessage, FromZero: true})
 	r.addMembership()
 	r.addFormation()
 	r.addToken()
 	r.SetMembers(config.Members)
 	return r
+}
+
+// renumber and renumberMessage cover the token's counter, which rises with every lap.
+func (r *Ring) renumber(to func(int64) int64) {
+	r.cur, r.in = uint64(to(int64(r.cur))), uint64(to(int64(r.in)))
+}
+
+func renumberMessage(body []byte, to func(int64) int64) []byte {
+	if body[0] != idleTokenMessage && body[0] != busyTokenMessage {
+		return body
+	}
+	m := decode(guarded.Message{Body: body})
+	m.value = uint64(to(int64(m.value)))
+	return m.appendTo([]byte{body[0]})
 }
 
 // Formed reports whether this node is in an epoch whose token it has seen.

@@ -11,6 +11,7 @@ func ActivateEarly(s *Switch) {
 // DropHeldCall plants a switch that forgets a call which it took back from the old lock.
 func DropHeldCall(s *Switch) {
 	dropped := false
+	s.DeclareState(&dropped)
 	s.Action(recall).Replace(func() {
 		dropped = s.outdated()
 		s.inner.Withdraw()

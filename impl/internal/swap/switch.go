@@ -60,7 +60,8 @@ type Switch struct {
 // New makes c a switch that serves port. It starts a lock once it has heard
 // from every member.
 func New(c *guarded.Component, port *guarded.Port, config Config) *Switch {
-	s := &Switch{Component: c, config: config, setting: config.Initial, outer: port, deadline: c.Timer()}
+	s := &Switch{Component: c, config: config, setting: config.Initial, outer: port, deadline: c.Timeout()}
+	c.DeclareState(s)
 	s.addHandover()
 	s.addReports()
 	s.addPrepare()
