@@ -1,81 +1,62 @@
 package swap
 
-import (
-	"slices"
-
-	"github.com/dining-chaos/chaos/analysis/history"
-	"github.com/dining-chaos/chaos/impl/guarded"
-)
+import "github.com/dining-chaos/chaos/impl/guarded"
 
 // The labels of the actions that hand over from one lock to the next.
 const (
-	forward  = "SWP4 forward a call"
-	recall   = "take a call back"
 	destroy  = "SWP5 destroy the old lock"
 	activate = "SWP6 activate the new lock"
 )
 
-// addHandover adds the actions that pass calls to the running lock, and replace
-// that lock. A call that is withdrawn from the old lock stays open at the outer
-// port, so it is forwarded to the new lock like any other.
-func (s *Switch) addHandover() {
-	s.Async(forward,
-		func() bool { return s.outer.Asked() && s.Active() && s.inner.Idle() },
-		func() { s.inner.Acquire() })
-	s.Async(recall,
-		func() bool { return s.inner != nil && s.inner.Asked() && (s.outdated() || s.outer.Withdrawing()) },
-		func() { s.inner.Withdraw() })
-	s.Async("forward a release",
-		func() bool { return s.inner != nil && s.inner.Held() && !s.outer.Held() },
-		func() { s.inner.Release() })
-	s.Async("answer for no lock",
-		func() bool { return s.lettingGo() && (s.inner == nil || s.inner.Idle()) },
-		s.outer.Done)
-	s.Async(destroy, func() bool { return s.outdated() && s.inner.Idle() }, s.destroy)
-	s.Async(activate, func() bool { return s.inner == nil && !slices.ContainsFunc(s.peers, s.blocks) }, s.activate)
+// Stage is how far one member has come in replacing a lock.
+type Stage uint8
+
+// The stages. In Draining and Waiting the member holds new calls.
+const (
+	Settled  Stage = iota // it has no step to take
+	Draining              // another lock is wanted, and the member has yet to say that it is done with the old one
+	Waiting               // it has said so, and has yet to start the new one
+)
+
+// Place is where one member runs a lock that can be replaced: a [Switch], or a scope of a sidecar.
+type Place interface {
+	Stage() Stage
+	// Drained holds when no call that an earlier lock granted is still under way here.
+	Drained() bool
+	// Retire gives up the earlier lock for good, and tells the other members.
+	Retire()
+	// Agreed holds when every member that counts has told of the same.
+	Agreed() bool
+	// Activate starts the new lock, and hands it the calls that were held.
+	Activate()
 }
 
-func (s *Switch) outdated() bool  { return s.inner != nil && s.running != s.setting[Lock] }
-func (s *Switch) lettingGo() bool { return s.outer.Releasing() || s.outer.Withdrawing() }
-
-// blocks holds for a peer that may be serving calls from another lock.
-func (s *Switch) blocks(p *peer) bool {
-	return (!p.report.drained || p.report.setting[Lock] != s.setting[Lock]) && s.awaits(p)
+// Handover takes each place from one lock to the next. No member starts the new
+// lock before all have drained the old one, so no two serve calls under different locks.
+type Handover struct {
+	places          func() []Place
+	drained, agreed func(Place) bool
 }
 
-func (s *Switch) destroy() {
-	s.recordLock(history.SwapDrained, s.running)
-	s.config.Parts.Stop()
-	s.inner = nil
+// NewHandover adds the two actions to c.
+func NewHandover(c *guarded.Component, places func() []Place) *Handover {
+	h := &Handover{places: places, drained: Place.Drained, agreed: Place.Agreed}
+	c.Async(destroy, func() bool { return h.toRetire() != nil }, func() { h.toRetire().Retire() })
+	c.Async(activate, func() bool { return h.toActivate() != nil }, func() { h.toActivate().Activate() })
+	return h
 }
 
-func (s *Switch) activate() {
-	s.running, s.inner = s.setting[Lock], &guarded.Port{Client: relay{s}}
-	s.recordLock(history.SwapActivate, s.running)
-	if err := s.config.Parts.Start(s.running, s.inner); err != nil {
-		s.Fail(err)
+// Enabled reports whether either action is about to run.
+func (h *Handover) Enabled() bool { return h.toRetire() != nil || h.toActivate() != nil }
+
+func (h *Handover) toRetire() Place   { return h.first(Draining, h.drained) }
+func (h *Handover) toActivate() Place { return h.first(Waiting, h.agreed) }
+
+func (h *Handover) first(stage Stage, ready func(Place) bool) Place {
+	for _, p := range h.places() {
+		if p.Stage() == stage && ready(p) {
+			return p
+		}
 	}
-	s.outer.Height = s.inner.Height
-}
-
-// relay passes the lock's answers on at once, so that the client records its
-// exit before the lock lets anything go.
-type relay struct{ *Switch }
-
-func (r relay) Granted(g guarded.Grant) {
-	if r.outer.Asked() {
-		r.outer.Grant(g)
-	}
-}
-
-func (r relay) Failed() {
-	if r.outer.Asked() {
-		r.outer.Fail()
-	}
-}
-
-func (r relay) Released() {
-	if r.lettingGo() {
-		r.outer.Done()
-	}
+	return nil
 }

@@ -55,13 +55,15 @@ type Switch struct {
 	outer   *guarded.Port // to the client
 	inner   *guarded.Port // to the running lock; nil while there is none
 	running Version
+
+	handover *Handover
 }
 
 // New makes c a switch that serves port. It starts a lock once it has heard
 // from every member.
 func New(c *guarded.Component, port *guarded.Port, config Config) *Switch {
 	s := &Switch{Component: c, config: config, setting: config.Initial, outer: port, deadline: c.Timer()}
-	s.addHandover()
+	s.addRelay()
 	s.addReports()
 	s.addPrepare()
 	s.SetMembers(config.Members)
