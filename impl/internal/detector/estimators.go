@@ -73,3 +73,39 @@ func (t *timeout) Heard(silence time.Duration, mistake bool) {
 		t.limit = max(t.limit, silence+t.heartbeat)
 	}
 }
+
+// Bounded makes an adaptive detector fit to run for months, and leaves the other kinds as they are.
+// A mistake then at most doubles the timeout, and most of that wears off.
+func (c Config) Bounded() Config {
+	if t, ok := c.estimator().(*timeout); ok && t.adapts {
+		c.estimator = func() Estimator { return &bounded{floor: t.limit, heartbeat: t.heartbeat} }
+	}
+	return c
+}
+
+// halfLife is how long a peer must beat on time for the part of its timeout that wears off to halve.
+const halfLife = 10 * time.Second
+
+// bounded is still eventually perfect: each mistake raises the floor for good, so
+// there can be only finitely many while delays stay under some bound.
+type bounded struct {
+	floor, extra, heartbeat time.Duration
+	calm                    time.Duration // since extra was last needed or halved
+}
+
+func (b *bounded) Timeout() time.Duration { return b.floor + b.extra }
+
+func (b *bounded) Heard(silence time.Duration, mistake bool) {
+	switch {
+	case mistake:
+		wanted := min(silence+b.heartbeat, 2*b.Timeout())
+		b.floor += b.heartbeat
+		b.extra, b.calm = max(wanted-b.floor, 0), 0
+	case silence > b.floor+b.extra/2:
+		b.calm = 0
+	default:
+		if b.calm += silence; b.calm >= halfLife {
+			b.extra, b.calm = b.extra/2, 0
+		}
+	}
+}
