@@ -1,6 +1,9 @@
 package guarded
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // declaration is what a component has told `chaos verify` about its state.
 type declaration struct {
@@ -14,8 +17,9 @@ type declaration struct {
 // is a pointer. All that it leads to counts, unexported fields too, except a field
 // with the tag `verify:"-"`, which is for scratch space.
 //
-// Variables that only a closure or a package holds cannot be seen: pass a pointer
-// to each of those as well. Further calls add to the roots. Other runtimes ignore them.
+// Variables that only a closure holds cannot be seen: pass a pointer to each of those
+// as well. Further calls add to the roots. A component that never calls it can be
+// verified too, but only at far smaller bounds. Other runtimes ignore the roots.
 func (c *Component) DeclareState(roots ...any) {
 	d := c.declaration()
 	d.roots = append(d.roots, roots...)
@@ -23,14 +27,12 @@ func (c *Component) DeclareState(roots ...any) {
 
 // Counters are numbers that rise or fall for ever, such as heights and timestamps, and
 // of which a protocol looks only at the differences. Without a bound on meals,
-// `chaos verify` renumbers those of all nodes together, which keeps the states finite.
+// `chaos verify` adds the same amount to those of all nodes, so that states can recur.
 type Counters struct {
 	// InState replaces each counter n of the component with renumber(n).
 	InState func(renumber func(int64) int64)
 	// InMessage returns a message of the component with its counters replaced. It must not change body.
 	InMessage func(body []byte, renumber func(int64) int64) []byte
-	// FromZero says that the distance from zero matters too, as when zero means "none".
-	FromZero bool
 }
 
 // DeclareCounters tells `chaos verify` how to renumber the component's counters.
@@ -45,12 +47,23 @@ func (c *Component) declaration() *declaration {
 	return p.declared[i]
 }
 
+// Stopwatch is [Env.Now] for a measurement on which no action depends. Under `chaos verify`, which
+// refuses a protocol that calls Now, it gives other times in each replay, and the replays must agree.
+func (c *Component) Stopwatch() time.Duration {
+	if oracle, ok := c.Env.(Oracle); ok {
+		return oracle.AnyTime()
+	}
+	return c.Now()
+}
+
 // Oracle is implemented by the [Env] of `chaos verify`, which tries every output
 // of a failure detector. A detector that finds it repeats its answers, and sends no beats.
 type Oracle interface {
 	// Watch says that the node may come to suspect peer.
 	Watch(peer Peer)
 	Suspects(peer Peer) bool
+	// AnyTime is the clock behind [Component.Stopwatch].
+	AnyTime() time.Duration
 	// Refuse ends the search, since what was asked for needs the real detector.
 	Refuse(reason string)
 }

@@ -2,7 +2,7 @@ package guarded
 
 import (
 	"slices"
-	"time"
+	"strings"
 )
 
 // Stepper takes the place of a program's scheduler and clock, for a model checker
@@ -12,21 +12,25 @@ type Stepper struct{ program *Program }
 // NewStepper returns the stepper of p.
 func NewStepper(p *Program) Stepper { return Stepper{p} }
 
-// Enabled lists the places of the asynchronous actions that could run now.
-func (s Stepper) Enabled() (places []int) {
-	for i, a := range s.program.async {
+// Enabled lists the asynchronous actions that could run now, each as its component's name, a colon and its label.
+func (s Stepper) Enabled() (names []string) {
+	for _, a := range s.program.async {
 		if a.enabled() {
-			places = append(places, i)
+			names = append(names, a.owner.name+":"+a.label)
 		}
 	}
-	return places
+	return names
 }
 
-// Run runs the statement of the asynchronous action at that place, and returns its label.
-func (s Stepper) Run(place int) string {
-	a := s.program.async[place]
-	a.do()
-	return a.label
+// Run runs the action that Enabled gave that name. It reports false if there is none, or it is not enabled.
+func (s Stepper) Run(name string) bool {
+	for _, a := range s.program.async {
+		if rest, ok := strings.CutPrefix(name, a.owner.name); ok && rest != "" && rest[1:] == a.label && a.enabled() {
+			a.do()
+			return true
+		}
+	}
+	return false
 }
 
 // Timeouts lists the places of the timeouts that are set and not yet due. If an
@@ -44,12 +48,8 @@ func (s Stepper) Timeouts() (places []int, timed *Component) {
 	return places, timed
 }
 
-// Expire makes the timeout at that place due, and returns the time for which it was set.
-func (s Stepper) Expire(place int) time.Duration {
-	t := s.program.timers[place]
-	t.due = true
-	return t.at
-}
+// Expire makes the timeout at that place due.
+func (s Stepper) Expire(place int) { s.program.timers[place].due = true }
 
 // Undeclared returns a component that has actions and has not declared its state, or nil.
 func (s Stepper) Undeclared() *Component {
@@ -62,10 +62,10 @@ func (s Stepper) Undeclared() *Component {
 	return nil
 }
 
-// Counters returns what the component of that name has declared about its counters, if anything.
-func (s Stepper) Counters(name string) Counters {
+// Counters returns what c has declared about its counters, if anything.
+func (s Stepper) Counters(c *Component) Counters {
 	for _, d := range s.program.declared {
-		if d.owner.name == name {
+		if d.owner == c {
 			return d.counters
 		}
 	}

@@ -36,7 +36,7 @@ func (c *Component) Timeout() *Timer {
 func (t *Timer) Set(at time.Duration) { t.at, t.set, t.due = at, at != Never, false }
 
 // After makes the timer due in d from now.
-func (t *Timer) After(d time.Duration) { t.Set(t.owner.Now() + d) }
+func (t *Timer) After(d time.Duration) { t.Set(t.owner.Stopwatch() + d) }
 
 // Stop unsets the timer.
 func (t *Timer) Stop() { t.Set(Never) }

@@ -74,7 +74,7 @@ func (d *Diner) sendForkOrDefer(m guarded.Message) {
 }
 
 func (d *Diner) enterCriticalSection() {
-	d.state, d.began = eating, d.Now()
+	d.state, d.began = eating, d.Stopwatch()
 	d.port.Grant(guarded.Grant{})
 }
 

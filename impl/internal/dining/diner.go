@@ -76,7 +76,7 @@ func (d *Diner) view() lower.View {
 			d.seen = append(d.seen, lower.Neighbour{Height: e.height, Waiting: e.token && e.fork})
 		}
 	}
-	return lower.View{Height: d.height, Neighbours: d.seen, Meal: d.Now() - d.began, Rand: d.rand}
+	return lower.View{Height: d.height, Neighbours: d.seen, Meal: d.Stopwatch() - d.began, Rand: d.rand}
 }
 
 func (d *Diner) renumber(to func(int64) int64) {

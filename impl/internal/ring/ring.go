@@ -35,7 +35,7 @@ func New(c *guarded.Component, port *guarded.Port, config Config) *Ring {
 		r.suspects = config.Suspects
 	}
 	c.DeclareState(r)
-	c.DeclareCounters(guarded.Counters{InState: r.renumber, InMessage: renumberMessage, FromZero: true})
+	c.DeclareCounters(guarded.Counters{InState: r.renumber, InMessage: renumberMessage})
 	r.addMembership()
 	r.addFormation()
 	r.addToken()
@@ -45,7 +45,15 @@ func New(c *guarded.Component, port *guarded.Port, config Config) *Ring {
 
 // renumber and renumberMessage cover the token's counter, which rises with every lap.
 func (r *Ring) renumber(to func(int64) int64) {
-	r.cur, r.in = uint64(to(int64(r.cur))), uint64(to(int64(r.in)))
+	r.cur, r.in = renumberLap(r.cur, to), renumberLap(r.in, to)
+}
+
+// renumberLap leaves 0 and 1 alone, since they say that the token has yet to go round.
+func renumberLap(counter uint64, to func(int64) int64) uint64 {
+	if counter < 2 {
+		return counter
+	}
+	return 2 + uint64(to(int64(counter-2)))
 }
 
 func renumberMessage(body []byte, to func(int64) int64) []byte {
@@ -53,7 +61,7 @@ func renumberMessage(body []byte, to func(int64) int64) []byte {
 		return body
 	}
 	m := decode(guarded.Message{Body: body})
-	m.value = uint64(to(int64(m.value)))
+	m.value = renumberLap(m.value, to)
 	return m.appendTo([]byte{body[0]})
 }
 

@@ -55,6 +55,8 @@ type Switch struct {
 	outer   *guarded.Port // to the client
 	inner   *guarded.Port // to the running lock; nil while there is none
 	running Version
+
+	handover *Handover
 }
 
 // New makes c a switch that serves port. It starts a lock once it has heard
@@ -62,7 +64,7 @@ type Switch struct {
 func New(c *guarded.Component, port *guarded.Port, config Config) *Switch {
 	s := &Switch{Component: c, config: config, setting: config.Initial, outer: port, deadline: c.Timeout()}
 	c.DeclareState(s)
-	s.addHandover()
+	s.addRelay()
 	s.addReports()
 	s.addPrepare()
 	s.SetMembers(config.Members)
