@@ -9,6 +9,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/analysis/rules"
 )
 
 // Forks follows each edge's fork and token, and compares with what the
@@ -53,11 +54,9 @@ type side struct {
 	peer   *side
 	joined *history.Event
 	last   *history.Event
-	holds  history.Flags     // Fork and Token, as they should be
+	end    rules.ForkEnd
 	outbox [2]*history.Event // sent and not yet received, oldest first
 }
-
-const forkAndToken = history.Fork | history.Token
 
 // step says what is wrong with e, if anything, and which earlier event shows it.
 func (m *forkModel) step(e *history.Event) (wrong string, earlier *history.Event) {
@@ -86,7 +85,7 @@ func (m *forkModel) stepEnd(end int, e *history.Event) (wrong string, earlier *h
 		return s.join(e), s.peer.joined
 	}
 	earlier, s.last = s.last, e
-	if wrong = s.compare(e); wrong != "" || e.Kind == history.Join {
+	if wrong = s.end.Compare(e); wrong != "" || e.Kind == history.Join {
 		return wrong, earlier
 	}
 	if e.Kind == history.SendRequest || e.Kind == history.SendFork {
@@ -111,76 +110,32 @@ func (m *forkModel) sideOf(end int, session int64) *side {
 	return &pair[1]
 }
 
-// item is what an edge has exactly one of, with the lemma that says so.
-type item struct {
-	flag        history.Flags
-	name, lemma string
-}
-
-var theFork, theToken = &item{history.Fork, "fork", "Lemma 2.1"}, &item{history.Token, "token", "Lemma 1"}
-
 func (s *side) join(e *history.Event) string {
-	s.joined, s.last, s.holds = e, e, e.Flags&forkAndToken
-	for _, item := range []*item{theFork, theToken} {
-		switch mine := e.Has(item.flag); {
-		case s.peer.joined == nil || mine != s.peer.joined.Has(item.flag):
-		case mine:
-			return fmt.Sprintf("joined with a second %s (%s)", item.name, item.lemma)
-		default:
-			return fmt.Sprintf("joined without the %s, as did its neighbour (%s)", item.name, item.lemma)
-		}
-	}
-	return ""
-}
-
-func (s *side) compare(e *history.Event) string {
-	differs := (e.Flags ^ s.holds) & forkAndToken
-	if differs == 0 {
+	if s.joined, s.last, s.end = e, e, rules.NewForkEnd(e); s.peer.joined == nil {
 		return ""
 	}
-	item := theToken
-	if differs&history.Fork != 0 {
-		item = theFork
-	}
-	if e.Has(item.flag) {
-		return fmt.Sprintf("held a %s that it had sent away or never been given (%s)", item.name, item.lemma)
-	}
-	return fmt.Sprintf("had lost the %s without sending it (%s)", item.name, item.lemma)
-}
-
-// moved is what an event sends or receives.
-func moved(e *history.Event) *item {
-	if e.Kind == history.SendFork || e.Kind == history.RecvFork {
-		return theFork
-	}
-	return theToken
+	return s.end.Meet(s.peer.end)
 }
 
 func (s *side) send(e *history.Event) string {
-	switch item := moved(e); {
-	case s.outbox[1] != nil:
+	if s.outbox[1] != nil {
 		return "put a third message into a channel that holds two at most"
-	case s.holds&item.flag == 0:
-		return fmt.Sprintf("sent a %s that it did not hold (%s)", item.name, item.lemma)
-	default:
-		s.outbox[slices.Index(s.outbox[:], nil)], s.holds = e, s.holds&^item.flag
 	}
-	return ""
+	s.outbox[slices.Index(s.outbox[:], nil)] = e
+	return s.end.Move(e)
 }
 
 func (s *side) receive(e *history.Event) string {
-	item, channel := moved(e), s.peer.outbox
-	is := func(sent *history.Event) bool { return sent != nil && moved(sent) == item }
+	item, channel := rules.Moved(e), s.peer.outbox
+	is := func(sent *history.Event) bool { return sent != nil && rules.Moved(sent) == item }
 	switch {
 	case is(channel[1]):
-		return fmt.Sprintf("received the %s ahead of the %s sent before it: the channel lost or reordered a message", item.name, moved(channel[0]).name)
+		return fmt.Sprintf("received the %s ahead of the %s sent before it: the channel lost or reordered a message", item.Name, rules.Moved(channel[0]).Name)
 	case !is(channel[0]):
-		return fmt.Sprintf("received a %s that was not on its way (%s)", item.name, item.lemma)
+		return fmt.Sprintf("received a %s that was not on its way (%s)", item.Name, item.Lemma)
 	case e.Kind == history.RecvRequest && e.Has(history.HasValue) && channel[0].Has(history.HasValue) && e.Value != channel[0].Value:
 		return fmt.Sprintf("received a request with height %d, but it was sent with %d", e.Value, channel[0].Value)
-	case e.Kind == history.RecvRequest && s.holds&history.Fork == 0:
-		return "was asked for a fork that it did not hold (Lemma 2.2)"
 	}
-	s.peer.outbox, s.holds = [2]*history.Event{channel[1]}, s.holds|item.flag
-	return ""
+	s.peer.outbox = [2]*history.Event{channel[1]}
+	return s.end.Move(e)
 }
