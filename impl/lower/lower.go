@@ -31,7 +31,8 @@ type Neighbour struct {
 	Waiting bool // the request is still deferred
 }
 
-// Func makes a strategy of a function.
+// Func makes a strategy of a function. A function literal may hold variables that `chaos verify`
+// cannot see, so it reaches far larger bounds with a named function, or with a type of your own.
 type Func func(View) int64
 
 // Lower calls f.

@@ -15,9 +15,13 @@ var decrement = Kind{
 	names.Entry{Name: "decrement", Param: "K", About: "height - K (1 unless given); every K gives the same order"},
 	func(param string) (Strategy, error) {
 		k, err := names.Int(cmp.Or(param, "1"), 1, maxStep)
-		return Func(func(v View) int64 { return v.Height - int64(k) }), err
+		return fixedStep(k), err
 	},
 }
+
+type fixedStep int64
+
+func (k fixedStep) Lower(v View) int64 { return v.Height - int64(k) }
 
 var random = Kind{
 	names.Entry{Name: "random", Param: "K", About: "height - uniform(1..K); K is 10 unless given"},
@@ -29,15 +33,15 @@ var random = Kind{
 
 var belowMin = Kind{
 	names.Entry{Name: "below-min", About: "one below the least of its own and its neighbours' last heights"},
-	func(string) (Strategy, error) {
-		return Func(func(v View) int64 {
-			least := v.Height
-			for _, n := range v.Neighbours {
-				least = min(least, n.Height)
-			}
-			return least - 1
-		}), nil
-	},
+	func(string) (Strategy, error) { return Func(belowLeast), nil },
+}
+
+func belowLeast(v View) int64 {
+	least := v.Height
+	for _, n := range v.Neighbours {
+		least = min(least, n.Height)
+	}
+	return least - 1
 }
 
 var firstFit = Kind{
@@ -73,17 +77,18 @@ func firstFreeHeight(v View) int64 {
 
 var adaptive = Kind{
 	names.Entry{Name: "adaptive", About: "a step that doubles while a waiting neighbour stays below, and otherwise resets"},
-	func(string) (Strategy, error) {
-		step := int64(1)
-		return Func(func(v View) int64 {
-			if slices.ContainsFunc(v.Neighbours, func(n Neighbour) bool { return n.Waiting && n.Height < v.Height-step }) {
-				step = min(2*step, maxStep)
-			} else {
-				step = 1
-			}
-			return v.Height - step
-		}), nil
-	},
+	func(string) (Strategy, error) { return &doublingStep{1}, nil },
+}
+
+type doublingStep struct{ step int64 }
+
+func (s *doublingStep) Lower(v View) int64 {
+	if slices.ContainsFunc(v.Neighbours, func(n Neighbour) bool { return n.Waiting && n.Height < v.Height-s.step }) {
+		s.step = min(2*s.step, maxStep)
+	} else {
+		s.step = 1
+	}
+	return v.Height - s.step
 }
 
 var mealTime = Kind{

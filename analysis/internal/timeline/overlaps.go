@@ -6,6 +6,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/rules"
 )
 
 // Overlap is the time that two meals of neighbours share, where the promise keeps them apart.
@@ -102,8 +103,8 @@ func (t *Timeline) addOverlap(o Overlap) {
 // explainer says which overlaps are explained: by the time at which they start,
 // or by what the two diners suspected. A strict system has neither.
 type explainer struct {
-	windows     Union // used unless bySuspicion
-	bySuspicion bool
+	excuse  rules.Excuse
+	windows Union // the times that count as soon after a mistake or a fault
 
 	graph             *Graph
 	suspects, atStart []bool // by end: now, and as its node's latest meal began
@@ -111,14 +112,11 @@ type explainer struct {
 
 func (t *Timeline) newExplainer() *explainer {
 	x := &explainer{graph: &t.graph, suspects: make([]bool, len(t.graph.Peer)), atStart: make([]bool, len(t.graph.Peer))}
-	switch h := t.History; {
-	case h.Exclusion != history.Eventual:
-	case t.AnyMistakeExplains():
-		x.windows = Cover(t.Mistakes, h.Patience)
-	case h.Suspicions:
-		x.bySuspicion = true
-	default:
-		x.windows = Cover(t.Disturbances(), h.Patience)
+	switch x.excuse = rules.ExcuseOf(t.History.Header); x.excuse {
+	case rules.AnyMistake:
+		x.windows = Cover(t.Mistakes, t.History.Patience)
+	case rules.AnyFault:
+		x.windows = Cover(t.Disturbances(), t.History.Patience)
 	}
 	return x
 }
@@ -140,8 +138,5 @@ func (x *explainer) follow(e *history.Event) {
 
 // explains judges the overlap that the later meal starts on the edge of end.
 func (x *explainer) explains(end int, later Span) bool {
-	if x.bySuspicion {
-		return x.atStart[end] || x.atStart[x.graph.Other[end]]
-	}
-	return x.windows.Touches(Span{later.From, later.From})
+	return x.excuse.Covers(x.atStart[end] || x.atStart[x.graph.Other[end]], x.windows.Touches(Span{later.From, later.From}))
 }
