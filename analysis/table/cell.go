@@ -12,6 +12,8 @@ import (
 type Cell struct {
 	Values  []string // one an axis
 	Missing int      // runs that were planned, and have no results
+	// Reports has, by seed, the URL of a run's own report, relative to the table's page.
+	Reports map[uint64]string
 
 	runs  []run
 	tally verdicts

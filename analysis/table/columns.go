@@ -42,15 +42,21 @@ func Columns() []names.Entry { return names.Entries(columnsOf(nil)) }
 
 // columnsOf lists the built-in columns, and then any others that the cells' runs have.
 func columnsOf(cells []*Cell) (columns []column) {
-	figures := analysis.Figures()
-	for _, c := range cells {
-		for _, r := range c.runs {
-			figures = append(figures, r.figures...)
+	usual := map[string]string{} // the headings as they first came
+	add := func(figures []analysis.Figure) {
+		for _, f := range figures {
+			if heading, known := usual[f.Name]; !known {
+				usual[f.Name] = f.Heading
+				columns = append(columns, column{name: f.Name, heading: visible(f.Heading), unit: f.Unit, usual: !f.Optional})
+			} else if heading != f.Heading { // a lock has grants where a dining system has meals, and its word suits both
+				columns[slices.IndexFunc(columns, func(c column) bool { return c.name == f.Name })].heading = visible(f.Heading)
+			}
 		}
 	}
-	for _, f := range figures {
-		if !slices.ContainsFunc(columns, func(c column) bool { return c.name == f.Name }) {
-			columns = append(columns, column{f.Name, visible(f.Heading), f.Unit, !f.Optional})
+	add(analysis.Figures())
+	for _, c := range cells {
+		for _, r := range c.runs {
+			add(r.figures)
 		}
 	}
 	return columns

@@ -22,6 +22,7 @@ type figure struct {
 	Max    number      `json:"max"`
 	CI     []number    `json:"ci,omitempty"`     // the ends of the median's confidence interval; nil if pooled, or under six seeds
 	Change *change     `json:"change,omitempty"` // nil in a baseline row
+	Best   bool        `json:"best,omitempty"`
 	Seeds  []seedValue `json:"seeds"`
 
 	sample *benchmath.Sample
@@ -60,20 +61,36 @@ func (c *Cell) figure(col column) *figure {
 		f.Value, _ = col.of((&analysis.Results{Wait: c.waits.Summary()}).Figures())
 		return f
 	}
-	// benchmath's own median has rounding errors, which would show in a count, or next to a delay that never ended.
-	f.Value = number(sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2]) / 2
-	if s := benchmath.AssumeNothing.Summary(f.sample, confidence); !math.IsInf(s.Lo, 0) && !math.IsInf(s.Hi, 0) {
-		f.CI = []number{number(s.Lo), number(s.Hi)}
-	}
+	f.Value, f.CI = f.median(), f.interval()
 	return f
+}
+
+// median is not benchmath's, whose rounding errors would show in a count, or next to a delay that never ended.
+func (f *figure) median() number {
+	sorted := f.sample.Values
+	return number(sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2]) / 2
+}
+
+// interval gives the ends of the median's confidence interval, or nil under six seeds.
+func (f *figure) interval() []number {
+	s := benchmath.AssumeNothing.Summary(f.sample, confidence)
+	if math.IsInf(s.Lo, 0) || math.IsInf(s.Hi, 0) {
+		return nil
+	}
+	return []number{number(s.Lo), number(s.Hi)}
+}
+
+func (f *figure) differsFrom(other *figure) (p float64, significant bool) {
+	p = min(1, benchmath.AssumeNothing.Compare(other.sample, f.sample).P)
+	return p, p < benchmath.DefaultThresholds.CompareAlpha
 }
 
 func (f *figure) compareWith(base *figure) {
 	if f == nil || base == nil {
 		return
 	}
-	p := min(1, benchmath.AssumeNothing.Compare(base.sample, f.sample).P)
-	f.Change = &change{P: p, Significant: p < benchmath.DefaultThresholds.CompareAlpha, from: base.Value}
+	f.Change = &change{from: base.Value}
+	f.Change.P, f.Change.Significant = f.differsFrom(base)
 	switch {
 	case f.Value.never() || base.Value.never():
 	case f.Value == base.Value:

@@ -10,17 +10,18 @@ import (
 // Format is a way to write a table.
 type Format struct {
 	names.Entry
+	file  string // what the report offers it as
 	write func(*Table, *bytes.Buffer) error
 }
 
 // Formats lists the formats. The first is for a terminal.
 func Formats() []Format {
 	return []Format{
-		{names.Entry{Name: "text", About: "for a terminal"}, (*Table).writeText},
-		{names.Entry{Name: "markdown", About: "for a pull request"}, (*Table).writeMarkdown},
-		{names.Entry{Name: "csv", About: "plain numbers, with units in the header"}, (*Table).writeCSV},
-		{names.Entry{Name: "latex", About: "a tabular that needs no package"}, (*Table).writeLaTeX},
-		{names.Entry{Name: "json", About: "every figure of every seed"}, (*Table).writeJSON},
+		{names.Entry{Name: "text", About: "for a terminal"}, "table.txt", (*Table).writeText},
+		{names.Entry{Name: "markdown", About: "for a pull request"}, "table.md", (*Table).writeMarkdown},
+		{names.Entry{Name: "csv", About: "plain numbers, with units in the header"}, "table.csv", (*Table).writeCSV},
+		{names.Entry{Name: "latex", About: "a tabular that needs no package"}, "table.tex", (*Table).writeLaTeX},
+		{names.Entry{Name: "json", About: "every figure of every seed"}, "table.json", (*Table).writeJSON},
 	}
 }
 

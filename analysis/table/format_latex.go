@@ -21,8 +21,8 @@ const (
 )
 
 func (t *Table) writeLaTeX(out *bytes.Buffer) error {
-	g := t.grid()
-	writeLine := func(line []string) { fmt.Fprintf(out, "%s \\\\\n", strings.Join(lists.Map(line, escapeLaTeX), " & ")) }
+	g := t.grid().styled(escapeLaTeX, func(text string) string { return `\textbf{` + text + `}` })
+	writeLine := func(line []string) { fmt.Fprintf(out, "%s \\\\\n", strings.Join(line, " & ")) }
 	out.WriteString(latexOpening)
 	fmt.Fprintf(out, "\\begin{tabular}{%s%s}\n\\hline\n", strings.Repeat("l", g.Labels), strings.Repeat("r", len(g.Headings)-g.Labels))
 	writeLine(g.Headings)
@@ -31,7 +31,7 @@ func (t *Table) writeLaTeX(out *bytes.Buffer) error {
 		writeLine(line)
 	}
 	out.WriteString("\\hline\n\\end{tabular}\n")
-	if notes := t.notes(); notes != nil {
+	if notes := t.notes(true); notes != nil {
 		fmt.Fprintf(out, "\\par{\\footnotesize\\noindent\n%s\\par}\n%% %s\n", strings.Join(lists.Map(notes, escapeLaTeX), "\n"), visible(t.data.Command))
 	}
 	out.WriteString(latexClosing)

@@ -2,9 +2,11 @@ package table
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/csv"
 	"encoding/xml"
 	"errors"
+	"html"
 	"io"
 	"os"
 	"os/exec"
@@ -151,6 +153,20 @@ func TestReportKeepsNamesTextAndItsChartsAreXML(t *testing.T) {
 	}
 }
 
+func TestReportHoldsTheTableInEveryFormat(t *testing.T) {
+	table := awkwardTable(t)
+	r, err := table.Report()
+	if err != nil {
+		t.Fatal(err)
+	}
+	page := html.UnescapeString(string(r.HTML))
+	for _, f := range Formats() {
+		if !strings.Contains(page, base64.StdEncoding.EncodeToString([]byte(written(t, table, f.Name)))) {
+			t.Errorf("no %s", f.Name)
+		}
+	}
+}
+
 func TestReportOfTheLargestComparisonStaysSmall(t *testing.T) {
 	one := served(t, "x", 10, 30, 50, 70, 90, 110, 130, 150, 170, 190, 210, 230, 250, 270, 290, 310, 330, 350, 370, 390)
 	var cells []*Cell
@@ -158,7 +174,7 @@ func TestReportOfTheLargestComparisonStaysSmall(t *testing.T) {
 		cells = append(cells, &Cell{Values: []string{"a", number(i).plain()}, runs: one.runs, tally: one.tally, waits: one.waits})
 	}
 	r, err := tableOf(t, View{}, cells...).Report()
-	if err != nil || len(r.HTML) > 5e6 || !bytes.Contains(r.HTML, []byte("are not drawn")) || !bytes.Contains(r.HTML, []byte("<td>999</td>")) {
+	if err != nil || len(r.HTML) > 5e6 || !bytes.Contains(r.HTML, []byte("are not drawn")) || !bytes.Contains(r.HTML, []byte("--format json")) || !bytes.Contains(r.HTML, []byte("<td>999</td>")) {
 		t.Errorf("%d bytes, %v", len(r.HTML), err)
 	}
 }

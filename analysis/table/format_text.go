@@ -32,7 +32,7 @@ func (t *Table) writeText(out *bytes.Buffer) error {
 			return err
 		}
 	}
-	if notes := t.notes(); notes != nil {
+	if notes := t.notes(false); notes != nil {
 		fmt.Fprintf(out, "\n%s\n", strings.Join(notes, "\n"))
 	}
 	return nil
@@ -71,11 +71,16 @@ func (g grid) only(labels, from, to int) grid {
 func (t *Table) writeMarkdown(out *bytes.Buffer) error {
 	g := t.grid()
 	rows := lists.Map(g.Rows, func(row []entry) []string {
-		texts := lists.Map(row, func(e entry) string { return strings.Join(e.parts(), " ") })
+		texts := lists.Map(row, func(e entry) string {
+			if e.best {
+				e.lines[0] = "**" + e.lines[0] + "**"
+			}
+			return strings.Join(e.parts(), " ")
+		})
 		return append(lists.Map(texts[:g.Labels], escapeMarkdown), texts[g.Labels:]...)
 	})
 	err := g.render(out, lists.Map(g.Headings, escapeMarkdown), rows, tablewriter.WithRenderer(renderer.NewMarkdown()))
-	if notes := t.notes(); notes != nil {
+	if notes := t.notes(true); notes != nil {
 		fmt.Fprintf(out, "\n%s\n", strings.Join(lists.Map(notes, escapeMarkdown), "\n"))
 		if t.data.Command != "" {
 			fmt.Fprintf(out, "\n    %s\n", visible(t.data.Command))

@@ -46,7 +46,15 @@ type grid struct {
 }
 
 // entry is a value, and then a line for each detail, which may be empty.
-type entry [1 + len(details)]string
+type entry struct {
+	lines [1 + len(details)]string
+	best  bool
+}
+
+func plainEntry(text string) (e entry) {
+	e.lines[0] = text
+	return e
+}
 
 func (t *Table) grid() grid {
 	labels := append(t.axisNames(), verdictsHeading)
@@ -59,11 +67,11 @@ func (t *Table) axisNames() []string {
 }
 
 func (t *Table) entries(r row) []entry {
-	counts := entry{r.tally.String()}
+	counts := plainEntry(r.tally.String())
 	if len(r.tally.Checks) > 0 {
-		counts[1] = "(" + visible(strings.Join(r.tally.Checks, ", ")) + ")"
+		counts.lines[1] = "(" + visible(strings.Join(r.tally.Checks, ", ")) + ")"
 	}
-	entries := append(lists.Map(r.Values, func(value string) entry { return entry{visible(value)} }), counts)
+	entries := append(lists.Map(r.Values, func(value string) entry { return plainEntry(visible(value)) }), counts)
 	for i, f := range r.figures {
 		entries = append(entries, t.entry(f, t.columns[i]))
 	}
@@ -72,23 +80,40 @@ func (t *Table) entries(r row) []entry {
 
 func (t *Table) entry(f *figure, col column) entry {
 	if f == nil {
-		return entry{"-"}
+		return plainEntry("-")
 	}
-	e := entry{col.text(f.Value)}
+	e := plainEntry(col.text(f.Value))
+	e.best = f.Best
 	for i, d := range t.details {
-		e[1+i] = d.text(f, col)
+		e.lines[1+i] = d.text(f, col)
 	}
 	return e
 }
 
+// styled returns the grid with its texts escaped, and its best values in bold.
+func (g grid) styled(escape, bold func(string) string) grid {
+	style := func(e entry) entry {
+		for i, text := range e.lines {
+			e.lines[i] = escape(text)
+		}
+		if e.best {
+			e.lines[0] = bold(e.lines[0])
+		}
+		return e
+	}
+	return grid{lists.Map(g.Headings, escape), g.Labels, lists.Map(g.Rows, func(row []entry) []entry { return lists.Map(row, style) })}
+}
+
 // parts leaves out the empty lines.
-func (e entry) parts() []string { return lists.Filter(e[:], func(s string) bool { return s != "" }) }
+func (e entry) parts() []string {
+	return lists.Filter(e.lines[:], func(s string) bool { return s != "" })
+}
 
 // lines lays each row out as one line for the values, and one for each detail that any of its entries has.
 func (g grid) lines() (lines [][]string) {
 	for _, row := range g.Rows {
 		for n := range len(details) + 1 {
-			if line := lists.Map(row, func(e entry) string { return e[n] }); cmp.Or(line...) != "" {
+			if line := lists.Map(row, func(e entry) string { return e.lines[n] }); cmp.Or(line...) != "" {
 				lines = append(lines, line)
 			}
 		}
@@ -96,8 +121,8 @@ func (g grid) lines() (lines [][]string) {
 	return lines
 }
 
-// notes say how to read the table, and how its runs were made.
-func (t *Table) notes() []string {
+// notes say how to read the table, and how its runs were made. Only a format that has bold type marks the best rows.
+func (t *Table) notes(bold bool) []string {
 	if !t.noted {
 		return nil
 	}
@@ -112,6 +137,12 @@ func (t *Table) notes() []string {
 			legend = append(legend, fmt.Sprintf("A change is against the like row with %s %s; %s marks one that is not significant (Mann-Whitney U, p ≥ 0.05).",
 				axis.Name, t.baseline.value, notSignificant))
 		}
+	}
+	if bold && slices.ContainsFunc(t.rows, row.hasBest) {
+		legend = append(legend, fmt.Sprintf("Bold marks a figure that is significantly better than with any other %s.", t.data.Axes[t.baseline.axis].Name))
+	}
+	if warning := t.tooFewSeeds(); warning != "" {
+		legend = append(legend, warning)
 	}
 	return lists.Map(append(legend, t.data.Notes...), visible)
 }

@@ -1,59 +1,74 @@
 package table
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
+	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/analysis/report"
 )
+
+// printWidth is how many characters of the table fit across a printed page.
+const printWidth = 110
 
 // Report makes the table's page and charts.
 func (t *Table) Report() (*report.Report, error) {
 	g, runs := t.grid(), 0
 	c := report.Comparison{
-		Command: t.data.Command, Verdict: t.Verdict(), Notes: t.notes(),
+		Command: t.data.Command, Verdict: t.Verdict(), Warning: t.tooFewSeeds(),
 		Headings: g.Headings, Labels: g.Labels, Problems: t.Problems(), Curves: t.curves(),
 	}
+	c.Notes = lists.Filter(t.notes(true), func(note string) bool { return note != c.Warning })
 	for i, r := range t.rows {
-		c.Rows = append(c.Rows, report.ComparedRow{Verdict: r.tally.worst(), Baseline: r.base, Cells: lists.Map(g.Rows[i], entry.parts)})
+		c.Rows = append(c.Rows, report.ComparedRow{
+			Verdict: r.tally.worst(), Baseline: r.base, Cells: lists.Map(g.Rows[i], entry.parts),
+			Best: lists.Map(g.Rows[i], func(e entry) bool { return e.best }),
+		})
 		runs += len(r.runs)
+	}
+	for _, part := range g.cut(printWidth) {
+		c.Printed = append(c.Printed, len(part.Headings)-part.Labels)
 	}
 	for i := range t.columns {
 		c.Spreads = append(c.Spreads, t.spread(i))
 	}
-	c.Title = fmt.Sprintf("%d runs by %s", runs, strings.Join(t.axisNames(), " × "))
+	for _, f := range Formats() {
+		var out bytes.Buffer
+		if err := f.write(t, &out); err != nil {
+			return nil, err
+		}
+		c.Exports = append(c.Exports, report.Export{Format: f.Name, File: f.file, Content: out.Bytes()})
+	}
+	c.Title = fmt.Sprintf("%s by %s", names.Count(runs, "run"), strings.Join(t.axisNames(), " × "))
 	return c.Report()
 }
 
 // curves puts together the rows that the table compares with each other.
-func (t *Table) curves() (groups []report.Curves) {
-	places := map[string]int{} // by the baseline's group
-	for _, r := range t.rows {
-		if r.waits.Count() == 0 {
-			continue
+func (t *Table) curves() []report.Curves {
+	waited := lists.Filter(t.rows, func(r row) bool { return r.waits.Count() > 0 })
+	return lists.Map(alike(waited, t.baseline.axis), func(group []row) report.Curves {
+		return report.Curves{
+			Title: t.chartTitle("Waits", group[0], t.baseline.axis),
+			Names: lists.Map(group, func(r row) string { return visible(r.Values[t.baseline.axis]) }),
+			Waits: lists.Map(group, func(r row) analysis.Histogram { return r.waits }),
 		}
-		key := t.baseline.group(r.Cell)
-		if _, ok := places[key]; !ok {
-			places[key] = len(groups)
-			groups = append(groups, report.Curves{Title: visible(t.curvesTitle(r.Cell))})
-		}
-		g := &groups[places[key]]
-		g.Names, g.Waits = append(g.Names, visible(r.Values[t.baseline.axis])), append(g.Waits, r.waits)
-	}
-	return groups
+	})
 }
 
-func (t *Table) curvesTitle(c Cell) string {
-	settings := []string{"Waits"}
+// chartTitle adds a row's settings to a subject, except those on the axes that the chart shows.
+func (t *Table) chartTitle(subject string, r row, shown ...int) string {
 	for i, axis := range t.data.Axes {
-		if i != t.baseline.axis {
-			settings = append(settings, axis.Name+" "+c.Values[i])
+		if !slices.Contains(shown, i) {
+			subject += " · " + axis.Name + " " + r.Values[i]
 		}
 	}
-	return strings.Join(settings, " · ")
+	return visible(subject)
 }
 
 // spread gives every run's value in the table's nth column.

@@ -73,25 +73,45 @@ func New(data Data, view View) (t *Table, err error) {
 	if t.details, t.noted, err = pickDetails(view.Show); err != nil {
 		return nil, fmt.Errorf("--show: %w", err)
 	}
-	bases := map[string]row{} // by group
 	for _, cell := range data.Cells {
 		r := row{*cell, lists.Map(t.columns, cell.figure), cell.Values[t.baseline.axis] == t.baseline.value}
 		r.tally.Missing = cell.Missing
 		t.rows = append(t.rows, r)
-		if r.base {
-			bases[t.baseline.group(r.Cell)] = r
-		}
 	}
-	t.compareWith(bases)
+	for _, group := range alike(t.rows, t.baseline.axis) {
+		compareWithBaseline(group)
+		t.markBest(group)
+	}
 	return t, nil
 }
 
-func (t *Table) compareWith(bases map[string]row) {
-	for _, r := range t.rows {
-		if base, ok := bases[t.baseline.group(r.Cell)]; ok && !r.base {
-			for i, f := range r.figures {
-				f.compareWith(base.figures[i])
-			}
+// alike puts together the rows that differ only on the axes given.
+func alike(rows []row, but ...int) (groups [][]row) {
+	places := map[string]int{}
+	for _, r := range rows {
+		key := fmt.Sprintf("%q", without(r.Values, but...))
+		if _, ok := places[key]; !ok {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], r)
+	}
+	return groups
+}
+
+func without[T any](list []T, places ...int) (rest []T) {
+	for i, item := range list {
+		if !slices.Contains(places, i) {
+			rest = append(rest, item)
+		}
+	}
+	return rest
+}
+
+func compareWithBaseline(group []row) {
+	base := slices.IndexFunc(group, func(r row) bool { return r.base })
+	for _, r := range group {
+		for i := 0; i < len(r.figures) && base >= 0 && !r.base; i++ {
+			r.figures[i].compareWith(group[base].figures[i])
 		}
 	}
 }
@@ -121,7 +141,7 @@ func (t *Table) Problems() (list []Problem) {
 				if rank == len(byRank) {
 					byRank = append(byRank, nil)
 				}
-				byRank[rank] = append(byRank[rank], Problem{Row: row.label(), Seed: r.seed, Outcome: outcome, Reason: r.reason, Repeat: r.repeat})
+				byRank[rank] = append(byRank[rank], Problem{Row: row.label(), Seed: r.seed, Outcome: outcome, Reason: r.reason, Repeat: r.repeat, Report: row.Reports[r.seed]})
 			}
 		}
 		list = append(list, slices.Concat(byRank...)...)
@@ -133,11 +153,6 @@ func (t *Table) Problems() (list []Problem) {
 type baseline struct {
 	axis  int
 	value string
-}
-
-// group is the same for the cells that differ on the baseline's axis alone.
-func (b baseline) group(c Cell) string {
-	return fmt.Sprintf("%q", slices.Delete(slices.Clone(c.Values), b.axis, b.axis+1))
 }
 
 func pickBaseline(text string, axes []Axis) (baseline, error) {

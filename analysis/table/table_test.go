@@ -32,6 +32,7 @@ func waited(t *testing.T, waits ...time.Duration) *analysis.Results {
 	}
 	r := analysis.Judge(h, analysis.Options{SkipLinearizable: true})
 	r.Verdict, r.Checks = analysis.Pass, map[string]analysis.Check{"health": {Status: analysis.Pass}}
+	r.Skipped = []string{"forks"} // as in a dining system
 	return r
 }
 
@@ -198,5 +199,64 @@ func TestAFigureOfACheckIsAColumn(t *testing.T) {
 	axes := []Axis{{"lower", []string{"a"}}}
 	if only("health.later").Check(axes) != nil || only("wait-p99.9").Check(axes) != nil || only("unheard.of").Check(axes) == nil {
 		t.Error("before any run, a column is valid if it is built in or its check is known")
+	}
+}
+
+func TestALockHasNoMeals(t *testing.T) {
+	r, lock := waited(t, ms), &Cell{Values: []string{"redis"}}
+	r.Skipped = nil
+	lock.Add(1, r, "")
+	if got := written(t, tableOf(t, View{}, lock, served(t, "dining", 1)), "text"); strings.Contains(got, "meal") || !strings.Contains(got, "grants/s") {
+		t.Error(got)
+	}
+}
+
+func TestTheBestRowIsMarkedOnlyIfItBeatsAllOthers(t *testing.T) {
+	slow, fast := served(t, "slow", 1, 2, 3, 4), served(t, "fast", 11, 12, 13, 14)
+	broken := served(t, "broken", 21, 22, 23, 24)
+	broken.Add(5, judged(waited(t, ms), "exclusion", analysis.Fail), "")
+	waits := func(name string, each time.Duration) *Cell {
+		c := &Cell{Values: []string{name}}
+		for seed := range 4 {
+			c.Add(uint64(seed), waited(t, each+time.Duration(seed)*ms), "")
+		}
+		return c
+	}
+	for name, c := range map[string]struct {
+		column, want string
+		cells        []*Cell
+	}{
+		"more is better":       {"meals", "fast", []*Cell{slow, fast}},
+		"less is better":       {"max", "short", []*Cell{waits("long", 50*ms), waits("short", 5*ms)}},
+		"a close second":       {"meals", "", []*Cell{slow, fast, served(t, "close", 10, 11.5, 12.5, 13.5)}},
+		"three seeds":          {"meals", "", []*Cell{served(t, "a", 1, 2, 3), served(t, "b", 101, 102, 103)}},
+		"a run failed":         {"meals", "", []*Cell{slow, fast, broken}},
+		"alone":                {"meals", "", []*Cell{fast}},
+		"only among like rows": {"meals", "b, x; a, y", []*Cell{served(t, "a\tx", 1, 2, 3, 4), served(t, "b\tx", 5, 6, 7, 8), served(t, "a\ty", 15, 16, 17, 18), served(t, "b\ty", 11, 12, 13, 14)}},
+	} {
+		var got []string
+		table := tableOf(t, only(c.column), c.cells...)
+		for _, r := range table.rows {
+			if r.hasBest() {
+				got = append(got, r.label())
+			}
+		}
+		if strings.Join(got, "; ") != c.want {
+			t.Errorf("%s: the best are %q, not %q", name, got, c.want)
+		}
+		for format, mark := range map[string]string{"markdown": "**", "latex": `\textbf`, "json": `"best": true`} {
+			if strings.Count(written(t, table, format), mark) > 0 != (c.want != "") {
+				t.Errorf("%s: %s is marked wrongly", name, format)
+			}
+		}
+	}
+}
+
+func TestTooFewSeedsAreWarnedOf(t *testing.T) {
+	for seeds, want := range map[int]bool{1: true, 3: true, 4: false} {
+		table := tableOf(t, only("meals"), served(t, "a", []float64{1, 2, 3, 4}[:seeds]...), served(t, "b", []float64{5, 6, 7, 8}[:seeds]...))
+		if strings.Contains(written(t, table, "text"), "no difference can be significant") != want || table.rows[1].figures[0].Change.Significant == want {
+			t.Errorf("%d seeds:\n%s", seeds, written(t, table, "text"))
+		}
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -72,7 +74,7 @@ func load(dirs []string, shard Shard) (*Saved, error) {
 	cells := make([]*table.Cell, m.cellCount())
 	for _, s := range m.slots(shard) {
 		if cells[s.cell] == nil {
-			cells[s.cell] = &table.Cell{Values: m.values(s.cell)}
+			cells[s.cell] = &table.Cell{Values: m.values(s.cell), Reports: map[uint64]string{}}
 		}
 		if err := m.add(cells[s.cell], s); err != nil {
 			return nil, err
@@ -133,8 +135,18 @@ func (m *merger) add(cell *table.Cell, s slot) error {
 		m.missing[s] = true
 	} else {
 		cell.Add(m.Seeds[s.seed], worst, repeat(dir))
+		m.link(cell, m.Seeds[s.seed], dir)
 	}
 	return nil
+}
+
+// link points to the report in a run's folder, if that was kept. The comparison's own page is in the first folder.
+func (m *merger) link(cell *table.Cell, seed uint64, dir string) {
+	from, _ := filepath.Abs(string(m.folders[0])) // without a working directory, Rel fails too
+	page, _ := filepath.Abs(folder(dir).path(harness.ReportFile))
+	if path, err := filepath.Rel(from, page); err == nil && exists(page) {
+		cell.Reports[seed] = (&url.URL{Path: path}).String()
+	}
 }
 
 // repeat is the command that repeats a run, if its folder was kept.
