@@ -16,7 +16,10 @@ import (
 func exploreLive(t *testing.T, flags string, program ...string) liveRun {
 	t.Helper()
 	r := liveRun{T: t, dir: filepath.Join(t.TempDir(), "out")}
-	cmd := exec.Command("chaos", append(strings.Fields("explore --seed 1 --start-timeout 2m --out "+r.dir+" "+flags+" --"), program...)...)
+	if len(program) > 0 {
+		flags += " --"
+	}
+	cmd := exec.Command("chaos", append(strings.Fields("explore --seed 1 --start-timeout 2m --out "+r.dir+" "+flags), program...)...)
 	cmd.Env, cmd.SysProcAttr = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1", "PYTHONPATH="+examples), &syscall.SysProcAttr{Setsid: true}
 	text, err := cmd.CombinedOutput()
 	r.text, r.code = string(text), exitCode(err)
