@@ -151,12 +151,12 @@ func TestAFailureCitesItsEvents(t *testing.T) {
 func TestConvergence(t *testing.T) {
 	runCases(t, "convergence", []verdictCase{
 		{"", eats("a", 1, 2) + "300 interrupted", Unknown, "interrupted"},
-		{"", "250 install; " + eats("a", 250, 251) + theEnd, Pass, "settled at 250ms; 1 grant"},
+		{"", "250 install; " + eats("a", 250, 251) + theEnd, Pass, "no fault or mistake after 250ms; 1 grant"},
 		{"", "251 install; " + eats("a", 260, 261) + theEnd, Unknown, "only 49ms"},
 		{"", aMistake + eats("c", 20, 251) + eats("a", 260, 261) + theEnd, Unknown, "only 49ms"},
 		{"", aMistake + eats("a", 1, 2) + theEnd, Unknown, "nobody acquired the lock in the last 280ms"},
 		{leased, "290 c crash; " + eats("a", 295, 296) + theEnd, Unknown, "only 0s"},
-		{leased + strict, aPause + eats("a", 60, 61) + theEnd, Pass, "settled at 50ms"},
+		{leased + strict, aPause + eats("a", 60, 61) + theEnd, Pass, "no fault or mistake after 50ms"},
 	})
 }
 

@@ -39,6 +39,21 @@ func TestExplanations(t *testing.T) {
 			   0.052000s  a released the lock`,
 		},
 		{
+			"a write lands after its hold, and the next one undoes it", aLease + `,"checks":["exclusion","register"]`,
+			`1 a hungry; 2 a eat; 3 a counter_read value=0; ` + aPause + `30 b hungry; 31 b eat; 32 b counter_read value=0; 33 b counter_write value=1;
+			34 b counter_read value=1; 35 b counter_write value=2; 36 b exit; 51 a lost; 52 c hungry; 53 c eat; 54 c counter_read value=2;
+			55 a counter_write value=1; 56 c counter_write value=3; 57 c exit; ` + theEnd, `
+			Why exclusion and register failed: b acquired the lock while a still held it; a was paused at the time, and had been for 21ms
+			   0.002000s  a acquired the lock
+			   0.010000s  a pause stopped a for 40ms
+			   0.030000s  a's lease of 20ms must have run out by now, since it could not be renewed while a was paused
+			   0.031000s  b acquired the lock, while a still held it
+			   0.036000s  b released the lock
+			   0.051000s  a said that it had lost the lock
+			   0.055000s  a wrote 1 to the counter over b's 2, since it had read 0 at 0.003000s: that lost 2 updates
+			   0.056000s  c wrote 3 over that, since it had read 2 before: that brought those updates back, and lost a's`,
+		},
+		{
 			"a pause too short to outlast the lease", aLease + `,"checks":["exclusion"]`,
 			`1 a hungry; 2 a eat; 4 fault id=1 kind="pause" nodes=["a"]; 6 heal id=1; 8 b hungry; 9 b eat; 10 b exit; 11 a exit; ` + theEnd, `
 			Why exclusion failed: b acquired the lock while a still held it; before that, a pause stopped a for 2ms

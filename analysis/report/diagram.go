@@ -193,7 +193,9 @@ func (d *diagram) drawLabels(s *builder) {
 		case m == nil && row.Fault != nil:
 			x, text = diagramLeft+26, explain.Label(s.run, row)
 		case m == nil:
-			text = explain.Label(s.run, row)
+			if text = explain.Label(s.run, row); d.byLock && (row.Kind == history.Hungry || row.Kind == history.Exit || row.Kind == history.Eat) {
+				y -= 8 // above the arrow
+			}
 		case row.Index == m.SentIndex:
 			x, y, colour, text = x-7, y-5, fatePens[m.Fate].colour, messageLabel(m) // above the arrow, which would strike it through
 			if m.From != history.Nobody && d.x(m.To) < d.x(m.From) {

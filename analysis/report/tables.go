@@ -135,6 +135,12 @@ func (s *builder) faultTable() table {
 		t.add(s.place(analysis.Span{From: f.At, To: f.At + f.For}, s.find(nodes)...), check.Instant(f.At), lasted,
 			display(f.Name(), longestName), display(f.Target(8), longestDetail), display(situation, longestDetail), display(f.Did, longestDetail), grant)
 	}
+	if s.Results.Meals == 0 { // an election, for one, grants nothing
+		t.About, t.Head = "What each fault did.", t.Head[:len(t.Head)-1]
+		for i := range t.Rows {
+			t.Rows[i].Cells = t.Rows[i].Cells[:len(t.Head)]
+		}
+	}
 	return t.cut(len(faults) + s.Results.FaultsOmitted)
 }
 

@@ -19,7 +19,7 @@ func overlapBehind(t *check.Run, f failure) (_ timeline.Overlap, found bool) {
 	}
 	i := slices.IndexFunc(t.Overlaps, func(o timeline.Overlap) bool {
 		if f.Name == "register" {
-			return len(f.Events) > 0 && writtenIn(t, o, f.Events[len(f.Events)-1])
+			return len(f.Events) > 0 && updatedAcross(t, o, f.Events[0], f.Events[len(f.Events)-1])
 		}
 		return slices.Contains([]string{"exclusion", "linearizable", "swap", "monitor", "masking"}, f.Name) &&
 			cites(o.Nodes[0], o.Meals[0].From, history.Eat) && cites(o.Nodes[1], o.Meals[1].From, history.Eat)
@@ -30,9 +30,11 @@ func overlapBehind(t *check.Run, f failure) (_ timeline.Overlap, found bool) {
 	return t.Overlaps[i], true
 }
 
-func writtenIn(t *check.Run, o timeline.Overlap, write check.Event) bool {
+// updatedAcross reports whether a holder in the overlap read the counter in its hold, and wrote it after the overlap began.
+// The write may land after the hold has ended, as that of a paused client does.
+func updatedAcross(t *check.Run, o timeline.Overlap, read, write check.Event) bool {
 	for i, n := range o.Nodes {
-		if t.History.Nodes[n] == write.Node && o.From <= write.T && write.T <= o.Meals[i].To {
+		if t.History.Nodes[n] == write.Node && o.Meals[i].From <= read.T && read.T <= o.Meals[i].To && o.From <= write.T {
 			return true
 		}
 	}
@@ -285,34 +287,44 @@ func (d *draft) swapsOf(nodes []history.Node, span timeline.Span) {
 	}
 }
 
-// lostUpdates adds the first writes during the holds that undid other nodes' updates, and the first that a fence stopped.
+// lostUpdates adds the first updates begun in the holds that undid other nodes' updates, and the first that a fence stopped.
 func (d *draft) lostUpdates(holds []hold) {
 	type reader struct {
 		node    history.Node
 		counter int64
 	}
+	inHold := func(e history.Event) bool {
+		return slices.ContainsFunc(holds, func(h hold) bool { return h.node == e.Node && h.From <= e.T && e.T <= h.To })
+	}
 	left, reads, writes := 2, map[reader]history.Event{}, map[int64]history.Event{}
-	until := slices.Max(lists.Map(holds, func(h hold) time.Duration { return h.To }))
-	for _, e := range eventsIn(d.Run, timeline.Between(0, until)) {
+	undone := map[int64]int64{} // the value that a counter's last write undid, if that write was told of
+	for _, e := range d.History.Events {
 		if e.Kind != history.CounterRead && e.Kind != history.CounterWrite && e.Kind != history.CounterStale {
 			continue
 		}
-		ours := left > 0 && slices.ContainsFunc(holds, func(h hold) bool { return h.node == e.Node && h.From <= e.T && e.T <= h.To })
-		read, wasRead := reads[reader{e.Node, e.Aux}]
-		switch last := writes[e.Aux]; {
+		who := reader{e.Node, e.Aux}
+		read, wasRead := reads[who]
+		delete(reads, who)
+		ours := left > 0 && (inHold(e) || wasRead && inHold(read))
+		last, before := writes[e.Aux], undone[e.Aux]
+		if e.Kind == history.CounterWrite {
+			writes[e.Aux] = e
+			delete(undone, e.Aux)
+		}
+		switch {
 		case e.Kind == history.CounterRead:
-			reads[reader{e.Node, e.Aux}] = e
-			continue
+			reads[who] = e
 		case e.Kind == history.CounterStale && ours:
 			left--
 			d.say(e.T, "the counter refused %s, whose fence was stale", d.Name(e.Node))
+		case e.Kind == history.CounterWrite && wasRead && before > last.Value && read.Value == before:
+			d.say(e.T, "%s wrote %d over that, since it had read %d before: that brought those updates back, and lost %s's",
+				d.Name(e.Node), e.Value, read.Value, d.Name(last.Node))
 		case e.Kind == history.CounterWrite && ours && wasRead && last.Value > read.Value:
 			left--
+			undone[e.Aux] = last.Value
 			d.say(e.T, "%s wrote %d to the counter over %s's %d, since it had read %d at %s: that lost %s",
 				d.Name(e.Node), e.Value, d.Name(last.Node), last.Value, read.Value, Clock(read.T), names.Count(last.Value-read.Value, "update"))
-		}
-		if e.Kind == history.CounterWrite {
-			writes[e.Aux] = e
 		}
 	}
 }

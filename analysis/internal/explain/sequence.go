@@ -54,7 +54,7 @@ func SequenceOf(t *check.Run, e Explanation) Sequence {
 	if len(q.Nodes) == 0 {
 		return q
 	}
-	all := d.rowsOf(q.Nodes, e.Span)
+	all := d.rowsOf(q.Nodes, e.Span, e.Steps)
 	last := -1
 	for _, i := range chooseRows(all, e) {
 		if all[i].Skipped = i - last - 1; last < 0 {
@@ -70,7 +70,7 @@ func SequenceOf(t *check.Run, e Explanation) Sequence {
 }
 
 // rowsOf lists the events that a diagram of the span could show, with both ends of each message.
-func (d *draft) rowsOf(nodes []history.Node, span timeline.Span) (rows []Row) {
+func (d *draft) rowsOf(nodes []history.Node, span timeline.Span, steps []Step) (rows []Row) {
 	span.From -= span.Length()/10 + 10*time.Millisecond // for the requests that led to the first step
 	messages := map[int]*Message{}
 	for _, m := range Messages(d.Run, nodes) {
@@ -98,6 +98,9 @@ func (d *draft) rowsOf(nodes []history.Node, span timeline.Span) (rows []Row) {
 			states[column] = state
 		}
 		shown := changes || column >= 0 && slices.Contains(notable, e.Kind)
+		if column >= 0 && (e.Kind == history.CounterWrite || e.Kind == history.CounterStale) { // only those that a step tells of, since each hold has one
+			shown = slices.ContainsFunc(steps, func(s Step) bool { return s.At == e.T })
+		}
 		if row.States = states; row.Message != nil || row.Fault != nil || shown && span.From <= e.T && e.T <= span.To {
 			rows = append(rows, row)
 		}

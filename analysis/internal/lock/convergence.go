@@ -23,10 +23,10 @@ func Convergence(t *check.Run) check.Check {
 	}
 	meals := t.MealsBegunFrom(settled.From) - t.MealsBegunFrom(settled.To+1)
 	if t.History.Promise.Is(history.Leader) { // a stable leader begins no new term, and starvation judges whether there is one
-		return check.Pass("settled at %s, and the run went on for %s after that", names.Short(settled.From), names.Short(settled.Length()))
+		return check.Pass("no fault or mistake after %s, and the run went on for %s after that", names.Short(settled.From), names.Short(settled.Length()))
 	}
 	if meals == 0 {
 		return t.Place(check.Unknown("%s in the last %s, after faults and mistakes had settled", t.Say("no meal began", "nobody acquired the lock"), names.Short(settled.Length())), settled)
 	}
-	return check.Pass("settled at %s; %s %s in the %s after that", names.Short(settled.From), names.Count(meals, t.Say("meal", "grant")), t.Say("began", "came"), names.Short(settled.Length()))
+	return check.Pass("no fault or mistake after %s; %s %s in the %s after that", names.Short(settled.From), names.Count(meals, t.Say("meal", "grant")), t.Say("began", "came"), names.Short(settled.Length()))
 }
