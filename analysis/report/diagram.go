@@ -68,6 +68,9 @@ func (d *diagram) layOut() float64 {
 	}
 	d.column = max(160, 480/float64(columns))
 	d.width = diagramLeft + d.column*float64(columns)
+	if d.byLock { // nothing is written beside the lock's line, so its room goes to the nodes
+		d.column = (d.width - diagramLeft - 80) / float64(len(d.Nodes))
+	}
 	y := diagramTop
 	for _, row := range d.Rows {
 		if row.Skipped > 0 {
