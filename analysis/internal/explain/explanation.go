@@ -144,7 +144,7 @@ func (d *draft) say(at time.Duration, format string, args ...any) {
 
 func (d *draft) involve(nodes ...history.Node) {
 	for _, n := range nodes {
-		d.Explanation.Nodes = lists.AppendNew(d.Explanation.Nodes, d.History.Nodes[n])
+		d.Nodes = lists.AppendNew(d.Nodes, d.History.Nodes[n])
 	}
 }
 
@@ -161,7 +161,7 @@ func (d *draft) find(names []string) (nodes []history.Node) {
 func (d *draft) finish() Explanation {
 	slices.SortStableFunc(d.Steps, func(a, b Step) int { return cmp.Compare(a.At, b.At) })
 	d.Span = timeline.Between(min(d.At, d.Steps[0].At), max(d.At, d.Steps[len(d.Steps)-1].At))
-	d.Explanation.Nodes = append([]string{}, d.Explanation.Nodes...) // a list in JSON, even if empty
+	d.Nodes = append([]string{}, d.Nodes...) // a list in JSON, even if empty
 	return d.Explanation
 }
 

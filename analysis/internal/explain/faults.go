@@ -35,7 +35,7 @@ func (d *draft) faultsAround(nodes []history.Node, span timeline.Span) []timelin
 func (d *draft) sayFault(f timeline.Fault) {
 	d.say(f.From, "%s", DescribeFault(d.Run, f))
 	if len(f.Nodes) > 0 && d.isServer(f.Nodes[0]) {
-		d.Explanation.Nodes = lists.AppendNew(d.Explanation.Nodes, f.Nodes[0])
+		d.Nodes = lists.AppendNew(d.Nodes, f.Nodes[0])
 	}
 }
 

@@ -81,12 +81,11 @@ func (f *forkTrace) linkOf(s *snapshot, n history.Node) (link, bool) {
 	var stuck []int
 	moving := false
 	for end := from; end < to; end++ {
-		if f.ends[end].has(history.Fork) || !f.masked[n] && s.suspects(n, s.Graph.Peer[end]) {
-			moving = moving || !s.stale(f.lastMove(s, end))
-		} else if s.stale(f.lastMove(s, end)) {
-			stuck = append(stuck, end)
-		} else {
+		needed := !f.ends[end].has(history.Fork) && (f.masked[n] || !s.suspects(n, s.Graph.Peer[end]))
+		if !s.stale(f.lastMove(s, end)) {
 			moving = true
+		} else if needed {
+			stuck = append(stuck, end)
 		}
 	}
 	if len(stuck) == 0 {
