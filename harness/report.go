@@ -10,6 +10,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/report"
 	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
+	"github.com/dining-chaos/chaos/harness/internal/verify"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
@@ -77,6 +78,13 @@ func (f folder) describe(p plan.Plan) report.Run {
 	if p.Sim {
 		where = "simulated"
 	}
+	// A link such as results/runs/latest will soon lead elsewhere.
+	path, _ := filepath.EvalSymlinks(f.path(PlanFile))
+	path = cmp.Or(path, PlanFile)
+	if search, ok := verify.Load(string(f)); ok {
+		setup := fmt.Sprintf("%s of %d · a shortest counterexample, in which each move takes 1ms · %s", p.Topology, p.Nodes, search.Bounds)
+		return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: search.Bounds.Command(path)}
+	}
 	setup := fmt.Sprintf("%d nodes", p.Nodes)
 	if Dines(p) {
 		setup = fmt.Sprintf("%s of %d · %s load", p.Topology, p.Nodes, p.Workload)
@@ -91,7 +99,5 @@ func (f folder) describe(p plan.Plan) report.Run {
 	if p.Seed != nil {
 		setup += fmt.Sprint(" · seed ", *p.Seed)
 	}
-	// A link such as results/runs/latest will soon lead elsewhere.
-	path, _ := filepath.EvalSymlinks(f.path(PlanFile))
-	return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: command.Repeat(cmp.Or(path, PlanFile))}
+	return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: command.Repeat(path)}
 }

@@ -27,6 +27,7 @@ type headerLine struct {
 	Promise     string          `json:"promise,omitempty"`
 	Lease       json.RawMessage `json:"lease_ns,omitempty"`
 	Deadlines   bool            `json:"deadlines,omitempty"`
+	Cycle       Cycle           `json:"cycle,omitzero"`
 }
 
 const global = "global"
@@ -42,7 +43,7 @@ func parseHeader(text []byte) (Header, nodeIndex, error) {
 	h := Header{
 		Exclusion: Exclusion(fold(string(line.Exclusion))), Suspicions: line.Suspicions, Patience: span(string(line.Patience)),
 		Global: fold(line.Attribution) == global, Asking: line.Asking, Nemesis: line.Nemesis, Programs: line.Programs,
-		Checks: foldAll(line.Checks), Skip: foldAll(line.Skip), ExpectFail: foldAll(line.ExpectFail), Deadlines: line.Deadlines,
+		Checks: foldAll(line.Checks), Skip: foldAll(line.Skip), ExpectFail: foldAll(line.ExpectFail), Deadlines: line.Deadlines, Cycle: line.Cycle,
 	}
 	if h.Promise, err = ParsePromise(line.Promise); err != nil {
 		return h, nil, fmt.Errorf(`"promise": %w`, err)
@@ -62,6 +63,8 @@ func parseHeader(text []byte) (Header, nodeIndex, error) {
 		return h, nil, errors.New(`"patience_ns" must be a whole number of nanoseconds, above 0 and under 73 years`)
 	case h.MaxWait < 0:
 		return h, nil, errors.New(`"max_wait_ns" must be a whole number of nanoseconds`)
+	case h.Cycle != Cycle{} && (h.Cycle.From < 0 || h.Cycle.Length <= 0 || max(h.Cycle.From, h.Cycle.Length) > maxTime):
+		return h, nil, errors.New(`"cycle" needs a "from_ns" of 0 or more and a "length_ns" above 0, each under 73 years`)
 	case !h.Global && line.Attribution != "":
 		return h, nil, fmt.Errorf(`"attribution" must be "global" or left out, not %.40q`, line.Attribution)
 	}

@@ -58,6 +58,14 @@ type Header struct {
 	Lease      time.Duration // how long the lock outlives a silent holder, if it has a lease
 	Deadlines  bool          // some acquires carry a deadline
 	Programs   []Program     // the servers that the run started
+	Cycle      Cycle         // set in a counterexample that never ends
+}
+
+// Cycle says that the events from From on repeat for ever, one turn every Length. The history holds the first few turns.
+// The zero Cycle says that there is none.
+type Cycle struct {
+	From   time.Duration `json:"from_ns"`
+	Length time.Duration `json:"length_ns"`
 }
 
 // Program names a server's software.

@@ -31,7 +31,7 @@ import (
 const module = "github.com/dining-chaos/chaos"
 
 var commands = []func(*app) *cobra.Command{
-	starterCommand, runCommand, checkCommand, reportCommand, compareCommand, tableCommand, exploreCommand, guardCommand, listCommand, versionCommand,
+	starterCommand, runCommand, checkCommand, reportCommand, compareCommand, tableCommand, exploreCommand, verifyCommand, guardCommand, listCommand, versionCommand,
 }
 
 // app is what the commands share.

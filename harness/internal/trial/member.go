@@ -69,7 +69,7 @@ type Member struct {
 func (t *Trial) NewMember(self history.Node, incarnation guarded.Incarnation, record func(history.Event), report func(Report)) *Member {
 	h := host.NewNode(host.Config{
 		Self: self, Incarnation: incarnation, Seed: *t.Plan.Seed, Record: record,
-		CheckPeer: func(peer guarded.Peer) error { return t.checkLink(self, peer) },
+		CheckPeer: func(peer guarded.Peer) error { return t.CheckLink(self, peer) },
 	})
 	m := &Member{Host: h, trial: t, record: record, report: report, Node: system.Node{
 		Run: &t.Run, Self: self, Program: h.Program(), Port: &guarded.Port{}, Sent: h.Sent,
@@ -81,8 +81,8 @@ func (t *Trial) NewMember(self history.Node, incarnation guarded.Incarnation, re
 	return m
 }
 
-// checkLink refuses a message between nodes that have no link. No fault could reach it in the simulator, and live it would never arrive.
-func (t *Trial) checkLink(from, to history.Node) error {
+// CheckLink refuses a message between nodes that have no link. No fault could reach it in the simulator, and live it would never arrive.
+func (t *Trial) CheckLink(from, to history.Node) error {
 	switch end, ok := t.Cluster.ServicesEnd(); {
 	case ok && to == end:
 	case to < 0 || int(to) >= len(t.Names):

@@ -13,10 +13,15 @@ import (
 // mostMessages bounds the messages that the nodes of a run record, in equal shares. A restart renews a node's share.
 const mostMessages = 1_000_000
 
+// RecordsOwnMessages reports whether the protocol has events of its own for what it sends and receives.
+func (t *Trial) RecordsOwnMessages() bool {
+	return slices.Contains(t.System.Checks, analysis.CheckForks)
+}
+
 // RecordMessages makes the node record what it sends and receives, unless its protocol does that itself.
 // Call it before Start, at every node of the run.
 func (m *Member) RecordMessages(record func(history.Event, history.Note)) {
-	if t := m.trial; !slices.Contains(t.System.Checks, analysis.CheckForks) && int(m.Self) < len(t.Header.Nodes) {
+	if t := m.trial; !t.RecordsOwnMessages() && int(m.Self) < len(t.Header.Nodes) {
 		m.Host.Tap = &messageTap{Member: m, store: record, left: mostMessages / len(t.Header.Nodes)}
 	}
 }
@@ -64,17 +69,23 @@ func (t *messageTap) isNode(peer guarded.Peer) bool {
 
 // recordTyped records an event with the type of its message. It reports false once the node has used up its share.
 func (t *messageTap) recordTyped(e history.Event, c *guarded.Component, body []byte) bool {
-	const longestType = 40
 	e.T, e.Node = t.Host.Now(), t.Self
 	switch t.left--; {
 	case t.left < -1:
 	case t.left == -1:
 		e.Kind = history.Unrecorded
 		t.store(e, history.Note{})
-	case c.Describe == nil:
-		t.store(e, history.Note{Kind: c.Name()})
 	default:
-		t.store(e, history.Note{Kind: fmt.Sprintf("%.*s", longestType, c.Describe(body))})
+		t.store(e, MessageNote(c, body))
 	}
 	return t.left >= 0
+}
+
+// MessageNote names the type of a message that c sends.
+func MessageNote(c *guarded.Component, body []byte) history.Note {
+	const longestType = 40
+	if c.Describe == nil {
+		return history.Note{Kind: c.Name()}
+	}
+	return history.Note{Kind: fmt.Sprintf("%.*s", longestType, c.Describe(body))}
 }

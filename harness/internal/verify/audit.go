@@ -1,0 +1,174 @@
+package verify
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+const (
+	// earlyAudit is how many steps the cache holds at the first audit.
+	earlyAudit = 500
+	// longestWalk ends a walk that goes round and round.
+	longestWalk = 200
+	// auditShift is what the audit adds to counters. It is odd and large, to upset a protocol that looks at their parity or their sign.
+	auditShift = 1_000_003
+)
+
+// audit tests what the search takes for granted: that two replays with one fingerprint behave alike.
+//
+// The cache has each step from one replay only, that by which its local state was first reached. The audit walks
+// real machines through the cache, so that every other step into a local state is followed by every step out of it,
+// and compares what they do with the cache. Its machines also have a stopwatch that runs, and shifted counters.
+func (s *search) audit() error {
+	s.audited = true
+	c := s.learner.cache
+	errs := make([]error, c.nodes)
+	inParallel(c.nodes, func(n int) {
+		a := auditor{search: s, encoder: newEncoder()}
+		errs[n] = a.node(history.Node(n))
+	})
+	return cmp.Or(errs...)
+}
+
+// auditor audits one node. No two nodes share a step, so auditors can run side by side.
+type auditor struct {
+	*search
+	encoder *encoder
+	walks   int
+}
+
+func (a *auditor) node(n history.Node) error {
+	for _, l := range slices.Concat(a.learner.unborn, a.learner.locals[1:]) {
+		if l.node != n {
+			continue
+		}
+		for _, s := range l.steps {
+			for s.wanted() {
+				if err := a.walk(s); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// merges reports whether s leads to a local state that another step reached first.
+func (s *step) merges() bool { return s.to != nil && s.to.first != s }
+
+// wanted reports whether the audit has yet to take s, or to follow it with some step.
+func (s *step) wanted() bool { return !s.audited || s.merges() && s.followed < len(s.to.steps) }
+
+// walk takes s, and goes on for as long as there are steps. It does not stop once all are audited,
+// since what a fingerprint left out may take several steps to show.
+func (a *auditor) walk(s *step) error {
+	if a.walks++; a.walks%256 == 0 {
+		if err := a.check(a.progress(Auditing)); err != nil {
+			return err
+		}
+	}
+	m := a.learner.newMachine(s.from.node)
+	m.tick = time.Hour + time.Duration(a.walks)*time.Millisecond
+	s.from.replay(m)
+	for range longestWalk {
+		if err := a.take(m, s); err != nil {
+			return a.explain(s, err)
+		}
+		if s.audited = true; s.to == nil || len(s.to.steps) == 0 {
+			break
+		}
+		s = a.after(s)
+	}
+	return nil
+}
+
+// after chooses the step that follows s.
+func (a *auditor) after(s *step) *step {
+	next := s.to.steps
+	if s.merges() && s.followed < len(next) {
+		s.followed++
+		return next[s.followed-1]
+	}
+	if i := slices.IndexFunc(next, (*step).wanted); i >= 0 {
+		return next[i]
+	}
+	return next[a.walks%len(next)]
+}
+
+func (a *auditor) take(m *machine, s *step) error {
+	// A step that makes a counter from nothing, as when a component starts, does depend on where zero is.
+	if len(s.from.counters) > 0 && s.input.kind != renumber && m.held == nil && !s.audited {
+		m.stepShifted(s.input, auditShift)
+	} else {
+		m.step(s.input)
+	}
+	if err := s.compare(m.look()); err != nil || s.to == nil || s.to.unseen != "" {
+		return err
+	}
+	if got, _ := a.encoder.fingerprint(m); got != s.to.print {
+		return s.differs("left it in another state")
+	}
+	return nil
+}
+
+// stepShifted takes a step with each counter raised by that much, and then lowers them again.
+func (m *machine) stepShifted(in input, by int64) {
+	up, down := func(n int64) int64 { return n + by }, func(n int64) int64 { return n - by }
+	if m.guard(func() { m.renumber(up) }); in.frame != nil {
+		in.frame = new(in.frame.renumbered(up))
+	}
+	m.step(in)
+	m.guard(func() { m.renumber(down) })
+	for i, f := range m.out.sent {
+		m.out.sent[i] = f.renumbered(down)
+	}
+}
+
+// explain finds which of the audit's changes makes a step differ, by trying each alone.
+func (a *auditor) explain(s *step, err error) error {
+	differs := func(tick time.Duration, shift int64) bool {
+		m := a.learner.newMachine(s.from.node)
+		m.tick = tick
+		s.from.replay(m)
+		m.stepShifted(s.input, shift)
+		if s.compare(m.look()) != nil {
+			return true
+		}
+		got, _ := a.encoder.fingerprint(m)
+		return s.to != nil && s.to.unseen == "" && got != s.to.print
+	}
+	switch {
+	case slices.ContainsFunc(make([]int, 20), func(int) bool { return differs(0, 0) }):
+		return refusal("the same inputs do not always give the same step; does it range over a map, or use a global variable, the real clock or math/rand?")
+	case differs(time.Hour, 0):
+		return refusal(fmt.Sprintf("what happens when %s depends on the clock, and the search has none", s.input))
+	case len(s.from.counters) > 0 && differs(0, auditShift):
+		return refusal(fmt.Sprintf("what happens when %s depends on the counters themselves, and not only on their differences; bound the search with --meals", s.input))
+	}
+	return err
+}
+
+// compare holds what a machine has just done against the step in the cache.
+func (s *step) compare(v view, out output) error {
+	switch {
+	case out.refusal != "":
+		return refusal(out.refusal)
+	case s.violation != nil && s.spins:
+	case (out.violation == nil) != (s.violation == nil):
+		return s.differs("broke a rule in only one of them")
+	case s.violation != nil:
+	case !slices.EqualFunc(out.sent, s.sent, func(f frame, m *message) bool { return f.content == m.content }):
+		return s.differs("sent other messages")
+	case out.ate != s.ate || out.joined != s.joined || !v.sameAs(&s.to.view):
+		return s.differs("left other actions enabled, or gave the client another answer")
+	}
+	return nil
+}
+
+func (s *step) differs(how string) error {
+	return refusal(fmt.Sprintf("two replays gave a node the same declared state, and yet the step in which %s %s; pass each variable that its actions change to DeclareState", s.input, how))
+}

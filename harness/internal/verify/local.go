@@ -1,0 +1,153 @@
+package verify
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/history"
+)
+
+// local is a state of one node. A node cannot be cloned, so it is brought to that state by a replay of its inputs.
+type local struct {
+	view
+	id   uint32 // from 1
+	node history.Node
+	// keys and steps say where each input that has been tried leads.
+	keys    []key
+	steps   []*step
+	ownKeys []key // of view.own
+	// first is the step by which the state was first reached.
+	first *step
+	print fingerprint
+	// unseen says why the state cannot be read. It is then known by its inputs, and equals no other.
+	unseen string
+}
+
+// key stands for an input. Its arg is the input's, or the number of the action or of the message.
+type key struct {
+	kind kind
+	arg  int32
+}
+
+// step is what an input does to a local state.
+type step struct {
+	from, to *local
+	input    input
+	sent     []*message
+	// violation, if set, ends the run, and there is no state to go to.
+	violation   *violation
+	spins       bool // the violation is an action that never disables itself
+	ate, joined bool
+	// followed counts the steps of to that the audit has taken right after this one.
+	followed int
+	audited  bool
+}
+
+// cache holds each step that a node's real code has taken. Any number of goroutines may look into it, but only while none learns.
+type cache struct {
+	*subject
+	locals  []*local // by id
+	unborn  []*local // by node: the state before its start
+	byPrint []map[fingerprint]*local
+	actions []string
+	steps   int
+	unseen  string // as in the first local state that has it
+	encoder *encoder
+	mail
+}
+
+func newCache(s *subject) *cache {
+	c := &cache{subject: s, locals: []*local{nil}, encoder: newEncoder(), mail: newMail(s)}
+	for n := range history.Node(s.nodes) {
+		c.unborn, c.byPrint = append(c.unborn, &local{node: n}), append(c.byPrint, map[fingerprint]*local{})
+	}
+	return c
+}
+
+func (l *local) find(k key) *step {
+	for i, known := range l.keys {
+		if known == k {
+			return l.steps[i]
+		}
+	}
+	return nil
+}
+
+// inputOf returns the input that a key stands for.
+func (c *cache) inputOf(k key) input {
+	switch k.kind {
+	case act:
+		return input{kind: act, action: c.actions[k.arg]}
+	case receive:
+		return input{kind: receive, frame: &c.messages[k.arg].frame}
+	}
+	return input{kind: k.kind, arg: k.arg}
+}
+
+func (c *cache) keyOf(own input) key {
+	if own.kind != act {
+		return key{own.kind, own.arg}
+	}
+	i := slices.Index(c.actions, own.action)
+	if i < 0 {
+		i, c.actions = len(c.actions), append(c.actions, own.action)
+	}
+	return key{act, int32(i)}
+}
+
+// replay gives a new machine the inputs by which l was first reached.
+func (l *local) replay(m *machine) {
+	if l.first != nil {
+		l.first.from.replay(m)
+		m.step(l.first.input)
+	}
+}
+
+// learn runs the node's code to find what an input does. It fails if the system cannot be verified.
+func (c *cache) learn(from *local, k key, in input) (*step, error) {
+	m := c.newMachine(from.node)
+	from.replay(m)
+	m.step(in)
+	v, out := m.look()
+	if out.refusal != "" {
+		return nil, refusal(out.refusal)
+	}
+	s := &step{from: from, input: in, violation: out.violation, ate: out.ate, joined: out.joined}
+	for _, f := range out.sent {
+		s.sent = append(s.sent, c.intern(f))
+	}
+	if s.violation == nil {
+		c.arrive(s, m, v)
+	}
+	if c.unseen != "" && c.bounds.Meals == 0 {
+		return nil, refusal(c.unseen + ", so no state can be seen to recur; bound the search with --meals")
+	}
+	from.keys, from.steps = append(from.keys, k), append(from.steps, s)
+	c.steps++
+	return s, nil
+}
+
+// arrive finds the state to which s has brought the machine.
+func (c *cache) arrive(s *step, m *machine, v view) {
+	to := &local{view: v, id: uint32(len(c.locals)), node: m.self, first: s, unseen: s.from.unseen}
+	if to.unseen == "" {
+		to.print, to.unseen = c.encoder.fingerprint(m)
+	}
+	if to.unseen != "" {
+		c.unseen = cmp.Or(c.unseen, to.unseen)
+		to.print = digest(binary.AppendUvarint(nil, uint64(to.id)))
+	}
+	if s.to = c.byPrint[m.self][to.print]; s.to != nil {
+		return
+	}
+	if err := m.spins(); err != nil {
+		s.violation, s.spins = &violation{analysis.CheckHealth, err.Error()}, true
+		return
+	}
+	for _, own := range v.own {
+		to.ownKeys = append(to.ownKeys, c.keyOf(own))
+	}
+	s.to, c.byPrint[m.self][to.print], c.locals = to, to, append(c.locals, to)
+}
