@@ -32,6 +32,7 @@ const (
 	CheckRegister       CheckName = "register"
 	CheckFences         CheckName = "fences"
 	CheckInstallation   CheckName = "installation"
+	CheckKeys           CheckName = "keys"
 	CheckSwap           CheckName = "swap"
 	CheckMonitor        CheckName = "monitor"
 	CheckPreference     CheckName = "preference"
@@ -73,6 +74,7 @@ var builtIn = []definition{
 	{CheckFences, onRequest, "with --fencing: each holder's fence was above the last", plain(lock.Fences)},
 	{CheckInstallation, onRequest, "once a lock was in force, resources that match were used one call at a time, the others in parallel, and no call failed",
 		storing(lock.Installed, func(r *Results, f *lock.ResourceUse) { r.Installation, r.Overlaps = &f.Installation, f.Overlaps })},
+	{CheckKeys, onRequest, "once a lock was in force, each key was used one call at a time under rising fences, and different keys side by side", plain(lock.Keys)},
 	{CheckSwap, onRequest, "each swap took effect or rolled back, caused no overlap, and lost no waiting call",
 		storing(swap.Swap, func(r *Results, f *SwapFigures) { r.Swap = f })},
 	{CheckMonitor, onRequest, "each monitor raised its witness when the detector erred too often, and only with grounds",

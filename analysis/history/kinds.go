@@ -119,6 +119,11 @@ const (
 	ServiceCall  // Node sends a request to one of Maelstrom's services
 	ServiceReply // Node hears from one of them
 	Unrecorded   // Node: it has recorded as many messages as it may, so later ones are left out
+
+	// The events of a service that is locked by key. The service stamps them.
+
+	KeyUse  // Node; Value "key", Aux "fence": a call of that node enters the service
+	KeyUsed // Value "key", Aux "consumer": a call of the node with that number leaves
 )
 
 // FailedStart is the Note.Kind of an unplanned crash of a node that had yet to become ready.

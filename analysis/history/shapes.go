@@ -100,6 +100,9 @@ var shapes = [...]shape{
 	ServiceCall:  {name: "service_call", node: true, note: true},
 	ServiceReply: {name: "service_reply", node: true, note: true},
 	Unrecorded:   {name: "unrecorded", node: true},
+
+	KeyUse:  {name: "key_use", node: true, value: "key", needsValue: true, aux: "fence"},
+	KeyUsed: {name: "key_used", value: "key", needsValue: true, aux: "consumer"},
 }
 
 func ofSwap(name string, aux key) shape {

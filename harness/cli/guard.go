@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,7 +30,7 @@ An install puts a component, such as a lock, into all the sidecars while they ru
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(guardServe(a), guardInstall(a), guardRemove(a), guardSwap(a), guardForget(a), guardStatus(a))
+	cmd.AddCommand(guardServe(a), guardInstall(a), guardRemove(a), guardSwap(a), guardForget(a), guardUnlock(a), guardStatus(a))
 	return cmd
 }
 
@@ -71,7 +74,8 @@ func guardServe(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve (--listen ADDR --upstream URL | --config FILE) [flags] [-- COMMAND ARGS]",
 		Short: "Run a sidecar",
-		Long:  "serve runs until SIGINT or SIGTERM. Then it lets the calls under way end, and tells its peers that it has left.",
+		Long: `serve runs until SIGINT or SIGTERM. Then it lets the calls under way end, and tells its peers that it has left.
+On SIGHUP it reads its --config and its TLS files again, and keeps the old ones if the new are bad.`,
 		Example: `  chaos guard serve --listen 8080 --upstream http://127.0.0.1:8000 --install ring
   chaos guard serve --listen 8081 --upstream http://127.0.0.1:8000 --peer-listen 7002 --peers 7001
   chaos guard serve --config guard.yaml`,
@@ -80,7 +84,7 @@ func guardServe(a *app) *cobra.Command {
 			if err != nil {
 				return badInput("%w", err)
 			}
-			return a.serveGuard(cmd.Context(), config, f.grace)
+			return a.serveGuard(cmd.Context(), config, &f)
 		},
 	}
 	addSettings(cmd, &f.proxy, mdmc.ProxySettings())
@@ -123,7 +127,10 @@ func (f *serveFlags) read(cmd *cobra.Command, args []string) (mdmc.Config, error
 	return f.config, nil
 }
 
-func (a *app) serveGuard(ctx context.Context, config mdmc.Config, grace time.Duration) error {
+func (a *app) serveGuard(ctx context.Context, config mdmc.Config, f *serveFlags) error {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
 	config.Log = slog.New(slog.NewTextHandler(a.errOut, nil))
 	sidecar, err := mdmc.Start(config)
 	if err != nil {
@@ -131,17 +138,36 @@ func (a *app) serveGuard(ctx context.Context, config mdmc.Config, grace time.Dur
 	}
 	defer sidecar.Close()
 	a.printf("sidecar %s listens on %s, and is managed at %s\n", sidecar.Name(), strings.Join(sidecar.Addrs(), ", "), printable(sidecar.Endpoint()))
-	select {
-	case <-sidecar.Done():
-		return sidecar.Err()
-	case <-ctx.Done():
+	if address := sidecar.MetricsAddr(); address != "" {
+		a.printf("it serves http://%s/metrics and /healthz\n", address)
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-sidecar.Done():
+			return sidecar.Err()
+		case <-hangUps:
+			reload(sidecar, config, f.file)
+		case <-ctx.Done():
+		}
 	}
 	config.Log.Info("leaving once the calls under way have ended; another signal stops it at once")
-	leaving, cancel := context.WithTimeout(context.Background(), grace)
+	leaving, cancel := context.WithTimeout(context.Background(), f.grace)
 	defer cancel()
 	if err := sidecar.Leave(leaving); err != nil {
 		a.warn(err.Error())
 		a.code = exitInterrupted
 	}
 	return nil
+}
+
+func reload(sidecar *mdmc.Sidecar, started mdmc.Config, file string) {
+	load, what := func() (mdmc.Config, error) { return mdmc.LoadConfig(file) }, "the configuration is reloaded"
+	if file == "" {
+		load, what = func() (mdmc.Config, error) { return started, nil }, "there is no --config to reload, so the flags are applied again, and any TLS files read"
+	}
+	if err := sidecar.Reload(load); err != nil {
+		started.Log.Error("the new configuration is refused, and the old one stays", "error", err)
+	} else {
+		started.Log.Info(what)
+	}
 }

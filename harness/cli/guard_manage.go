@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/impl/mdmc"
 )
 
@@ -65,6 +66,7 @@ it has not reached and exits with 2, and the install goes on spreading.
 Components:` + components.String(),
 		Example: `  chaos guard install ring --acquire 'POST /open' --release 'POST /close'
   chaos guard install dining --template 'labels.kind == "printer"' --on-suspect proceed
+  chaos guard install ring --acquire 'POST /orders/{id}/*'
   chaos guard install retry:5
   chaos guard install election --score '-state.load'
   chaos guard install replicas --cap 8 -- python3 -m http.server {port} --bind 127.0.0.1`,
@@ -121,6 +123,32 @@ is dead and none of its calls still runs. If it was only cut off, exclusion can 
 			m.printf("%s is forgotten\n", printable(args[0]))
 		}
 		return err
+	})
+}
+
+func guardUnlock(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "unlock",
+		Short: "Take a lock from the clients that hold it at one sidecar",
+		Long: `unlock ends the sessions at one sidecar, and its wait for calls that were cut off, without waiting for hold.
+It is your word that the service has finished their calls. If it has not, exclusion can break.`,
+		Example: "  chaos guard unlock --sidecar alice\n  chaos guard unlock --sidecar alice --group orders --key 42", Args: cobra.NoArgs,
+	}
+	group := cmd.Flags().String("group", "", "the lock group's `NAME` (default: the only one)")
+	key := cmd.Flags().String("key", "", "only this `KEY` (default: every one)")
+	return a.manage(cmd, func(m *manager, c *mdmc.Client, _ []string) error {
+		if cmd.Flags().Changed("key") && *key == "" { // as from a variable that is not set
+			return errors.New("--key is empty: leave it out to unlock every key")
+		}
+		holders, err := c.Unlock(cmd.Context(), *group, *key)
+		switch {
+		case err != nil:
+			return err
+		case m.json:
+			return m.printJSON(map[string]int{"holders": holders})
+		}
+		m.printf("unlocked: %s ended\n", names.Count(holders, "holder"))
+		return nil
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +17,7 @@ import (
 
 func guardStatus(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "status", Short: "Show a sidecar's peers, targets, groups, scopes and witnesses",
+		Use: "status", Short: "Show the peers and groups, who holds and awaits each lock, and what blocks it",
 		Example: "  chaos guard status\n  chaos guard status --json", Args: cobra.NoArgs,
 	}
 	return a.manage(cmd, func(m *manager, c *mdmc.Client, _ []string) error {
@@ -33,13 +34,23 @@ func guardStatus(a *app) *cobra.Command {
 
 func (m *manager) printStatus(s mdmc.Status) {
 	state := "ready"
-	if !s.Ready {
+	switch {
+	case s.Leaving:
+		state = "shutting down"
+	case !s.Ready:
 		state = "holding all calls until it hears from its peers"
+	case slices.ContainsFunc(s.Groups, func(g mdmc.GroupStatus) bool { return len(g.Blocked) > 0 }):
+		state = "a lock is BLOCKED"
 	}
 	m.printf("sidecar %s: %s; %s held\n", printable(s.Name), state, names.Count(s.Held, "call"))
+	m.printBlocked(s.Blocked)
 	var peers, targets [][]string
 	for _, p := range s.Peers {
-		peers = append(peers, []string{p.Name, p.Address, fmt.Sprint(p.Suspected)})
+		suspected := fmt.Sprint(p.Suspected)
+		if p.Suspected {
+			suspected += ", for " + roughly(p.SuspectedFor)
+		}
+		peers = append(peers, []string{p.Name, p.Address, suspected})
 	}
 	for _, t := range s.Targets {
 		var labels []string
@@ -50,12 +61,18 @@ func (m *manager) printStatus(s mdmc.Status) {
 	}
 	m.printColumns("\nPEER\tADDRESS\tSUSPECTED", peers)
 	m.printColumns("\nTARGET\tUSERS\tBESIDE IT\tLABELS", targets)
+	for _, p := range s.Peers {
+		if p.EarlierRelease {
+			m.printf("\n%s runs an earlier release: it has no locks by key, sends no fencing tokens, and its holders are not shown\n", printable(p.Name))
+		}
+	}
 	if len(s.Groups) == 0 {
 		m.printf("\nnothing is installed\n")
 	}
 	for _, g := range s.Groups {
 		m.printf("\n")
 		m.printGroup(g)
+		m.printActivity(g)
 	}
 }
 
@@ -70,6 +87,7 @@ func (m *manager) printGroup(g mdmc.GroupStatus) {
 		state = g.Component + " is not yet in force"
 	}
 	m.printf("group %s: %s\n", printable(g.Name), printable(state))
+	m.printBlocked(g.Blocked)
 	mode := string(g.OnSuspect)
 	if g.Masked && g.OnSuspect == mdmc.Proceed {
 		mode += ", but it is masked, so it waits"
@@ -92,6 +110,45 @@ func (m *manager) printGroup(g mdmc.GroupStatus) {
 		scopes = append(scopes, []string{"  " + commas(sc.Targets), commas(sc.Members), commas(sc.Suspected), witness, sc.Detail})
 	}
 	m.printColumns("  SCOPE\tMEMBERS\tSUSPECTED\tWITNESS\tDETAIL", scopes)
+}
+
+func (m *manager) printBlocked(list []mdmc.Blockage) {
+	for _, b := range list {
+		m.printf("  %-12s %s, by %s: %s\n", "BLOCKED:", oneLine(b.What), oneLine(b.By), oneLine(b.Why))
+		if b.FreeIn > 0 {
+			m.printf("  %-12s it is free in %s\n", "", roughly(b.FreeIn))
+		}
+		if b.Command != "" {
+			m.printf("  %-12s if %s: %s\n", "", oneLine(b.If), oneLine(b.Command))
+		}
+	}
+}
+
+func (m *manager) printActivity(g mdmc.GroupStatus) {
+	var holders, waiters [][]string
+	for _, h := range g.Holders {
+		state := string(h.State)
+		if h.FreeIn > 0 {
+			state += ", free in " + roughly(h.FreeIn)
+		}
+		since := fmt.Sprintf("%s (%s)", h.Since.Local().Format(time.TimeOnly), roughly(h.For))
+		holders = append(holders, []string{"  " + h.Sidecar, h.Target, h.Key, h.Client, h.Call, since, state})
+	}
+	for _, w := range g.Waiters {
+		waiters = append(waiters, []string{"  " + w.Sidecar, w.Target, w.Key, w.Client, w.Call, roughly(w.For)})
+	}
+	m.printColumns("  HELD AT\tTARGET\tKEY\tCLIENT\tCALL\tSINCE\tSTATE", holders)
+	m.printColumns("  WAITING AT\tTARGET\tKEY\tCLIENT\tCALL\tFOR", waiters)
+	if g.Holding > len(holders) || g.Waiting > len(waiters) {
+		m.printf("  these are the oldest of %s and %s\n", names.Count(g.Holding, "holder"), names.Count(g.Waiting, "waiting call"))
+	}
+}
+
+func roughly(d time.Duration) string {
+	if d < time.Second {
+		return d.Round(time.Millisecond).String()
+	}
+	return d.Round(100 * time.Millisecond).String()
 }
 
 func (m *manager) printColumns(header string, rows [][]string) {

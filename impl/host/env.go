@@ -30,7 +30,7 @@ func (e *env) Meet(peer guarded.Peer) guarded.Incarnation {
 }
 
 func (e *env) Send(to guarded.Peer, body []byte) { e.send(to, body, 0) }
-func (e *env) Mail(to guarded.Peer, body []byte) { e.send(to, body, IncarnationAt(e.Now())) }
+func (e *env) Mail(to guarded.Peer, body []byte) { e.send(to, body, e.node.config.Newest(to)) }
 func (e *env) Beat(to guarded.Peer, body []byte) { e.node.peer(to).Beat(e.address, body) }
 
 func (e *env) send(to guarded.Peer, body []byte, newest guarded.Incarnation) {

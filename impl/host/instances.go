@@ -12,11 +12,16 @@ import (
 // maxEarly bounds the bytes that wait for components not yet installed.
 const maxEarly = 32 << 20
 
+// maxRetired bounds the removed components that are remembered. A sidecar removes one at each change of members, for as
+// long as it runs. A message that is later than that many removals waits with the early ones, and is never delivered.
+const maxRetired = 4096
+
 // instances routes frames to components. It is the node's guarded.Platform.
 type instances struct {
 	node    *Node
 	open    []*env
 	retired map[uint64]uint64 // the last removed epoch of each instance
+	order   []uint64          // the keys of retired, the oldest first
 	// A peer may install a component, and use it, before this node does.
 	early     []earlyMessage
 	earlySize int
@@ -55,7 +60,13 @@ func (s *instances) Close(c *guarded.Component) {
 }
 
 func (s *instances) retire(a link.Address) {
-	s.retired[a.Instance] = a.Epoch
+	if _, known := s.retired[a.Instance]; !known {
+		s.order = append(s.order, a.Instance)
+	}
+	if s.retired[a.Instance] = a.Epoch; len(s.order) > maxRetired {
+		delete(s.retired, s.order[0])
+		s.order = s.order[1:]
+	}
 	s.dropEarly(func(m earlyMessage) bool { return s.stale(m.Address) })
 }
 

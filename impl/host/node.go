@@ -27,6 +27,9 @@ type Config struct {
 	Record func(history.Event)
 	// CheckPeer, if set, is called before the node first uses the link to a peer. An error stops the node.
 	CheckPeer func(guarded.Peer) error
+	// Newest is the latest incarnation of a peer that can have begun by now, which is the last that Mail may reach.
+	// Set it unless all nodes number their incarnations with [IncarnationAt], on one clock.
+	Newest func(guarded.Peer) guarded.Incarnation
 }
 
 // Wire carries a node's bytes: one ordered stream to each peer.
@@ -69,6 +72,9 @@ type peer struct {
 // NewNode returns a node with an empty program.
 func NewNode(config Config) *Node {
 	n := &Node{config: config, peers: map[guarded.Peer]*peer{}}
+	if config.Newest == nil {
+		n.config.Newest = func(guarded.Peer) guarded.Incarnation { return IncarnationAt(n.now) }
+	}
 	n.instances = instances{node: n, retired: map[uint64]uint64{}}
 	n.program = guarded.NewProgram(&n.instances)
 	return n

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -48,5 +49,33 @@ func TestMessagesFindTheirInstanceAndEpoch(t *testing.T) {
 
 	if !slices.Equal(x, []string{"x0"}) || !slices.Equal(y, []string{"y1 first", "y1 second"}) || len(b.instances.early) > 0 {
 		t.Errorf("x got %q, y got %q, and %d messages still wait", x, y, len(b.instances.early))
+	}
+}
+
+func TestMailReachesARestartedPeerWhateverNumbersItsIncarnations(t *testing.T) {
+	const wallClock = 1 << 60
+	a := NewNode(Config{Self: 0, Incarnation: wallClock, Newest: func(guarded.Peer) guarded.Incarnation { return wallClock + 9 }})
+	var unused, got []string
+	c := listen(t, a, "x", 0, &unused)
+	for _, incarnation := range []guarded.Incarnation{wallClock + 1, wallClock + 2} {
+		b := NewNode(Config{Self: 1, Incarnation: incarnation})
+		got = nil
+		c.Mail(1, []byte("mail"))
+		listen(t, b, "x", 0, &got).Meet(0)
+		b.Flush(direct{b, a})
+		if a.Flush(direct{a, b}); !slices.Contains(got, "mail") {
+			t.Errorf("incarnation %d got %q", incarnation-wallClock, got)
+		}
+	}
+}
+
+func TestOnlyTheLatestRemovalsAreRemembered(t *testing.T) {
+	n := NewNode(Config{Incarnation: First})
+	for i := range 2 * maxRetired {
+		listen(t, n, fmt.Sprint(i), 0, nil)
+		n.Program().Remove(fmt.Sprint(i))
+	}
+	if _, err := n.Program().Add(fmt.Sprint(2*maxRetired-1), 0); err == nil || len(n.instances.retired) != maxRetired {
+		t.Errorf("%d removals are remembered, and the last name was taken again with the error %v", len(n.instances.retired), err)
 	}
 }

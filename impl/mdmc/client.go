@@ -16,6 +16,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/store"
 )
 
 // Client manages a sidecar from another process. Its methods are those of [Sidecar].
@@ -55,7 +58,7 @@ func locate(sidecar string, files TLS) (string, error) {
 		}
 		return sidecar, nil
 	}
-	base, _ := home()
+	base, _ := store.Home()
 	socket := func(name string) string { return filepath.Join(base, name, socketFile) }
 	var running []string
 	folders, _ := os.ReadDir(base)
@@ -108,11 +111,16 @@ func (c *Client) Forget(ctx context.Context, name string) error {
 	return err
 }
 
+// Unlock is [Sidecar.Unlock].
+func (c *Client) Unlock(ctx context.Context, group, key string) (holders int, _ error) {
+	return ask[int](ctx, c, "unlock", order{Name: group, Key: key})
+}
+
 func ask[T any](ctx context.Context, c *Client, verb string, o order) (answer T, err error) {
 	o.Timeout = cmp.Or(c.Timeout, defaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, o.Timeout+5*time.Second)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+"/v1/"+verb, bytes.NewReader(encode(o)))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+"/v1/"+verb, bytes.NewReader(agreement.Encode(o)))
 	if err != nil {
 		return answer, err
 	}
@@ -126,6 +134,8 @@ func ask[T any](ctx context.Context, c *Client, verb string, o order) (answer T,
 	case err != nil:
 	case res.StatusCode == http.StatusBadRequest:
 		err = fmt.Errorf("%.2000s", bytes.TrimSpace(body))
+	case res.StatusCode == http.StatusNotFound && verb == "unlock":
+		err = fmt.Errorf("%s has no unlock: if it is a sidecar, it runs an earlier release", c.endpoint)
 	case res.StatusCode != http.StatusOK || json.Unmarshal(body, &answer) != nil:
 		err = fmt.Errorf("%s is no sidecar's management endpoint: it answered %s", c.endpoint, res.Status)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/impl/internal/expense"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
 )
 
 var expenseFactory = Factory{
@@ -26,16 +27,16 @@ func pollLimits(poll time.Duration, param string) (_ expense.Limits, err error) 
 }
 
 func newExpense(s *Site) (Protocol, error) {
-	var polled *proxy // the last, whose state templates see
-	for _, p := range s.group.sidecar.proxies {
-		if p.Target == s.Targets[0] && p.State != "" {
+	var polled *frontend // the last, whose state templates see
+	for _, p := range s.sidecar.proxies {
+		if p.config.Target == s.Targets[0] && p.config.State != "" {
 			polled = p
 		}
 	}
 	if polled == nil {
 		return idle("this sidecar polls no state"), nil
 	}
-	limits, err := pollLimits(polled.Poll, s.Param)
+	limits, err := pollLimits(polled.config.Poll, s.Param)
 	if err != nil {
 		return Protocol{}, err
 	}
@@ -53,5 +54,6 @@ func newExpense(s *Site) (Protocol, error) {
 
 // idle is the protocol of a member that has no part to play.
 func idle(why string) Protocol {
-	return Protocol{Witness: func() bool { return false }, Detail: func() string { return "idle: " + why }}
+	p := agreement.Idle(why)
+	return Protocol{Witness: p.Witness, Detail: p.Detail}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/proxy"
 )
 
 var logFactory = Factory{
@@ -15,7 +16,7 @@ var logFactory = Factory{
 
 func newLog(s *Site) (p Protocol, _ error) {
 	var lines atomic.Int64
-	for point := range points {
+	for point := range proxy.Points {
 		p.Interceptors[point] = func(c *Call) {
 			// The query and the headers stay out: they carry secrets.
 			fields := []any{"target", c.Target, "method", c.Request.Method, "path", c.Request.URL.Path}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
 
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/impl/internal/replicas"
@@ -21,13 +20,13 @@ var replicasFactory = Factory{
 		if len(spec.Command) == 0 {
 			return errors.New("replicas needs a command that starts a server on {port} or $PORT")
 		}
-		return spec.serverLimits().Check()
+		return serverLimits(spec).Check()
 	},
 	New: newReplicas,
 }
 
 // serverLimits fits the limits that are not given around those that are.
-func (s Spec) serverLimits() replicas.Limits {
+func serverLimits(s Spec) replicas.Limits {
 	usual := replicas.DefaultLimits
 	least := cmp.Or(s.Min, min(usual.Min, cmp.Or(s.Max, s.Cap, usual.Max)-1))
 	most := cmp.Or(s.Max, least+1)
@@ -38,14 +37,14 @@ func (s Spec) serverLimits() replicas.Limits {
 type servers struct {
 	*Site
 	pool    *pool.Pool
-	proxies []*proxy
+	proxies []*frontend
 	serving bool
 }
 
 func newReplicas(s *Site) (Protocol, error) {
 	r := &servers{Site: s}
-	for _, p := range s.group.sidecar.proxies {
-		if p.Target == s.Targets[0] && p.Side != Consumer {
+	for _, p := range s.sidecar.proxies {
+		if p.config.Target == s.Targets[0] && p.config.Side != Consumer {
 			r.proxies = append(r.proxies, p)
 		}
 	}
@@ -57,13 +56,14 @@ func newReplicas(s *Site) (Protocol, error) {
 	}
 	sufficient := func() bool { return r.pool.Status().Sufficient }
 	s.Async("take over", func() bool { return !r.serving && sufficient() }, func() {
-		r.serving, s.group.sidecar.stale = true, true
+		r.serving = true
+		s.inner.Changed()
 	})
-	return Protocol{Witness: sufficient, Detail: r.detail, Close: r.retire, pending: r.pending, upstream: r.upstream}, nil
+	return Protocol{Witness: sufficient, Detail: r.detail, Close: r.retire, pending: r.pending, servers: r.upstream}, nil
 }
 
 func (r *servers) start() error {
-	if !r.group.sidecar.mayRun(r.Spec) {
+	if !r.inner.MayRun() {
 		return errors.New("a sidecar runs no command on a peer's word: give it the same install, through its own socket")
 	}
 	output := slog.NewLogLogger(r.Log.With("server", r.Targets[0]).Handler(), slog.LevelInfo).Writer()
@@ -72,7 +72,7 @@ func (r *servers) start() error {
 		return err
 	}
 	command.Health = r.Spec.Health
-	r.pool, err = pool.New(r.Loop, r.Component, pool.Config{Command: command, Limits: r.Spec.serverLimits()})
+	r.pool, err = pool.New(r.Loop, r.Component, pool.Config{Command: command, Limits: serverLimits(r.Spec)})
 	return err
 }
 
@@ -101,14 +101,16 @@ func (r *servers) detail() string {
 
 // retire kills the servers once the calls under way have ended.
 func (r *servers) retire() {
-	var calls []*call
+	var ended []func() bool
 	for _, p := range r.proxies {
-		calls = append(calls, p.calls...)
+		ended = append(ended, p.Gate.Ended())
 	}
 	r.Loop.Go(func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, DefaultHold)
 		defer cancel()
-		_ = r.group.sidecar.await(ctx, func() bool { return !slices.ContainsFunc(calls, func(c *call) bool { return c.ended == 0 }) })
+		for _, done := range ended {
+			_ = r.sidecar.await(ctx, done)
+		}
 		_ = r.Loop.Do(r.pool.Close) // the end of the loop kills them too
 	})
 }

@@ -158,6 +158,6 @@ func TestServerLimitsFitAroundThoseGiven(t *testing.T) {
 	for given, want := range map[replicas.Limits]string{
 		{}: "{3 4 16}", {Min: 20}: "{20 21 21}", {Max: 3}: "{2 3 16}", {Max: 8}: "{3 8 16}", {Cap: 3}: "{2 3 3}",
 	} {
-		contains(t, Spec{Min: given.Min, Max: given.Max, Cap: given.Cap}.serverLimits(), want)
+		contains(t, serverLimits(Spec{Min: given.Min, Max: given.Max, Cap: given.Cap}), want)
 	}
 }

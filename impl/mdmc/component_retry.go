@@ -10,6 +10,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/proxy"
 )
 
 const firstBackoff = 25 * time.Millisecond
@@ -42,7 +43,7 @@ func (r retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !idempotent(req) {
 		return r.next.RoundTrip(req)
 	}
-	if err := buffer(req); err != nil {
+	if err := proxy.Buffer(req); err != nil {
 		return nil, err
 	}
 	for try := 1; ; try++ {

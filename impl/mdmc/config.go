@@ -16,6 +16,8 @@ import (
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/impl/internal/detector"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/proxy"
 )
 
 // Config sets up a sidecar. [ConfigSettings] describes the fields.
@@ -25,6 +27,7 @@ type Config struct {
 	PeerListen string
 	Peers      []string
 	Manage     string
+	Metrics    string
 	StateDir   string
 	Detector   string
 	TLS        TLS
@@ -38,7 +41,7 @@ type Config struct {
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 	// Suspicion, if set, is told between actions when a peer is suspected or trusted again.
 	Suspicion func(address string, suspected bool)
-	// Mutant plants one of the bugs of [Mutants].
+	// Mutant plants one of the bugs of [Mutants], for the harness. No file or flag of the sidecar sets it.
 	Mutant string
 }
 
@@ -50,35 +53,23 @@ type Proxy struct {
 	Labels           map[string]string
 	State            string
 	Poll             time.Duration
+
+	Host             string `json:",omitempty"`
+	UpstreamProtocol string `json:",omitempty"`
+	// UpstreamTimeout is negative for none.
+	UpstreamTimeout time.Duration `json:",omitempty"`
 }
 
-// Side is which end of a call a proxy stands beside. Locks act beside consumers.
-type Side string
-
-// Both is for a proxy that is the only one between its clients and the resource.
+// The values of [Proxy.Host] that are no names.
 const (
-	Both     Side = "both"
-	Consumer Side = "consumer"
-	Resource Side = "resource"
+	clientsHost   = "client"
+	upstreamsHost = "upstream"
 )
 
-func (s Side) has(p Point) bool {
-	return s == Both || (s == Consumer) == (p == ProxySend || p == ProxyReceive)
-}
+const defaultUpstreamTimeout = 5 * time.Minute
 
-// The planted bugs.
-const (
-	skipAgreement = "skip-agreement"
-	eagerJoiner   = "eager-joiner"
-)
-
-// Mutants describes the bugs that can be planted, to show that a check finds them.
-func Mutants() []names.Entry {
-	return []names.Entry{
-		{Name: skipAgreement, About: "each sidecar takes itself for the only member of a scope"},
-		{Name: eagerJoiner, About: "a late joiner forwards calls before it has learnt of the installs"},
-	}
-}
+// Mutants describes the bugs that [Config.Mutant] can plant, to show that a check finds them.
+func Mutants() []names.Entry { return agreement.Mutants() }
 
 // ConfigSettings lists what a [Config] takes besides its proxies and installs.
 func ConfigSettings() []Setting[Config] {
@@ -87,6 +78,7 @@ func ConfigSettings() []Setting[Config] {
 		textSetting("peer-listen", "ADDR", "where other sidecars reach this one; without it, it stands alone", func(c *Config) *string { return &c.PeerListen }),
 		listSetting("peers", "ADDRS", "the peer-listen addresses of other sidecars; it learns the rest from them", func(c *Config) *[]string { return &c.Peers }),
 		textSetting("manage", "ADDR", "the management endpoint: a socket's path, or host:port (default: a socket in the state folder)", func(c *Config) *string { return &c.Manage }),
+		textSetting("metrics", "ADDR", "where to serve /metrics and /healthz alone, without TLS (default: only at the management endpoint)", func(c *Config) *string { return &c.Metrics }),
 		textSetting("state-dir", "DIR", "where installs are kept (default: ~/.local/state/chaos/guard/NAME)", func(c *Config) *string { return &c.StateDir }),
 		textSetting("peer-detector", "KIND", "the failure detector that watches peers (default adaptive)", func(c *Config) *string { return &c.Detector }),
 	}, TLSSettings()...)
@@ -99,12 +91,24 @@ func ProxySettings() []Setting[Proxy] {
 	return []Setting[Proxy]{
 		textSetting("listen", "ADDR", "where clients call; a port alone is on loopback", func(p *Proxy) *string { return &p.Listen }),
 		textSetting("upstream", "URL", "where calls go", func(p *Proxy) *string { return &p.Upstream }),
+		textSetting("host", "NAME", "the Host that the upstream is sent: client (the default), upstream, or a name", func(p *Proxy) *string { return &p.Host }),
+		textSetting("upstream-protocol", "VERSION", "http1, http2, or client (the default) for the one in which each call came", func(p *Proxy) *string { return &p.UpstreamProtocol }),
+		setting("upstream-timeout", "DURATION", "how long the upstream may take to begin its answer, or none (default 5m)", (*Proxy).setTimeout),
 		nameSetting("target", "target", "the resource's name, the same at all its sidecars (default: the upstream's host and port)", func(p *Proxy) *string { return &p.Target }),
 		textSetting("side", "SIDE", "beside a consumer, beside a resource, or both (the default)", func(p *Proxy) *string { return (*string)(&p.Side) }),
 		labels,
 		textSetting("state", "URL", "where to poll the target's state, a JSON object; a path alone is on the upstream", func(p *Proxy) *string { return &p.State }),
 		spanSetting("poll", "the time between polls of the state (default 1s)", func(p *Proxy) *time.Duration { return &p.Poll }),
 	}
+}
+
+func (p *Proxy) setTimeout(text string) (err error) {
+	if text = strings.TrimSpace(text); strings.EqualFold(text, "none") || text == "0" {
+		p.UpstreamTimeout = -1
+		return nil
+	}
+	p.UpstreamTimeout, err = names.Duration(text, time.Millisecond, 24*time.Hour)
+	return err
 }
 
 func (p *Proxy) addLabel(text string) error {
@@ -122,14 +126,14 @@ func (p *Proxy) addLabel(text string) error {
 	return nil
 }
 
-const maxProxies = 64 << 10 // bytes on a card
+const maxProxies = 64 << 10 // bytes in the state that peers are sent
 
 // Resolve checks the configuration and fills in its defaults. It opens nothing.
 func (c Config) Resolve() (Config, error) {
 	if len(c.Proxies) == 0 {
 		return c, errors.New("a sidecar needs a proxy: give listen and upstream")
 	}
-	if size := len(encode(c.Proxies)); size > maxProxies {
+	if size := len(agreement.Encode(c.Proxies)); size > maxProxies {
 		return c, fmt.Errorf("the proxies and their labels take %d bytes, past the limit of %d", size, maxProxies)
 	}
 	c.Proxies, c.Install, c.Detector = slices.Clone(c.Proxies), slices.Clone(c.Install), cmp.Or(c.Detector, detector.Default)
@@ -139,12 +143,12 @@ func (c Config) Resolve() (Config, error) {
 		}
 	}
 	if c.Name != "" {
-		if err := checkName("sidecar", c.Name); err != nil {
+		if err := agreement.CheckName("sidecar", c.Name); err != nil {
 			return c, err
 		}
 	}
 	_, err := detector.Parse(c.Detector, detector.DefaultHeartbeat)
-	return c, cmp.Or(err, c.TLS.check(), c.resolvePeers(), c.resolveManage(), c.resolveInstalls())
+	return c, cmp.Or(err, c.TLS.check(), c.resolvePeers(), c.resolveManage(), c.resolveMetrics(), c.resolveInstalls())
 }
 
 func (c *Config) resolvePeers() (err error) {
@@ -180,16 +184,26 @@ func (c *Config) resolveManage() (err error) {
 	return nil
 }
 
+func (c *Config) resolveMetrics() (err error) {
+	if c.Metrics == "" {
+		return nil
+	}
+	if c.Metrics, err = canonical(c.Metrics); err != nil {
+		return fmt.Errorf("metrics: %w", err)
+	}
+	return nil
+}
+
 func (c *Config) resolveInstalls() error {
 	for i, spec := range c.Install {
-		r, err := spec.compile()
-		if err := cmp.Or(err, spec.checkCommand()); err != nil {
+		r, err := agreement.Resolve(spec)
+		if err := cmp.Or(err, checkCommand(spec)); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(c.Install[:i], func(other Spec) bool { return other.Name == r.Name }) {
 			return fmt.Errorf("two installs make the group %s: give one another group name", r.Name)
 		}
-		c.Install[i] = r.Spec
+		c.Install[i] = r
 	}
 	return nil
 }
@@ -220,7 +234,20 @@ func (p *Proxy) resolve() (err error) {
 		}
 		p.State = state.String()
 	}
-	return checkName("target", p.Target)
+	return cmp.Or(agreement.CheckName("target", p.Target), p.resolveHTTP())
+}
+
+func (p *Proxy) resolveHTTP() error {
+	p.UpstreamTimeout = cmp.Or(p.UpstreamTimeout, defaultUpstreamTimeout)
+	p.Host = cmp.Or(strings.ToLower(p.Host), clientsHost)
+	if u, err := url.Parse("//" + p.Host); err != nil || u.Host != p.Host {
+		return fmt.Errorf("host: %.80q is neither client, upstream, nor a name such as shop.example or shop.example:8000", p.Host)
+	}
+	versions := []string{string(proxy.AsClient), string(proxy.HTTP1), string(proxy.HTTP2)}
+	if p.UpstreamProtocol = cmp.Or(strings.ToLower(p.UpstreamProtocol), versions[0]); !slices.Contains(versions, p.UpstreamProtocol) {
+		return names.Unknown("upstream protocol", p.UpstreamProtocol, versions)
+	}
+	return nil
 }
 
 func isWeb(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" }

@@ -13,20 +13,15 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/store"
 )
 
 const (
 	configVersion = "1"
 	maxConfig     = 64 << 10
 )
-
-func withoutBOM(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
 
 // LoadConfig reads a configuration in YAML. Its keys are the settings' names,
 // and the paths in it start from the file's folder.
@@ -57,7 +52,7 @@ func LoadConfig(path string) (c Config, err error) {
 }
 
 func (c *Config) read(r io.Reader) error {
-	text, err := io.ReadAll(io.LimitReader(withoutBOM(r), maxConfig+1))
+	text, err := io.ReadAll(io.LimitReader(store.WithoutBOM(r), maxConfig+1))
 	if err != nil {
 		return err
 	}
@@ -140,7 +135,7 @@ func readMapping[T any](node ast.Node, to *T, settings []Setting[T], more sectio
 		}
 		switch i := slices.Index(valid, key); {
 		case i < 0:
-			return names.Unknown("key", key, sortedSet(valid))
+			return names.Unknown("key", key, slices.Sorted(slices.Values(valid)))
 		case slices.Contains(seen, key):
 			return fmt.Errorf("%s is given twice", key)
 		case read == nil && !settings[i].List && len(items) != 1:

@@ -86,7 +86,7 @@ func TestOtherAddressesNeedMutualTLS(t *testing.T) {
 		}
 		_, err := NewClient(address, TLS{})
 		contains(t, err, "needs mutual TLS")
-		if new(Sidecar).learn(known{Address: address, Tenure: 1}) != nil {
+		if _, usable := (world{new(Sidecar)}).Peer(address); usable {
 			t.Errorf("%s was taken for a peer on another's word", address)
 		}
 	}
@@ -164,7 +164,7 @@ func TestItsFilesArePrivate(t *testing.T) {
 	a := newNode(t, "a", to(newService(t)))
 	a.config.StateDir = filepath.Join(a.config.StateDir, "new")
 	a.start().install(Spec{Component: "log"})
-	for name, want := range map[string]fs.FileMode{".": 0o700, socketFile: 0o600, stateFile: 0o600, lockFile: 0o600} {
+	for name, want := range map[string]fs.FileMode{".": 0o700, socketFile: 0o600, "state.json": 0o600, "lock": 0o600} {
 		if got := must(os.Stat(filepath.Join(a.config.StateDir, name))).Mode().Perm(); got != want {
 			t.Errorf("%s has mode %v, want %v", name, got, want)
 		}
@@ -180,7 +180,7 @@ func TestItsFilesArePrivate(t *testing.T) {
 func TestTheStateFile(t *testing.T) {
 	t.Parallel()
 	a := newNode(t, "a", []Proxy{named("db", newService(t))})
-	path, sample := filepath.Join(a.config.StateDir, stateFile), must(os.ReadFile("testdata/state-v1.json"))
+	path, sample := filepath.Join(a.config.StateDir, "state.json"), must(os.ReadFile("testdata/state-v1.json"))
 	for text, want := range map[string]string{string(sample[:50]): "unexpected EOF", `{"chaos_guard_state":2}`: "it has version 2"} {
 		must(0, os.WriteFile(path, []byte(text), 0o600))
 		_, err := Start(a.config)

@@ -53,16 +53,18 @@ func TestACallInFlightDelaysTheInstall(t *testing.T) {
 
 func TestACallGivenUpBeforeTheInstallIsWaitedOut(t *testing.T) {
 	t.Parallel()
-	s := newService(t)
-	a := cluster(t, 1, s)[0]
-	a.block(s)()
-	must(0, a.await(within(t, patience), func() bool { return !a.busy() }))
-	g := must(a.Install(within(t, moment), Spec{Component: "ring", Hold: time.Hour}))
-	if g.InForce {
-		t.Error("in force while an abandoned call may run")
+	for timeout, inFlight := range map[time.Duration]int{moment: 0, time.Hour: 1} {
+		s := newService(t)
+		a := newNode(t, "a", []Proxy{{Listen: "0", Upstream: s.URL, UpstreamTimeout: timeout}}).start()
+		a.block(s)()
+		a.until("the call has ended, or goes on", func(s Status) bool { return s.Targets[0].InFlight == inFlight })
+		g := must(a.Install(within(t, moment), Spec{Component: "ring", Hold: time.Hour}))
+		if g.InForce {
+			t.Error("in force while an abandoned call may run")
+		}
+		a.inForce(a.Remove(within(t, patience), "ring"))
+		a.install(Spec{Component: "ring", Hold: moment})
 	}
-	a.inForce(a.Remove(within(t, patience), "ring"))
-	a.install(Spec{Component: "ring", Hold: moment})
 }
 
 func TestAClientThatHangsUpKeepsTheLock(t *testing.T) {
@@ -109,7 +111,7 @@ func TestALateJoinerHoldsCallsUntilItHasLearnt(t *testing.T) {
 	})
 }
 
-// The joiner has learnt the lock from a sidecar that is no user, and has no card of one that is.
+// The joiner has learnt the lock from a sidecar that is no user, and has no state of one that is.
 func TestAJoinerProceedsOnlyPastWhomItSuspects(t *testing.T) {
 	eachLock(t, func(t *testing.T, spec Spec) {
 		for _, template := range []string{"", `sidecar == "user"`} {
@@ -139,7 +141,7 @@ func TestAnEagerJoinerOverlaps(t *testing.T) {
 	a.install(Spec{Component: "ring"})
 	a.block(s)
 	late := newNode(t, "late", to(s), a)
-	late.config.Mutant = eagerJoiner
+	late.config.Mutant = "eager-joiner"
 	late.cut.Store(true)
 	if ok(t, late.start().call("/")); s.overlaps.Load() != 1 {
 		t.Errorf("the planted bug made %d overlaps, want 1", s.overlaps.Load())
@@ -277,16 +279,19 @@ func TestALeaveCountsThoughThePeersDiskIsSlow(t *testing.T) {
 	nodes := cluster(t, 2, newService(t))
 	a, b := nodes[0], nodes[1]
 	a.install(Spec{Component: "ring", Hold: time.Hour})
-	// While it saves, a repeats the card from before the leave.
-	must(0, a.await(within(t, patience), func() bool {
-		idle := !a.saving
-		a.saving = true
-		return idle
+	// While it saves, a repeats its state from before the leave.
+	disk, spin := context.WithCancel(t.Context())
+	defer spin()
+	must(0, a.loop.Do(func() {
+		a.save = func(data []byte) error {
+			<-disk.Done()
+			return a.store.Save(data)
+		}
 	}))
 	must(0, b.Leave(within(t, patience)))
 	b.config.StateDir = scratch(t)
 	b.start().until("it has the group", func(s Status) bool { return len(s.Groups) == 1 })
-	must(0, a.loop.Do(func() { a.saving, a.stale = false, true }))
+	spin()
 	ok(t, b.call("/"))
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
 )
 
 func (n *node) findsRelevant(group string, targets ...string) {
@@ -82,7 +83,7 @@ func TestABadInstallChangesNothing(t *testing.T) {
 	t.Parallel()
 	a := cluster(t, 1, newService(t))[0]
 	a.install(Spec{Component: "ring"})
-	before := encode(must(a.Status()))
+	before := agreement.Encode(must(a.Status()))
 	for want, spec := range map[string]Spec{
 		`did you mean "ring"`:     {Component: "rign"},
 		"unknown name lables":     {Component: "log", Template: `lables.a == "b"`},
@@ -108,7 +109,7 @@ func TestABadInstallChangesNothing(t *testing.T) {
 		"needs a command":         {Component: "replicas"},
 		"must be above min":       {Component: "replicas", Command: []string{"true"}, Min: 3, Max: 3},
 		"no such file":            {Component: "replicas", Command: []string{"./absent"}},
-		"past the limit":          {Component: "log", Template: strings.Repeat(" ", maxSpec)},
+		"past the limit":          {Component: "log", Template: strings.Repeat(" ", agreement.MaxSpec)},
 	} {
 		_, err := a.Install(within(t, patience), spec)
 		contains(t, err, want)
@@ -118,7 +119,7 @@ func TestABadInstallChangesNothing(t *testing.T) {
 		contains(t, err, want)
 	}
 	a.install(Spec{Component: "RING", Acquire: []string{"*"}, OnSuspect: Wait}) // the same again
-	if after := encode(must(a.Status())); !bytes.Equal(before, after) {
+	if after := agreement.Encode(must(a.Status())); !bytes.Equal(before, after) {
 		t.Errorf("before: %s\nafter:  %s", before, after)
 	}
 }

@@ -309,7 +309,7 @@ func (n *node) shows(group, pattern string) {
 	})
 }
 
-// isPending waits for one reason, since others come first while cards are on their way.
+// isPending waits for one reason, since others come first while states are on their way.
 func (n *node) isPending(group, why string) {
 	n.t.Helper()
 	eventually(n.t, fmt.Sprintf("%s says %q of %s", n.config.Name, why, group), func() bool {

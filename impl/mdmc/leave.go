@@ -8,44 +8,29 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/clock"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
 )
 
 // Leave lets the calls and sessions under way end, tells the peers to go on
 // without this sidecar, and closes it. If ctx ends first, they see a crash.
 func (s *Sidecar) Leave(ctx context.Context) error {
 	defer s.Close()
-	err := s.await(ctx, func() bool {
-		s.closing = true
-		return !slices.ContainsFunc(s.groups, func(g *group) bool { return g.locks() && len(g.recipe.release) > 0 && len(g.turns) > 0 })
-	})
-	for _, server := range s.servers[:len(s.proxies)] {
-		err = cmp.Or(err, server.Shutdown(ctx))
+	err := s.await(ctx, s.node.StopSessions)
+	for _, p := range s.proxies {
+		err = cmp.Or(err, p.server.Shutdown(ctx))
 	}
-	if err := cmp.Or(err, s.await(ctx, s.depart)); err != nil {
+	if err := cmp.Or(err, s.await(ctx, s.node.Leave)); err != nil {
 		return fmt.Errorf("calls were still under way, so the peers will take this for a crash: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, farewell)
+	if err := s.await(context.WithoutCancel(ctx), func() bool { return !s.node.Saving() }); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, agreement.Farewell)
 	defer cancel()
-	if s.await(ctx, s.told) != nil {
+	if s.await(ctx, s.node.Told) != nil {
 		s.log.Warn("not every peer has heard that this sidecar left")
 	}
 	return nil
-}
-
-// depart saves the roster for the last time. Two that leave at once then cannot
-// each take itself for the last, and come back alone.
-func (s *Sidecar) depart() bool {
-	if s.saving || s.busy() || len(s.held) > 0 || slices.ContainsFunc(s.groups, func(g *group) bool { return g.recipe != nil && g.haunted() }) {
-		return false
-	}
-	s.left, s.stale = true, true
-	s.gossip.Fail(s.store.save(encode(s.snapshot())))
-	return true
-}
-
-// told reports whether every peer that is not suspected has this sidecar's card.
-func (s *Sidecar) told() bool {
-	return !s.saving && !slices.ContainsFunc(s.members, func(m *member) bool { return m.present() && !m.suspected && m.acked < s.version })
 }
 
 // await calls done between actions until it holds.
@@ -66,9 +51,6 @@ func (s *Sidecar) Close() {
 	s.closed.Do(func() {
 		if s.loop != nil {
 			s.loop.Close()
-		}
-		for _, server := range s.servers {
-			_ = server.Close()
 		}
 		for _, undo := range slices.Backward(s.cleanup) {
 			undo()

@@ -13,13 +13,18 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
 )
+
+const socketFile = "manage.sock"
 
 // order is the body of every management request: a POST to /v1/VERB.
 type order struct {
 	Spec    Spec          `json:"spec,omitzero"`
 	Name    string        `json:"name,omitempty"`
 	To      string        `json:"to,omitempty"`
+	Key     string        `json:"key,omitempty"`
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
 }
 
@@ -27,9 +32,9 @@ type order struct {
 const defaultTimeout = 10 * time.Second
 
 func (s *Sidecar) listenManage() (net.Listener, error) {
-	path := cmp.Or(s.config.Manage, filepath.Join(s.store.dir, socketFile))
+	path := cmp.Or(s.config.Manage, filepath.Join(s.store.Dir, socketFile))
 	if !isSocket(path) {
-		listener, err := s.listen(path, s.tls)
+		listener, err := s.listen(path, true)
 		if err == nil {
 			s.endpoint = listener.Addr().String()
 		}
@@ -87,12 +92,13 @@ func answers(socket string) bool {
 
 func (s *Sidecar) manager() http.Handler {
 	private := isSocket(s.endpoint)
-	mux := http.NewServeMux()
+	mux := s.watcher()
 	mux.Handle("POST /v1/status", obey(func(context.Context, order) (Status, error) { return s.Status() }))
 	mux.Handle("POST /v1/install", obey(func(ctx context.Context, o order) (GroupStatus, error) { return s.install(ctx, o.Spec, private) }))
 	mux.Handle("POST /v1/remove", obey(func(ctx context.Context, o order) (GroupStatus, error) { return s.Remove(ctx, o.Name) }))
 	mux.Handle("POST /v1/swap", obey(func(ctx context.Context, o order) (GroupStatus, error) { return s.Swap(ctx, o.Name, o.To) }))
 	mux.Handle("POST /v1/forget", obey(func(ctx context.Context, o order) (struct{}, error) { return struct{}{}, s.Forget(ctx, o.Name) }))
+	mux.Handle("POST /v1/unlock", obey(func(_ context.Context, o order) (int, error) { return s.Unlock(o.Name, o.Key) }))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A web page can reach loopback, but a browser always says where its POST comes from.
 		if r.Header.Get("Origin") != "" {
@@ -106,12 +112,12 @@ func (s *Sidecar) manager() http.Handler {
 func obey[T any](do func(context.Context, order) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var o order
-		in := json.NewDecoder(http.MaxBytesReader(w, r.Body, 2*maxSpec))
+		in := json.NewDecoder(http.MaxBytesReader(w, r.Body, 2*agreement.MaxSpec))
 		in.DisallowUnknownFields()
 		var answer T
 		err := in.Decode(&o)
 		if _, long := errors.AsType[*http.MaxBytesError](err); long {
-			err = fmt.Errorf("the order is past the limit of %d bytes", maxSpec)
+			err = fmt.Errorf("the order is past the limit of %d bytes", agreement.MaxSpec)
 		} else if err == nil {
 			ctx, cancel := context.WithTimeout(r.Context(), cmp.Or(o.Timeout, defaultTimeout))
 			defer cancel()
@@ -122,6 +128,6 @@ func obey[T any](do func(context.Context, order) (T, error)) http.HandlerFunc {
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(encode(answer))
+		_, _ = w.Write(agreement.Encode(answer))
 	}
 }

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/proxy"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/store"
 )
 
 const (
@@ -17,51 +18,37 @@ const (
 	maxState    = 1 << 20
 )
 
-// polling is a proxy's knowledge of its target's state.
+// polling is how a proxy learns its target's state.
 type polling struct {
-	state     map[string]any // nil until a poll succeeds; a failed poll keeps the last
-	pollError string
-	pacers    int // components that poll in place of the steady timer
+	pacers int // components that poll in place of the steady timer
 }
 
-func (p *proxy) addPolling(c *guarded.Component) {
+func (p *frontend) addPolling(c *guarded.Component) {
 	next := c.Timer()
 	next.After(0)
-	c.Async("poll", func() bool { return next.Due() && p.pacers == 0 }, func() {
+	c.Async("poll", func() bool { return next.Due() && p.pacers == 0 && p.config.State != "" }, func() {
 		next.Stop()
-		p.poll(func(bool) { next.After(p.Poll) })
+		p.poll(func(bool) { next.After(p.config.Poll) })
 	})
 }
 
 // poll calls done between actions, with whether the state has changed.
-func (p *proxy) poll(done func(changed bool)) {
-	s := p.sidecar
-	s.loop.Go(func(ctx context.Context) {
-		state, err := p.fetchState(ctx)
-		_ = s.loop.Do(func() {
-			changed, failure := err == nil && !reflect.DeepEqual(state, p.state), ""
-			if err != nil {
-				failure = err.Error()
-			} else {
-				p.state = state
-			}
-			if failure != "" && p.pollError == "" {
-				s.log.Warn("no state", "target", p.Target, "error", err)
-			}
-			s.stale, p.pollError = s.stale || changed || failure != p.pollError, failure
-			done(changed)
-		})
+func (p *frontend) poll(done func(changed bool)) {
+	address, upstream := p.config.State, p.upstream
+	p.Loop.Go(func(ctx context.Context) {
+		state, err := fetchState(ctx, upstream, address)
+		_ = p.Loop.Do(func() { done(address == p.config.State && address != "" && p.Gate.SetState(state, err)) })
 	})
 }
 
-func (p *proxy) fetchState(ctx context.Context) (map[string]any, error) {
+func fetchState(ctx context.Context, upstream *proxy.Upstream, address string) (map[string]any, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.State, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
-	res, err := p.transport.RoundTrip(req) // which follows no redirect
+	res, err := upstream.RoundTrip(req) // which follows no redirect
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +57,7 @@ func (p *proxy) fetchState(ctx context.Context) (map[string]any, error) {
 		return nil, fmt.Errorf("its state URL answered %s", res.Status)
 	}
 	var state map[string]any
-	if err := json.NewDecoder(withoutBOM(io.LimitReader(res.Body, maxState))).Decode(&state); err != nil || state == nil {
+	if err := json.NewDecoder(store.WithoutBOM(io.LimitReader(res.Body, maxState))).Decode(&state); err != nil || state == nil {
 		return nil, fmt.Errorf("its state is not a JSON object of at most %d MB", maxState>>20)
 	}
 	return state, nil

@@ -1,9 +1,13 @@
 package mdmc
 
 import (
+	"net/url"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/route"
 )
 
 func sessions(spec Spec) Spec {
@@ -75,8 +79,10 @@ func TestAnInstallWaitsOutASessionThatMayBeForgotten(t *testing.T) {
 		},
 		"many calls": func(a *node) {
 			must(0, a.loop.Do(func() {
-				for range mostTraces + 1 {
-					a.proxies[0].recent.add(trace{address: *parseCall("GET /"), ended: a.now()})
+				for range agreement.MostTraces + 1 {
+					var c agreement.Call
+					a.proxies[0].Gate.Admit(&c, route.NewAddress("GET", &url.URL{Path: "/"}, nil), "", nil)
+					c.Finish(agreement.Outcome{Sent: true})
 				}
 			}))
 		},

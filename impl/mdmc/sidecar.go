@@ -17,51 +17,37 @@ import (
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/impl/host"
 	"github.com/dining-chaos/chaos/impl/internal/detector"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/journal"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/proxy"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/store"
 )
+
+// wireVersion keeps sidecars apart that could not understand each other. All releases so far can.
+const wireVersion = 0x6d646d63_00000001
 
 // Sidecar is a running platform. It is safe for concurrent use.
 type Sidecar struct {
-	config   Config
-	id       guarded.Peer
+	config   Config // as it was started
+	name     string
 	log      *slog.Logger
-	tls      *tls.Config
+	tls      atomic.Pointer[tls.Config] // nil without TLS
+	store    *store.Store
 	loop     *host.Loop
-	servers  []*http.Server // of the proxies, then of management
+	metrics  *metrics
+	proxies  []*frontend
 	endpoint string
+	watched  string // where metrics are served, if anywhere but at the endpoint
 	cleanup  []func()
 	closed   sync.Once
 	book     sync.Map // whom to dial: addresses by id
 	refusals sync.Map // the last TLS error by address
-	locking  atomic.Bool
 
-	// The rest belongs to the loop.
-	born     time.Duration // time 0 of this life, by the wall clock
-	program  *guarded.Program
-	store    *store
-	gossip   *guarded.Component
-	detector *detector.Detector
-	alarm    *guarded.Timer
-	stale    bool // something has changed that reconcile has yet to see
-	saving   bool
-	saved    []byte // the state on disk
-
-	card     *card
-	cardText []byte
-	version  uint64
-	members  []*member // by address
-	standing standing
-	caughtUp bool
-	ghosts   bool // the last life may have ended with calls in flight
-	blank    bool // it began with an empty state folder
-	unsure   bool // or its last life ended before all peers had said what came before
-
-	proxies    []*proxy
-	groups     []*group // by name
-	held       []*call  // in order of arrival
-	configured []Spec
-	approved   []Spec
-
-	started, closing, left bool
+	// These belong to the loop.
+	save  func([]byte) error
+	host  *host.Node
+	node  *agreement.Node
+	hooks map[*agreement.Site]proxy.Hooks
 }
 
 // Start opens the sidecar's addresses and serves them. It does not wait for its peers.
@@ -77,10 +63,12 @@ func Start(config Config) (_ *Sidecar, err error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", address)
 		}
 	}
-	s := &Sidecar{config: config, id: peerID(config.PeerListen), log: cmp.Or(config.Log, slog.Default())}
-	if s.tls, err = config.TLS.load(); err != nil {
+	s := &Sidecar{config: config, log: cmp.Or(config.Log, slog.Default()), hooks: map[*agreement.Site]proxy.Hooks{}}
+	secure, err := config.TLS.load()
+	if err != nil {
 		return nil, err
 	}
+	s.tls.Store(secure)
 	if err := s.open(); err != nil {
 		s.Close()
 		return nil, err
@@ -89,15 +77,15 @@ func Start(config Config) (_ *Sidecar, err error) {
 }
 
 func (s *Sidecar) open() error {
+	s.metrics = newMetrics(s)
 	for _, config := range s.config.Proxies {
-		listener, err := s.listen(config.Listen, nil)
+		listener, err := s.listen(config.Listen, false)
 		if err != nil {
 			return err
 		}
-		p := newProxy(s, config, listener)
-		s.proxies, s.cleanup = append(s.proxies, p), append(s.cleanup, p.transport.CloseIdleConnections)
+		s.proxies = append(s.proxies, newFrontend(s, config, listener))
 	}
-	s.config.Name = cmp.Or(s.config.Name, s.Addrs()[0])
+	s.name = cmp.Or(s.config.Name, s.Addrs()[0])
 	if err := s.openStore(); err != nil {
 		return err
 	}
@@ -105,24 +93,35 @@ func (s *Sidecar) open() error {
 	if err != nil {
 		return err
 	}
+	var watch net.Listener
+	if s.config.Metrics != "" {
+		if watch, err = s.listen(s.config.Metrics, false); err != nil {
+			return fmt.Errorf("metrics: %w", err)
+		}
+	}
 	if err := s.startLoop(); err != nil {
 		return err
 	}
 	for _, p := range s.proxies {
-		s.serve(p.listener, p)
+		p.server = s.serve(p.listener, p)
 	}
-	s.serve(manage, s.manager())
+	if s.serve(manage, s.manager()); watch != nil {
+		s.watched = watch.Addr().String()
+		s.serve(watch, s.watcher())
+	}
 	return nil
 }
 
-func (s *Sidecar) listen(address string, secure *tls.Config) (net.Listener, error) {
+// listen uses mutual TLS on a private address, if the sidecar has it.
+func (s *Sidecar) listen(address string, private bool) (net.Listener, error) {
 	listener, err := s.config.Listen(address)
 	if err != nil {
 		return nil, err
 	}
 	s.cleanup = append(s.cleanup, func() { _ = listener.Close() })
-	if secure != nil {
-		return tls.NewListener(listener, secure), nil
+	if private && s.tls.Load() != nil {
+		latest := func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.tls.Load(), nil }
+		return tls.NewListener(listener, &tls.Config{GetConfigForClient: latest}), nil
 	}
 	return listener, nil
 }
@@ -130,83 +129,72 @@ func (s *Sidecar) listen(address string, secure *tls.Config) (net.Listener, erro
 func (s *Sidecar) openStore() (err error) {
 	dir := s.config.StateDir
 	if dir == "" {
-		if dir, err = home(); err != nil {
+		if dir, err = store.Home(); err != nil {
 			return err
 		}
-		dir = filepath.Join(dir, s.config.Name)
+		dir = filepath.Join(dir, s.name)
 	}
-	if s.store, err = openStore(dir); err == nil {
-		s.cleanup, s.ghosts = append(s.cleanup, s.store.close), s.store.busy[0] != 0
+	if s.store, err = store.Open(dir); err == nil {
+		s.save, s.cleanup = s.store.Save, append(s.cleanup, s.store.Close)
 	}
 	return err
 }
 
 func (s *Sidecar) startLoop() error {
-	saved, err := s.store.load()
+	saved, err := s.store.Load()
 	if err != nil {
 		return err
 	}
-	network := host.Network{Listener: nobody{}, Dial: s.dial, Group: wireVersion, Origin: clock.Now(), Commit: s.commit}
-	s.born = time.Duration(time.Now().UnixNano())
+	network := host.Network{Listener: nobody{}, Dial: s.dial, Group: wireVersion, Origin: clock.Now()}
+	wall := time.Duration(time.Now().UnixNano())
 	if s.config.PeerListen != "" {
-		if network.Listener, err = s.listen(s.config.PeerListen, s.tls); err != nil {
+		if network.Listener, err = s.listen(s.config.PeerListen, true); err != nil {
 			return err
 		}
 	}
-	// It rises even if the wall clock was set back.
-	life := guarded.Incarnation(max(uint64(time.Now().UnixNano()), saved.Incarnation+1))
-	s.card = &card{Name: s.config.Name, Address: s.config.PeerListen, Incarnation: life}
-	for _, p := range s.proxies {
-		s.card.Proxies = append(s.card.Proxies, mapping{p.Target, p.Side, p.Labels})
+	config := agreement.Config{
+		Name: s.name, Address: s.config.PeerListen, Peers: s.config.Peers, Detector: s.config.Detector, Heartbeat: detector.DefaultHeartbeat,
+		Install: s.config.Install, Log: s.log, Origin: wall, Saved: saved, Host: world{s},
 	}
-	node := host.NewNode(host.Config{Self: s.id, Incarnation: life})
-	s.program = node.Program()
-	_, err = host.Start(node, network, func(l *host.Loop) error {
+	s.host = host.NewNode(host.Config{
+		Self:        peerID(s.config.PeerListen),
+		Incarnation: guarded.Incarnation(max(uint64(wall), saved.Incarnation+1)), // it rises even if the wall clock was set back
+		Newest:      func(peer guarded.Peer) guarded.Incarnation { return s.node.Newest(peer) },
+	})
+	_, err = host.Start(s.host, network, func(l *host.Loop) error {
 		s.loop = l
-		return cmp.Or(s.build(), s.restore(saved))
+		config.Journal, config.Past = journal.Open(s.store.Journal, journal.Clocks{Uptime: network.Origin + s.host.Now(), Wall: wall + s.host.Now()})
+		return s.build(config)
 	})
 	return err
 }
 
-func (s *Sidecar) build() (err error) {
-	c := s.add("platform")
-	s.addGossip(c)
-	s.alarm, s.stale = c.Timer(), true
-	c.Async("reconcile", func() bool { return s.stale || s.alarm.Due() }, s.reconcile)
-	c.Async("note suspicion", func() bool { return s.misjudged() != nil }, func() { s.noteSuspicion(s.misjudged()) })
+func (s *Sidecar) build(config agreement.Config) (err error) {
 	for i, p := range s.proxies {
-		if p.State != "" {
-			p.addPolling(s.add(fmt.Sprint("poll/", i)))
+		config.Proxies = append(config.Proxies, p.Gate)
+		c, err := s.host.Program().Add(fmt.Sprint("poll/", i), 0)
+		if err != nil {
+			return err
 		}
+		p.Loop = s.loop
+		p.addPolling(c)
 	}
-	s.detector, err = s.addDetector("detector", s.config.Detector)
-	return err
+	if s.node, err = agreement.New(s.host.Program(), config); err != nil || s.config.Mutant == "" {
+		return err
+	}
+	return s.node.Plant(s.config.Mutant)
 }
 
-// add is for a name that this life has not used.
-func (s *Sidecar) add(name string) *guarded.Component {
-	c, err := s.program.Add(name, 0)
-	if err != nil {
-		panic(err)
-	}
-	return c
-}
-
-func (s *Sidecar) addDetector(name, kind string) (*detector.Detector, error) {
-	config, err := detector.Parse(kind, detector.DefaultHeartbeat)
-	if err != nil {
-		return nil, err
-	}
-	return detector.New(s.add(name), config, nil), nil
-}
-
-func (s *Sidecar) serve(listener net.Listener, handler http.Handler) {
+func (s *Sidecar) serve(listener net.Listener, handler http.Handler) *http.Server {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: time.Minute, DisableGeneralOptionsHandler: true,
+		Handler: handler, ReadHeaderTimeout: time.Minute, DisableGeneralOptionsHandler: true, Protocols: new(http.Protocols),
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
-	s.servers = append(s.servers, server)
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	s.cleanup = append(s.cleanup, func() { _ = server.Close() })
 	go func() { _ = server.Serve(listener) }()
+	return server
 }
 
 // Addrs returns where the proxies listen.
@@ -218,10 +206,13 @@ func (s *Sidecar) Addrs() (list []string) {
 }
 
 // Name is the sidecar's name.
-func (s *Sidecar) Name() string { return s.config.Name }
+func (s *Sidecar) Name() string { return s.name }
 
 // Endpoint is where the sidecar is managed.
 func (s *Sidecar) Endpoint() string { return s.endpoint }
+
+// MetricsAddr is where [Config.Metrics] listens. It is empty without that setting.
+func (s *Sidecar) MetricsAddr() string { return s.watched }
 
 // Done is closed when the sidecar has stopped, and Err says why.
 func (s *Sidecar) Done() <-chan struct{} { return s.loop.Done() }

@@ -81,6 +81,7 @@ var phrases = map[string]string{
 
 	"counter_read": "read the counter", "counter_write": "wrote the counter", "counter_stale": "was refused by the counter for a stale fence",
 	"use": "a call entered a resource", "used": "a call left a resource", "call_lost": "had a call fail",
+	"key_use": "began to use a key", "key_used": "a call finished with a key",
 
 	"swap_ask": "was asked to swap", "swap_propose": "proposed a swap", "swap_rollback": "gave up its proposal to swap",
 	"swap_stop": "began to hold calls back for a swap", "swap_drained": "removed its old lock",

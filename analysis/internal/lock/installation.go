@@ -41,6 +41,7 @@ func InstallationRows(i *Installation) []check.Row {
 type installation struct {
 	*check.Run
 	Installation
+	noun      string // what is used: a resource, or a key
 	resources map[int64]*resource
 	late      map[int64]bool // consumers, by whether they first asked once it was in force
 	ordered   []history.Event
@@ -69,10 +70,7 @@ type ResourceUse struct {
 
 // Installed checks that a lock, once in force, kept the uses of each exclusive resource apart and broke no call.
 func Installed(t *check.Run) (check.Check, *ResourceUse) {
-	in := &installation{
-		Run: t, resources: map[int64]*resource{}, late: map[int64]bool{},
-		mistaken: timeline.Cover(t.Mistakes, t.History.Patience), disturbed: timeline.Cover(t.Disturbances(), t.History.Patience),
-	}
+	in := newInstallation(t, "resource")
 	for _, e := range t.History.Events {
 		in.follow(e)
 	}
@@ -83,6 +81,13 @@ func Installed(t *check.Run) (check.Check, *ResourceUse) {
 		overlaps.Unexplained = in.OverlapsBefore
 	}
 	return check.First(firstOf(in.unexplained), firstOf(in.lost), in.notInForce(), in.verdict()), &ResourceUse{in.Installation, overlaps}
+}
+
+func newInstallation(t *check.Run, noun string) *installation {
+	return &installation{
+		Run: t, noun: noun, resources: map[int64]*resource{}, late: map[int64]bool{},
+		mistaken: timeline.Cover(t.Mistakes, t.History.Patience), disturbed: timeline.Cover(t.Disturbances(), t.History.Patience),
+	}
 }
 
 // firstOf returns the first failure with a count of the others, or the zero Check.
@@ -156,8 +161,8 @@ func (in *installation) useInForce(e history.Event, r *resource) {
 	}
 	if i := slices.IndexFunc(r.uses, func(earlier history.Event) bool { return !in.explained(earlier, e) }); i >= 0 {
 		earlier := r.uses[i]
-		c := check.Fail("%s and %s used resource %d together at %s, though the lock was in force from %s",
-			in.consumer(earlier), in.consumer(e), e.Value, check.Instant(e.T), check.Instant(*in.InForce))
+		c := check.Fail("%s and %s used %s %d together at %s, though the lock was in force from %s",
+			in.consumer(earlier), in.consumer(e), in.noun, e.Value, check.Instant(e.T), check.Instant(*in.InForce))
 		in.unexplained = append(in.unexplained, in.Cite(c, earlier, e))
 	}
 }
@@ -219,7 +224,10 @@ func (in *installation) notInForce() check.Check {
 	switch {
 	case in.done < len(in.ordered):
 		order := in.ordered[in.done]
-		what := check.Quote(in.History.NoteOf(order).Component)
+		what := "a change"
+		if name := in.History.NoteOf(order).Component; name != "" {
+			what = check.Quote(name)
+		}
 		if in.LongEnough() && in.End-order.T >= in.History.Patience {
 			return in.Place(check.Fail("%s was ordered at %s, and never came into force", what, check.Instant(order.T)), timeline.Between(order.T, in.End), order)
 		}

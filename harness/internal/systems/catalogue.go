@@ -13,6 +13,7 @@ import (
 	"github.com/dining-chaos/chaos/harness/internal/systems/redis"
 	"github.com/dining-chaos/chaos/harness/internal/systems/replicas"
 	"github.com/dining-chaos/chaos/harness/internal/systems/ring"
+	"github.com/dining-chaos/chaos/harness/internal/systems/sidecar"
 	"github.com/dining-chaos/chaos/harness/internal/systems/web"
 	"github.com/dining-chaos/chaos/harness/system"
 )
@@ -21,7 +22,7 @@ func init() {
 	system.Register(
 		dining.WaitFree(), dining.Hygienic(), ring.System(),
 		program.System(), etcd.System(), redis.Single(), redis.Redlock(), postgres.System(),
-		web.System(),
+		web.System(), sidecar.System(),
 		election.System(), replicas.System(), expense.System(),
 	)
 }

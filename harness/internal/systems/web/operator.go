@@ -17,11 +17,15 @@ const template = `labels.use == "` + history.ExclusiveResource + `"`
 // spec is what an install such as "ring:proceed" asks of the sidecars.
 func spec(r *system.Run, install string) mdmc.Spec {
 	component, mode, _ := strings.Cut(install, ":")
-	return mdmc.Spec{
+	spec := mdmc.Spec{
 		Component: component, Name: "lock", Template: template, Acquire: []string{"POST /use"},
 		OnSuspect: mdmc.Mode(strings.TrimSpace(mode)), Lower: r.Plan.Lower,
 		Hold: max(r.Plan.Patience/4, 4*max(slowUse, r.Load.LongestMeal)), Deadline: 2 * r.Plan.Patience,
 	}
+	if keyed(r.Plan) {
+		spec.Acquire, spec.Lower = []string{"POST /use/{key}"}, ""
+	}
+	return spec
 }
 
 // operator makes the plan's changes one after another, through a sidecar's management endpoint.

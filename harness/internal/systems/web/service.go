@@ -34,6 +34,7 @@ type setup struct {
 	Number    int
 	Seed      uint64
 	Pace      time.Duration // a consumer's mean think time, or the length of a use
+	Keys      int           // of each exclusive resource; 0 for none
 	Resources []consumer.Resource
 }
 
@@ -128,7 +129,7 @@ func (c *child) consume(ctx context.Context) error {
 		}
 	}()
 	client := consumer.Consumer{
-		Name: c.Name, Number: c.Number, Resources: c.Resources, Think: c.Pace, Now: c.now, Log: c.events,
+		Name: c.Name, Number: c.Number, Resources: c.Resources, Keys: c.Keys, Think: c.Pace, Now: c.now, Log: c.events,
 		Rand: guarded.Stream(c.Seed, "calls", history.Node(c.Number)), Slow: slow, Inside: func() { fmt.Println("inside") },
 	}
 	return client.Run(ctx)
@@ -142,7 +143,7 @@ func (c *child) serve(ctx context.Context) error {
 	if err := c.ready(listener.Addr().String()); err != nil {
 		return err
 	}
-	server := http.Server{Handler: &resource.Resource{Number: c.Number, Work: c.Pace, Now: c.now, Log: c.events}}
+	server := http.Server{Handler: &resource.Resource{Number: c.Number, Keys: c.Keys, Work: c.Pace, Now: c.now, Log: c.events}}
 	go func() { _ = server.Serve(listener) }()
 	<-ctx.Done()
 	return server.Shutdown(context.Background())

@@ -29,7 +29,7 @@ const mostConsumers = 24
 func System() system.System {
 	const mode = "; MODE is wait (the default) or proceed"
 	return system.System{
-		Name: "http", About: "plain HTTP consumers and resources behind sidecars, unsafe until a lock is installed",
+		Name: "http", Param: "keys", About: "plain HTTP consumers and resources behind sidecars, unsafe until a lock is installed; with :keys, a lock by key",
 		Promise: system.Promise{Checks: []analysis.CheckName{analysis.CheckHealth, analysis.CheckInstallation, analysis.CheckStarvation}},
 		// The consumers use different resources, so their meals conflict along no fixed edge.
 		NoConflicts: true, Suspicions: true, Global: true, Mesh: true,
@@ -41,7 +41,12 @@ func System() system.System {
 			{Name: "dining", Param: "MODE", About: "dining among the consumers' sidecars" + mode},
 		},
 		Swaps: []names.Entry{{Name: "ring", About: "the token ring, in place of dining"}, {Name: "dining", About: "dining, in place of the ring"}},
-		Configure: func(s *system.System, _ string, p plan.Plan) error {
+		Configure: func(s *system.System, param string, p plan.Plan) error {
+			if keyed(p) {
+				s.Promise.Checks = []analysis.CheckName{analysis.CheckHealth, analysis.CheckKeys, analysis.CheckStarvation}
+			} else if param != "" {
+				return p.Blame("system", names.Unknown("kind of http", param, []string{"keys"}))
+			}
 			if proceeds(p) {
 				s.Exclusion = history.Eventual
 			}
@@ -49,6 +54,14 @@ func System() system.System {
 		},
 		Validate: validate, Connect: connect,
 	}
+}
+
+// keysOfResource is few enough for calls to meet on one.
+const keysOfResource = 3
+
+func keyed(p plan.Plan) bool {
+	_, param, _ := strings.Cut(p.System, ":")
+	return strings.EqualFold(strings.TrimSpace(param), "keys")
 }
 
 func proceeds(p plan.Plan) bool {

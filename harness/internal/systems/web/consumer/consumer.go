@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	neturl "net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -25,6 +26,7 @@ type Consumer struct {
 	Name      string
 	Number    int
 	Resources []Resource // the first is there throughout
+	Keys      int        // if above 0, each call names one of so many
 	Think     time.Duration
 	Rand      *rand.Rand
 	Now       func() time.Duration
@@ -88,7 +90,10 @@ func (c *Consumer) pick(now time.Duration) (number int, slow time.Duration) {
 }
 
 func (c *Consumer) call(url string, slow time.Duration) (began, ended time.Duration, err error) {
-	if url += fmt.Sprint("/use?consumer=", c.Number); slow > 0 {
+	if url += "/use"; c.Keys > 0 {
+		url += fmt.Sprint("/", c.Rand.IntN(c.Keys))
+	}
+	if url += fmt.Sprint("?consumer=", c.Number, "&name=", neturl.QueryEscape(c.Name)); slow > 0 {
 		url += fmt.Sprintf("&work=%dns", slow)
 	}
 	res, err := c.client.Post(url, "", nil)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"strconv"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 // Resource is the service's handler.
 type Resource struct {
 	Number int
+	Keys   int           // if above 0, a call's path ends in one of so many, and the use is recorded as that key's
 	Work   time.Duration // how long a use takes, unless the call gives "work"
 	Now    func() time.Duration
 	Log    io.Writer
@@ -29,22 +31,32 @@ func (r *Resource) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		http.Error(w, "which consumer?", http.StatusBadRequest)
 		return
 	}
+	use := fmt.Sprintf(`"ev":"use","resource":%d,"consumer":%d`, r.Number, consumer)
+	used := fmt.Sprintf(`"ev":"used","resource":%d,"consumer":%d`, r.Number, consumer)
+	if key, err := strconv.Atoi(path.Base(req.URL.Path)); err == nil && r.Keys > 0 {
+		key += r.Number * r.Keys
+		use = fmt.Sprintf(`"ev":"key_use","node":%q,"key":%d`, req.FormValue("name"), key)
+		used = fmt.Sprintf(`"ev":"key_used","key":%d,"consumer":%d`, key, consumer)
+		if fence, err := strconv.ParseInt(req.Header.Get("Chaos-Fence"), 10, 64); err == nil {
+			use += fmt.Sprint(`,"fence":`, fence)
+		}
+	}
 	work, err := time.ParseDuration(req.FormValue("work"))
-	w.Header().Set("Began", fmt.Sprint(int64(r.record("use", consumer))))
+	w.Header().Set("Began", fmt.Sprint(int64(r.record(use))))
 	if err == nil {
 		_ = http.NewResponseController(w).Flush()
 	} else {
 		work = r.Work
 	}
 	time.Sleep(work)
-	fmt.Fprint(w, int64(r.record("used", consumer)))
+	fmt.Fprint(w, int64(r.record(used)))
 }
 
-func (r *Resource) record(event string, consumer int) time.Duration {
+func (r *Resource) record(fields string) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.Now()
-	if _, err := fmt.Fprintf(r.Log, `{"t":%d,"ev":%q,"resource":%d,"consumer":%d}`+"\n", now, event, r.Number, consumer); err != nil {
+	if _, err := fmt.Fprintf(r.Log, `{"t":%d,%s}`+"\n", now, fields); err != nil {
 		panic(err) // the call fails, so no use goes unseen
 	}
 	return now

@@ -1,0 +1,87 @@
+package lock
+
+import (
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
+)
+
+// keys follows each key as [installation] follows an exclusive resource.
+type keys struct {
+	*installation
+	fenced    map[int64]history.Event // by key: its last use in force
+	badFences []check.Check
+	busy      int // keys that are in use now
+	widest    int // the most that were, once the lock was in force
+}
+
+// Keys checks that a lock, once in force, kept the uses of each key apart, and gave each a higher fence than the last.
+func Keys(t *check.Run) check.Check {
+	k := &keys{installation: newInstallation(t, "key"), fenced: map[int64]history.Event{}}
+	for _, e := range t.History.Events {
+		switch e.Kind {
+		case history.KeyUse:
+			k.begin(e)
+		case history.KeyUsed:
+			k.end(e)
+		case history.ResourceUp, history.ResourceDown, history.Use, history.Used, history.CallLost: // their numbers are not keys
+		default:
+			k.follow(e)
+		}
+	}
+	return check.First(firstOf(k.unexplained), firstOf(k.badFences), k.notInForce(), k.verdict())
+}
+
+func (k *keys) begin(e history.Event) {
+	key := k.resource(e)
+	if len(key.uses) == 0 {
+		k.busy++
+	}
+	if k.InForce != nil {
+		k.widest = max(k.widest, k.busy)
+		k.checkFence(e)
+	}
+	k.use(e.WithAux(int64(e.Node)), key)
+}
+
+func (k *keys) end(e history.Event) {
+	key := k.resource(e)
+	before := len(key.uses)
+	e.Kind = history.Used
+	if k.follow(e); before > 0 && len(key.uses) == 0 {
+		k.busy--
+	}
+}
+
+func (k *keys) checkFence(e history.Event) {
+	last, used := k.fenced[e.Value]
+	switch {
+	case !e.Has(history.HasAux):
+		k.badFences = append(k.badFences, k.Cite(check.Fail("%s used key %d at %s with no fence", k.Name(e.Node), e.Value, check.Instant(e.T)), e))
+		return
+	case used && last.Aux >= e.Aux && !k.mayComeLate(e):
+		c := check.Fail("%s used key %d at %s with the fence %d, though %s had used it with %d at %s",
+			k.Name(e.Node), e.Value, check.Instant(e.T), e.Aux, k.Name(last.Node), last.Aux, check.Instant(last.T))
+		k.badFences = append(k.badFences, k.Cite(c, last, e))
+	}
+	k.fenced[e.Value] = e
+}
+
+// mayComeLate reports whether eventual exclusion lets a call arrive after a later grant's, which is what fences are for.
+func (k *keys) mayComeLate(e history.Event) bool {
+	at := timeline.Between(e.T, e.T)
+	return k.History.Exclusion == history.Eventual && (k.mistaken.Touches(at) || k.disturbed.Touches(at))
+}
+
+func (k *keys) verdict() check.Check {
+	switch {
+	case k.handovers == 0:
+		return check.Unknown("no two nodes used the same key once the lock was in force, so nothing was kept apart")
+	case len(k.fenced) > 1 && k.widest < 2:
+		return check.Unknown("no two keys were ever in use at once, so one lock may have covered them all")
+	case k.OverlapsAfter > 0:
+		return check.First(k.Unsettled(), check.Pass("%s in %s, each explained", names.Count(k.OverlapsAfter, "overlap"), names.Count(k.UsesAfter, "use")))
+	}
+	return check.Pass("no overlap in %s of %s, with up to %d in use at once; fences only rose", names.Count(k.UsesAfter, "use"), names.Count(len(k.fenced), "key"), k.widest)
+}

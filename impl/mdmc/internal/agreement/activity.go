@@ -1,0 +1,163 @@
+package agreement
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// Each message of the component "reports" is its kind and a reading of the fence's clock. An activity follows as JSON.
+const (
+	fenceMessage byte = iota + 1
+	activityMessage
+	reportHeader = 1 + 8
+)
+
+const (
+	reportEvery = 250 * time.Millisecond
+	// mostListed bounds the holders, and the waiters, that a sidecar lists for one group. It lists the oldest.
+	mostListed = 20
+)
+
+// activity is who holds and awaits one lock at one sidecar. It is for status alone: nothing is decided by it.
+type activity struct {
+	Group   string         `json:"group"`
+	Holding int            `json:"holding,omitempty"`
+	Waiting int            `json:"waiting,omitempty"`
+	Holders []HolderStatus `json:"holders,omitempty"`
+	Waiters []WaiterStatus `json:"waiters,omitempty"`
+	// Restart is for how much longer the sidecar grants nothing, since it was killed with calls that it cannot name.
+	Restart time.Duration `json:"restart_ns,omitempty"`
+}
+
+const hearFence = "hear a token"
+
+func (n *Node) addReports(c *guarded.Component) {
+	n.reports = c
+	reading := func(m guarded.Message) int64 { return int64(binary.BigEndian.Uint64(m.Body[1:])) }
+	is := func(kind byte) func(guarded.Message) bool {
+		return func(m guarded.Message) bool { return m.Is(kind) && len(m.Body) >= reportHeader }
+	}
+	c.Describe = func([]byte) string { return "fence" }
+	c.Sync(hearFence, is(fenceMessage), func(m guarded.Message) { n.hearFence(reading(m)) })
+	c.Sync("hear an activity", is(activityMessage), func(report guarded.Message) {
+		n.fence.hearClock(reading(report), n.wall())
+		if m := n.member(report.From); m != nil {
+			m.activity, m.reported = append(m.activity[:0], report.Body[reportHeader:]...), n.now()
+		}
+	})
+	next := c.Timer()
+	next.After(0)
+	c.Async("report", next.Due, func() {
+		next.After(reportEvery)
+		n.report()
+	})
+}
+
+func (n *Node) report() {
+	if len(n.members) == 0 || !n.Locking() {
+		return
+	}
+	var all []activity
+	for _, g := range n.groups {
+		if g.locks() {
+			all = append(all, g.activity())
+		}
+	}
+	beat := append(binary.BigEndian.AppendUint64([]byte{activityMessage}, uint64(n.fence.clock(n.wall()))), Encode(all)...)
+	for m := range n.others {
+		n.reports.Beat(m.id, beat)
+	}
+}
+
+func (g *group) activity() activity {
+	n := g.node
+	a := activity{Group: g.Spec.Name, Holding: len(g.holders)}
+	for _, h := range g.holders[:min(len(g.holders), mostListed)] {
+		a.Holders = append(a.Holders, h.status())
+	}
+	for _, c := range n.held {
+		if c.at != g {
+			continue
+		}
+		if a.Waiting++; a.Waiting <= mostListed {
+			a.Waiters = append(a.Waiters, WaiterStatus{n.config.Name, c.proxy.Target, c.key, c.client, c.address.String(), n.now() - c.since})
+		}
+	}
+	if g.awaitsLostCalls() {
+		a.Restart = n.died + g.Spec.Hold - n.now()
+	}
+	return a
+}
+
+func (h *holder) status() HolderStatus {
+	n := h.group.node
+	s := HolderStatus{
+		Sidecar: n.config.Name, Target: strings.Join(h.targets, ", "), Key: h.key, Client: h.client, Call: h.first.String(),
+		Fence: h.fence, For: n.now() - h.since, State: InCall,
+	}
+	switch {
+	case h.killed && n.now() < h.lingers:
+		s.State = LostCall
+	case len(h.calls) > 0:
+		return s
+	case len(h.open) > 0:
+		s.State = InSession
+	default:
+		s.State = AbandonedCall
+	}
+	s.FreeIn = max(h.freeAt()-n.now(), 0)
+	return s
+}
+
+// activityOf is the last that a peer has reported, with its times brought up to now.
+func (g *group) activityOf(m *member) activity {
+	var all []activity
+	_ = json.Unmarshal(m.activity, &all) // there is none before the first report
+	i := slices.IndexFunc(all, func(a activity) bool { return a.Group == g.Spec.Name })
+	if i < 0 {
+		return activity{}
+	}
+	a, age := all[i], g.node.now()-m.reported
+	if g.suspects(m.id) { // its holders stand as it last told of them, but it is not serving a queue or counting down
+		a.Waiting, a.Waiters, a.Restart = 0, nil, 0
+	}
+	a.Restart = max(a.Restart-age, 0)
+	for i := range a.Holders {
+		h := &a.Holders[i]
+		if h.For, h.FreeIn = h.For+age, max(h.FreeIn-age, 0); g.suspects(m.id) {
+			h.State, h.FreeIn = LastHeard, 0
+		}
+	}
+	for i := range a.Waiters {
+		a.Waiters[i].For += age
+	}
+	return a
+}
+
+// addActivity adds the holders and waiters at all sidecars, and what keeps the lock from being granted.
+func (g *group) addActivity(status *GroupStatus) {
+	n := g.node
+	add := func(sidecar string, a activity) {
+		status.Holding, status.Waiting = status.Holding+a.Holding, status.Waiting+a.Waiting
+		status.Holders, status.Waiters = append(status.Holders, a.Holders...), append(status.Waiters, a.Waiters...)
+		status.Blocked = append(status.Blocked, g.blockedByRestart(sidecar, a)...)
+	}
+	status.Blocked, status.Grants = g.blockedByPeers(), g.grants
+	add(n.config.Name, g.activity())
+	for m := range n.others {
+		if !g.excuses(m) {
+			add(m.name(), g.activityOf(m))
+		}
+	}
+	slices.SortStableFunc(status.Holders, func(a, b HolderStatus) int { return cmp.Compare(b.For, a.For) })
+	slices.SortStableFunc(status.Waiters, func(a, b WaiterStatus) int { return cmp.Compare(b.For, a.For) })
+	for i := range status.Holders {
+		status.Holders[i].Since = time.Unix(0, int64(n.wall()-status.Holders[i].For)).UTC()
+	}
+}

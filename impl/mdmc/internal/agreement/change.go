@@ -1,0 +1,194 @@
+package agreement
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/route"
+)
+
+const maxGroups = 100 // removed ones included, so that a state fits a message
+
+const replaced = "another change to the group has replaced this one"
+
+// Change is an install, a swap or a removal on its way to the other sidecars.
+type Change struct {
+	group *group
+	made  revision
+	swap  string // what the lock is swapped to, if it is
+}
+
+// Ready reports whether the sidecar has learnt the groups, and so can change them. If not, it names the peers that it waits for.
+func (n *Node) Ready() (ready bool, awaited string) { return n.started, n.strangers() }
+
+// Install makes a group at every sidecar.
+func (n *Node) Install(spec Spec) (Change, error) {
+	r, err := spec.compile()
+	if err != nil {
+		return Change{}, err
+	}
+	g := n.group(r.Name)
+	if g != nil && !g.Removed && digest(g.Spec) != digest(r.Spec) {
+		return Change{}, fmt.Errorf("group %s is installed with other settings: swap or remove it, or give this one another group name", r.Name)
+	}
+	if g == nil && len(n.groups) >= maxGroups {
+		return Change{}, fmt.Errorf("the limit of %d group names is reached: use the name of one that was removed", maxGroups)
+	}
+	if r.Of != "" {
+		if _, err := n.lockGroup(r.Of); err != nil {
+			return Change{}, err
+		}
+	}
+	for m := range n.others {
+		if r.keyed && m.firstRelease() {
+			return Change{}, fmt.Errorf("sidecar %s cannot take this install: %s", m.name(), noKeys)
+		}
+	}
+	g = n.put(r.Spec)
+	return Change{group: g, made: g.revision}, nil
+}
+
+// Remove takes a group out of every sidecar.
+func (n *Node) Remove(name string) (Change, error) {
+	g, err := n.installed(name)
+	if err != nil {
+		return Change{}, err
+	}
+	n.revise(revision{Number: g.Number + 1, Rank: g.Rank, Removed: true, Spec: Spec{Name: name, Component: g.Spec.Component}})
+	return Change{group: g, made: g.revision}, nil
+}
+
+// Progress says how far the change has come, and whether there is nothing more to wait for.
+// An error means that a swap has lost to another change.
+func (c Change) Progress() (status GroupStatus, done bool, _ error) {
+	g := c.group
+	status = g.status()
+	switch {
+	case !g.after(c.made):
+	case c.swap == "":
+		status.InForce, status.Pending = false, []string{replaced}
+		return status, !g.node.Saving(), nil
+	case !g.has(c.swap): // otherwise the other change was made on top of this one
+		return GroupStatus{}, true, fmt.Errorf("another change to group %s came at the same time, and won: order this swap again", status.Name)
+	}
+	return status, status.InForce && !g.node.Saving(), nil
+}
+
+// put makes spec the next revision of its group, unless it is the present one.
+func (n *Node) put(spec Spec) *group {
+	g := n.group(spec.Name)
+	n.approve(spec)
+	if g == nil || g.Removed {
+		next := revision{Number: 1, Spec: spec}
+		for _, other := range n.groups {
+			next.Rank = max(next.Rank, other.Rank+1)
+		}
+		if g != nil {
+			next.Number += g.Number
+		}
+		return n.revise(next)
+	}
+	if digest(g.Spec) == digest(spec) {
+		if slices.ContainsFunc(g.scopes, func(sc *scope) bool { return sc.broken != "" }) { // it may start this time
+			g.closeScopes()
+			n.stale = true
+		}
+		return g
+	}
+	return n.revise(revision{Number: g.Number + 1, Rank: g.Rank, Spec: spec})
+}
+
+// applyConfigured leaves alone what has been swapped or installed in its place,
+// unless the configuration itself has changed since.
+func (n *Node) applyConfigured() {
+	for _, spec := range n.config.Install {
+		g := n.group(spec.Name)
+		if g == nil || g.Removed || digest(g.Spec) == digest(spec) ||
+			slices.ContainsFunc(n.configured, func(last Spec) bool { return last.Name == spec.Name && digest(last) != digest(spec) }) {
+			n.put(spec)
+		} else {
+			n.log.Warn("a group is already installed with other settings, and stays as it is", "group", spec.Name)
+		}
+	}
+	n.configured = n.config.Install
+}
+
+func (n *Node) installed(name string) (*group, error) {
+	var valid []string
+	for _, g := range n.groups {
+		if !g.Removed && g.Spec.Name == name {
+			return g, nil
+		} else if !g.Removed {
+			valid = append(valid, g.Spec.Name)
+		}
+	}
+	return nil, names.Unknown("group", name, valid)
+}
+
+// lockGroup takes an empty name for the only one.
+func (n *Node) lockGroup(name string) (*group, error) {
+	locks := slices.DeleteFunc(slices.Clone(n.groups), func(g *group) bool { return !g.locks() })
+	if name == "" && len(locks) == 1 {
+		return locks[0], nil
+	}
+	if name == "" && len(locks) == 0 {
+		return nil, errors.New("no lock is installed")
+	}
+	if name == "" {
+		return nil, fmt.Errorf("there are %d lock groups, so say which one is meant", len(locks))
+	}
+	g, err := n.installed(name)
+	if err == nil && !g.locks() {
+		return nil, fmt.Errorf("group %s is no lock", name)
+	}
+	return g, err
+}
+
+// Forget is an operator's word that a suspected sidecar, which has that name or that address, is dead for good and has no call running.
+func (n *Node) Forget(name, address string) error {
+	var valid []string
+	var found []*member
+	for m := range n.others {
+		if valid = append(valid, m.name()); m.name() == name || m.Address == address {
+			found = append(found, m)
+		}
+	}
+	switch {
+	case len(found) == 0:
+		return names.Unknown("peer", name, valid)
+	case len(found) > 1:
+		return fmt.Errorf("%d peers are named %s: give the peer address of the one that is meant", len(found), name)
+	case !found[0].suspected:
+		return fmt.Errorf("%s is not suspected: if it runs, stop it and it leaves by itself; if it has just died, try again", name)
+	}
+	found[0].Gone, n.stale = max(found[0].Membership, 1), true
+	return nil
+}
+
+// Unlock is an operator's word that this sidecar's holders of a lock, or of one key of it, have no call running.
+// It ends them, and returns how many there were. Without a key it also ends the wait after a restart.
+func (n *Node) Unlock(name, key string) (ended int, _ error) {
+	g, err := n.lockGroup(name)
+	if err != nil {
+		return 0, err
+	}
+	if key != route.NoKey && !g.keyed() {
+		return 0, fmt.Errorf("group %s has no keys", g.Spec.Name)
+	}
+	waited := key == route.NoKey && g.awaitsLostCalls()
+	for _, h := range slices.Clone(g.holders) {
+		if key == route.NoKey || h.key == route.FoldKey(key) {
+			h.lapse()
+			h.dissolve()
+			ended++
+		}
+	}
+	if ended == 0 && !waited {
+		return 0, fmt.Errorf("sidecar %s has no such holder under group %s: give this command to the sidecar that status names", n.config.Name, g.Spec.Name)
+	}
+	n.log.Warn("unlocked by an operator", "group", g.Spec.Name, "key", key, "holders", ended)
+	g.unlocked, n.stale = g.unlocked || waited, true
+	return ended, nil
+}

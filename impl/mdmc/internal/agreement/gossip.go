@@ -1,0 +1,198 @@
+package agreement
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/detector"
+)
+
+const (
+	// gossipEvery repeats a state that has not been acknowledged.
+	gossipEvery = 100 * time.Millisecond
+	// Farewell is for how long a peer that has gone is answered, after it last spoke.
+	Farewell = 2 * time.Second
+)
+
+// A beat is the version of the sender's state, then the version that it holds of
+// the receiver's, with that state's incarnation. The state follows unless the
+// receiver is known to have it. So nothing piles up for a dead peer.
+const beatHeader = 3 * 8
+
+func (n *Node) addGossip(c *guarded.Component) {
+	repeat := c.Timer()
+	repeat.After(0)
+	c.Sync("meet", func(m guarded.Message) bool { return m.Hello != 0 }, n.meet)
+	c.Sync("hear", func(m guarded.Message) bool { return len(m.Body) >= beatHeader }, n.hear)
+	c.Async("repeat", repeat.Due, func() {
+		repeat.After(gossipEvery)
+		n.mark()
+		n.watchMembers()
+		n.tell(true)
+	})
+}
+
+func (n *Node) meet(hello guarded.Message) {
+	if m := n.member(hello.From); m != nil {
+		m.meet(hello.Hello)
+		n.stale = true
+	}
+}
+
+func (n *Node) hear(beat guarded.Message) {
+	word := func(i int) uint64 { return binary.BigEndian.Uint64(beat.Body[8*i:]) }
+	m, text := n.member(beat.From), beat.Body[beatHeader:]
+	if len(text) > 0 && (m == nil || word(0) > m.version) {
+		var c peerState
+		if json.Unmarshal(text, &c) != nil {
+			return
+		}
+		if id, _ := n.config.Host.Peer(c.Address); id != beat.From || (m != nil && c.Incarnation < m.Life) {
+			return
+		}
+		if m = n.take(&c); m != nil {
+			m.version, n.stale = word(0), true
+		}
+	}
+	if m == nil {
+		return
+	}
+	if m.heard = n.now(); word(2) == uint64(n.own.Incarnation) {
+		m.acked = max(m.acked, word(1))
+	}
+	m.owed = m.owed || len(text) > 0 // the next repeat or state carries the acknowledgement
+}
+
+// publish lets held calls go on under what reconcile has found, and tells the peers.
+func (n *Node) publish() {
+	n.unpublished = false
+	n.config.Host.Changed()
+	n.readmit()
+	n.mark()
+	n.saveAndTell()
+}
+
+// saveAndTell sends the state once what lies behind it is on disk, so that a sidecar
+// never forgets what it has told a peer. Calls and heartbeats do not wait for the disk.
+func (n *Node) saveAndTell() {
+	n.own.Membership, n.own.Admitted, n.own.Left = n.joining.Membership, n.joining.Admitted, n.left
+	n.own.Known, n.own.Groups, n.own.Silent = nil, nil, nil
+	for _, m := range n.members {
+		n.own.Known = append(n.own.Known, m.known)
+		if m.suspected && m.State != nil && n.missed(m) {
+			n.own.Silent = append(n.own.Silent, m.State.outline())
+		}
+	}
+	for _, g := range n.groups {
+		n.own.Groups = append(n.own.Groups, g.state())
+	}
+	text, kept := Encode(n.own), n.final
+	if !n.left {
+		kept = Encode(n.snapshot())
+	}
+	switch {
+	case n.saving:
+	case bytes.Equal(kept, n.saved):
+		n.issue(text)
+	default:
+		n.saving = true
+		n.config.Host.Save(kept, func() {
+			n.saving, n.saved, n.stale = false, kept, true
+			n.issue(text)
+		})
+	}
+	n.tell(false)
+}
+
+// missed reports whether some peer lacks the state that this sidecar has of m.
+func (n *Node) missed(m *member) bool {
+	return slices.ContainsFunc(n.members, func(other *member) bool {
+		return other != m && other.present() && other.version > 0 && other.State.knows(m.Address).Seen < m.Seen
+	})
+}
+
+func (n *Node) issue(text []byte) {
+	if !bytes.Equal(text, n.ownText) {
+		n.ownText = text
+		n.version++
+	}
+}
+
+func (n *Node) tell(repeat bool) {
+	for _, m := range n.members {
+		due := m.sent < n.version || (repeat && (m.owed || m.acked < n.version))
+		if !due || !n.talksTo(m) {
+			continue
+		}
+		var beat []byte
+		for _, word := range []uint64{n.version, m.version, uint64(m.Life)} {
+			beat = binary.BigEndian.AppendUint64(beat, word)
+		}
+		if m.owed, m.sent = false, n.version; m.acked < n.version {
+			beat = append(beat, n.ownText...)
+		}
+		n.gossip.Beat(m.id, beat)
+	}
+}
+
+func (n *Node) talksTo(m *member) bool {
+	// One that is listed may come back as a new sidecar that lists nobody.
+	return m.present() || (m.heard > 0 && n.now()-m.heard < Farewell) || slices.Contains(n.config.Peers, m.Address)
+}
+
+// watchMembers keeps the detectors and the dialler up with the members.
+func (n *Node) watchMembers() {
+	detectors := []*detector.Detector{n.detector}
+	for _, g := range n.groups {
+		if g.detector != nil {
+			detectors = append(detectors, g.detector)
+		}
+	}
+	for _, m := range n.members {
+		for _, d := range detectors {
+			if m.present() {
+				d.Watch(m.id)
+			} else {
+				d.Unwatch(m.id)
+			}
+		}
+		n.config.Host.Connect(m.id, m.Address, n.talksTo(m))
+	}
+}
+
+// noteSuspicion is FD2 and FD3a: the lists follow the detector.
+func (n *Node) noteSuspicion(m *member) {
+	m.suspected, n.stale = !m.suspected, true
+	if m.present() {
+		n.log.Info("peer", "name", m.name(), "suspected", m.suspected)
+	}
+	if m.suspected {
+		m.suspectedSince, m.suspicions = n.now(), m.suspicions+1
+	}
+	n.config.Host.Suspect(m.Address, m.suspected)
+}
+
+// follow is noteSuspicion for a group's own detector.
+func (n *Node) follow(d *detector.Detector) {
+	noted := map[guarded.Peer]bool{}
+	changed := func(m *member) bool { return noted[m.id] != d.Suspects(m.id) }
+	d.Async("note suspicion", func() bool { return slices.ContainsFunc(n.members, changed) }, func() {
+		for _, m := range n.members {
+			noted[m.id] = d.Suspects(m.id)
+		}
+		n.stale = true
+	})
+}
+
+func (n *Node) misjudged() *member {
+	for _, m := range n.members {
+		if m.suspected != n.detector.Suspects(m.id) {
+			return m
+		}
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package agreement
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/keyed"
+)
+
+// keyed reports whether the group locks each key by itself.
+func (g *group) keyed() bool { return g.compiled != nil && g.compiled.keyed }
+
+// startKeys runs the lock of a group with keys. It takes over the holders that an earlier view granted, so a
+// change of members waits for no session, and a restart holds up only the keys that were in use.
+func (sc *scope) startKeys() Protocol {
+	g, n := sc.group, sc.group.node
+	sc.keys = keyed.New(sc.component, keyed.Config{
+		Peers: sc.site.Neighbours, Suspects: g.suspects,
+		Excuses: func(j guarded.Peer) bool { return g.excuses(n.member(j)) },
+	})
+	for _, h := range g.holders {
+		if overlap(h.targets, sc.own) {
+			h.scope, h.request = sc, sc.keys.Keep(h.key)
+		}
+	}
+	grant := sc.component.Action(keyed.Grant)
+	grant.And(viewIsCurrent, n.current)
+	return Protocol{
+		Detail: func() string { return fmt.Sprint("by key; requests known here: ", sc.keys.Size()) },
+		Unsafe: grant, Safe: func() bool { return true }, // a masked group excuses nobody
+	}
+}
+
+// askForKey sees to it that a held call has a request at the lock that now runs, if that has keys.
+func (c *Call) askForKey() {
+	g := c.at
+	if g == nil || !g.keyed() || c.proxy.Side == Resource {
+		return
+	}
+	i := slices.IndexFunc(g.scopes, func(sc *scope) bool { return sc.keys != nil && slices.Contains(sc.own, c.proxy.Target) })
+	if i < 0 || (c.asked == g.scopes[i] && c.request != nil) {
+		return
+	}
+	sc := g.scopes[i]
+	c.asked, c.request = sc, sc.keys.Ask(c.key, func() { sc.grant(c) })
+}
+
+func (c *Call) withdraw() {
+	if c.request != nil && slices.Contains(c.asked.group.scopes, c.asked) {
+		c.asked.keys.Drop(c.request)
+	}
+	c.request = nil
+}

@@ -1,0 +1,47 @@
+package agreement
+
+import (
+	"slices"
+
+	"github.com/dining-chaos/chaos/impl/guarded"
+)
+
+// StopSessions refuses new sessions from now on, and reports whether those that were open have ended.
+func (n *Node) StopSessions() bool {
+	n.closing = true
+	return !slices.ContainsFunc(n.groups, func(g *group) bool { return g.locks() && len(g.compiled.release) > 0 && len(g.holders) > 0 })
+}
+
+// Leave tells the peers to go on without this sidecar. It does nothing, and reports false, while calls are under way.
+// The members are saved as they are now, and never again. Two that leave at once then cannot each take itself
+// for the last, and come back alone.
+func (n *Node) Leave() bool {
+	if n.busy() || len(n.held) > 0 || slices.ContainsFunc(n.groups, (*group).awaitsLostCalls) {
+		return false
+	}
+	if !n.left {
+		n.left, n.stale, n.own.Fence = true, true, n.fence.highest
+		n.final = Encode(n.snapshot())
+	}
+	return true
+}
+
+// Saving reports whether the state on disk is behind.
+func (n *Node) Saving() bool { return n.saving || n.stale || n.unpublished }
+
+// Told reports whether every peer that is not suspected has this sidecar's state.
+func (n *Node) Told() bool {
+	return !n.Saving() && !slices.ContainsFunc(n.members, func(m *member) bool { return m.present() && !m.suspected && m.acked < n.version })
+}
+
+// Stop takes the sidecar out of its program, for a runtime in which the node lives on.
+func (n *Node) Stop() {
+	for _, g := range n.groups {
+		if g.closeScopes(); g.detector != nil {
+			n.program.Remove(g.detector.Name())
+		}
+	}
+	for _, c := range []*guarded.Component{n.gossip, n.reports, n.detector.Component} {
+		n.program.Remove(c.Name())
+	}
+}

@@ -1,0 +1,74 @@
+package agreement
+
+import "fmt"
+
+// SavedVersion is that of [Saved].
+const SavedVersion = 1
+
+// Saved is what outlasts a restart.
+type Saved struct {
+	Version int `json:"chaos_guard_state"`
+	joining
+	Incarnation uint64     `json:"incarnation"`
+	Address     string     `json:"address,omitempty"`
+	Proxies     []Mapping  `json:"proxies"`
+	Members     []*member  `json:"members,omitempty"`
+	Groups      []revision `json:"groups,omitempty"`
+	Configured  []Spec     `json:"configured,omitempty"` // the last Config.Install that was applied
+	Approved    []Spec     `json:"approved,omitempty"`   // the installs whose commands this sidecar may run
+}
+
+// snapshot leaves out what peers have declared: a restart voids all of it.
+func (n *Node) snapshot() Saved {
+	now := Saved{
+		Version: SavedVersion, joining: n.joining, Incarnation: uint64(n.own.Incarnation), Address: n.own.Address,
+		Proxies: n.own.Proxies, Configured: n.configured, Approved: n.approved,
+	}
+	if n.left {
+		now.joining = joining{}
+	}
+	for _, m := range n.members {
+		kept := &member{known: m.known}
+		if m.State != nil && m.present() {
+			c := m.State.outline()
+			kept.State = c
+			for _, g := range m.State.Groups {
+				if g.Relevant != nil {
+					c.Groups = append(c.Groups, groupState{revision: revision{Spec: Spec{Name: g.Spec.Name}}, Relevant: g.Relevant})
+				}
+			}
+		}
+		now.Members = append(now.Members, kept)
+	}
+	for _, g := range n.groups {
+		now.Groups = append(now.Groups, g.revision)
+	}
+	return now
+}
+
+func (n *Node) restore(saved Saved) error {
+	n.readPast(saved)
+	n.joining, n.configured, n.approved = saved.joining, saved.Configured, saved.Approved
+	if saved.Membership == 0 || saved.Address != n.own.Address || digest(saved.Proxies) != digest(n.own.Proxies) {
+		n.joining = joining{Membership: uint64(n.own.Incarnation)}
+	}
+	for _, kept := range saved.Members {
+		if kept == nil || kept.Address == n.own.Address {
+			continue
+		}
+		m := n.learn(kept.known)
+		if m == nil && kept.present() {
+			return fmt.Errorf("this sidecar has the peer %s, which it cannot reach without mutual TLS", kept.Address)
+		}
+		if m != nil && kept.State != nil {
+			m.State, m.Seen = kept.State, kept.State.Membership
+		}
+	}
+	for _, address := range n.config.Peers {
+		n.learn(known{Address: address})
+	}
+	for _, r := range saved.Groups {
+		n.revise(r).restored = !r.Removed
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dining-chaos/chaos/analysis/clock"
+)
+
+// trip is a call's way to the upstream, and its context there.
+//
+// It knows the connection so that it can pass on a half-close. Nothing tells a client that has closed its sending
+// side from one that has gone, so the upstream is shown the same, and does what it would do without a sidecar.
+type trip struct {
+	context.Context
+	exchange *exchange
+	latest   atomic.Pointer[attempt]
+}
+
+// attempt is one sending of a call.
+type attempt struct {
+	begun   atomic.Bool // net/http has looked for a connection
+	written atomic.Bool
+	spoiled atomic.Bool // its connection had been half-closed for an earlier call, so nothing is sent
+	conn    atomic.Pointer[net.Conn]
+}
+
+type tripKey struct{}
+
+func (t *trip) Value(key any) any {
+	if key == (tripKey{}) {
+		return t
+	}
+	return t.Context.Value(key)
+}
+
+func tripOf(ctx context.Context) *trip {
+	t, _ := ctx.Value(tripKey{}).(*trip)
+	return t
+}
+
+// begin returns the request for one attempt. Only an exclusive connection can be half-closed.
+func (t *trip) begin(r *http.Request, exclusive bool) *http.Request {
+	a := &attempt{}
+	t.latest.Store(a)
+	out := r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		WroteRequest: func(httptrace.WroteRequestInfo) { a.written.Store(true) },
+		GotConn: func(info httptrace.GotConnInfo) {
+			a.conn.Store(&info.Conn)
+			a.spoiled.Store(exclusive && !underlying(info.Conn).claim(a))
+		},
+	}))
+	if r.Body != nil && r.GetBody == nil && exclusive {
+		out.Body = unspoiled{r.Body, a}
+	}
+	return out
+}
+
+func (t *trip) connected() bool {
+	a := t.latest.Load()
+	return a != nil && a.conn.Load() != nil
+}
+
+// closeWrite half-closes the connection once the request is on it. It reports false if that cannot be done.
+func (t *trip) closeWrite(ctx context.Context) bool {
+	for {
+		// net/http says that it has written a request just before it flushes it, so a pause must come between.
+		a := t.latest.Load()
+		written := a != nil && a.written.Load()
+		if !clock.Sleep(ctx, withTheRequest) || t.latest.Load() == nil {
+			return false
+		}
+		if written && a == t.latest.Load() {
+			conn := *a.conn.Load()
+			return underlying(conn).spoil(a) && conn.(closeWriter).CloseWrite() == nil
+		}
+	}
+}
+
+// unspoiled is a body that streams. It stays unread and open for a second attempt while the connection is spoiled.
+type unspoiled struct {
+	io.ReadCloser
+	attempt *attempt
+}
+
+func (b unspoiled) Read(p []byte) (int, error) {
+	if b.attempt.spoiled.Load() {
+		return 0, errClosed
+	}
+	return b.ReadCloser.Read(p)
+}
+
+func (unspoiled) Close() error { return nil } // ReverseProxy closes it in the end
+
+type closeWriter interface{ CloseWrite() error }
+
+// upstreamConn is a connection that net/http may take back into its pool just as it is half-closed.
+type upstreamConn struct {
+	net.Conn
+	mu      sync.Mutex
+	user    *attempt
+	spoiled bool
+}
+
+func underlying(conn net.Conn) *upstreamConn {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	return conn.(*upstreamConn)
+}
+
+// claim closes a connection that is spoiled, and reports false.
+func (c *upstreamConn) claim(a *attempt) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.user = a; c.spoiled {
+		_ = c.Close()
+	}
+	return !c.spoiled
+}
+
+// spoil keeps later calls off the connection. It reports false if one is on it already.
+func (c *upstreamConn) spoil(a *attempt) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.spoiled = c.spoiled || c.user == a
+	return c.user == a
+}
+
+func (c *upstreamConn) CloseWrite() error { return c.Conn.(closeWriter).CloseWrite() }

@@ -1,0 +1,102 @@
+package simulated
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
+)
+
+const (
+	lookEvery = 20 * time.Millisecond
+	// tryOthersAfter is when the operator gives an order to the other sidecars too, in case the first has died.
+	tryOthersAfter = 300 * time.Millisecond
+)
+
+// order is an install or a swap of the plan.
+type order struct {
+	name    string
+	swap    bool
+	given   time.Duration
+	through guarded.Peer
+	done    bool
+}
+
+// task is an order as one sidecar follows it.
+type task struct {
+	*order
+	change *agreement.Change // nil until it is given to this sidecar
+	report func()
+}
+
+// Apply is told of every install and swap in order, at each start of each node. It calls done once that is in force.
+func (s *Sidecar) Apply(name string, swap bool, done func()) {
+	i := len(s.tasks)
+	if i == len(s.orders) {
+		s.orders = append(s.orders, &order{name: name, swap: swap, given: s.c.Now(), through: guarded.Peer((i + int(s.Seed%64)) % s.Nodes)})
+		s.c.Record(history.Event{Kind: history.Installing})
+	}
+	s.tasks = append(s.tasks, &task{order: s.orders[i], report: done})
+	s.look()
+}
+
+func (s *Sidecar) addOperator() {
+	next := s.c.Timer()
+	next.After(0)
+	s.c.Async("look", next.Due, func() {
+		next.After(lookEvery)
+		s.look()
+	})
+}
+
+func (s *Sidecar) look() {
+	now := s.c.Now()
+	for _, t := range s.tasks {
+		if !t.done && s.node != nil && !s.leaving {
+			s.follow(t)
+		}
+		if t.done && t.report != nil {
+			t.report()
+			t.report = nil
+		}
+	}
+	if s.node == nil {
+		return
+	}
+	s.lastSeen = now
+	for id, m := range s.machines {
+		if s.ForgetAfter > 0 && now-m.lastSeen > s.ForgetAfter {
+			_ = s.node.Forget("", address(guarded.Peer(id))) // it is refused unless that is a suspected member
+		}
+	}
+	if now >= s.leaveAt {
+		s.leave()
+	}
+}
+
+func (s *Sidecar) follow(t *task) {
+	if t.change != nil {
+		status, over, lost := t.change.Progress()
+		if t.done = over && (status.InForce || lost != nil); over {
+			t.change = nil
+		}
+		return
+	}
+	installed := s.Preinstalled || slices.ContainsFunc(s.orders, func(o *order) bool { return !o.swap && o.done })
+	if ready, _ := s.node.Ready(); !ready || (t.swap && !installed) || (t.through != s.c.Self() && s.c.Now() < t.given+tryOthersAfter) {
+		return
+	}
+	change, err := s.give(t.order)
+	if err == nil { // otherwise this sidecar has yet to hear of the install
+		t.change = &change
+	}
+}
+
+func (s *Sidecar) give(o *order) (agreement.Change, error) {
+	if o.swap {
+		return s.node.Swap("", o.name)
+	}
+	return s.node.Install(s.spec(o.name))
+}

@@ -1,0 +1,124 @@
+package simulated
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/host"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/agreement"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/journal"
+)
+
+// wallClock is what a machine's clock reads at the start of a run, if it is right.
+const wallClock = 50 * 365 * 24 * time.Hour
+
+// Sidecar is one node from its start to its crash.
+type Sidecar struct {
+	*World
+	*machine
+	c       *guarded.Component
+	node    *agreement.Node // nil before it joins, and once it has left
+	proxy   *agreement.Proxy
+	leaving bool
+	caller  caller
+	tasks   []*task
+
+	disk   *guarded.Timer
+	onDisk func()
+}
+
+// Start makes a node a sidecar, whose client asks at the port.
+func (w *World) Start(program *guarded.Program, port *guarded.Port) (*Sidecar, error) {
+	c, err := program.Add("around the sidecar", 0)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sidecar{World: w, machine: w.machines[c.Self()], c: c, disk: c.Timer()}
+	if !w.begun && w.Preinstalled {
+		c.Record(history.Event{Kind: history.Installing})
+		c.Record(history.Event{Kind: history.Install})
+	}
+	if w.begun = true; s.losesFolder && c.Incarnation() != host.First {
+		s.losesFolder = false
+		s.emptyFolder()
+	}
+	joins := c.Timer()
+	joins.Set(s.joinAt)
+	c.Async("join", joins.Due, func() {
+		joins.Stop()
+		c.Fail(s.join())
+	})
+	c.Async("finish a write", s.disk.Due, func() {
+		s.disk.Stop()
+		s.onDisk()
+	})
+	s.addCaller(port)
+	s.addOperator()
+	return s, nil
+}
+
+func (s *Sidecar) join() (err error) {
+	s.proxy = &agreement.Proxy{Mapping: agreement.Mapping{Target: "service", Side: agreement.Both}}
+	config := agreement.Config{
+		Name: address(s.c.Self()), Address: address(s.c.Self()), Proxies: []*agreement.Proxy{s.proxy}, Detector: s.Detector, Heartbeat: s.Heartbeat,
+		Log: slog.New(slog.DiscardHandler), Origin: wallClock + s.clockSkew, Host: surroundings{s},
+	}
+	for founder := range guarded.Peer(min(s.Nodes, 2)) { // it learns of the rest from these
+		config.Peers = append(config.Peers, address(founder))
+	}
+	if s.Preinstalled {
+		config.Install = make([]agreement.Spec, 1)
+		config.Install[0], err = agreement.Resolve(s.spec(""))
+	}
+	if s.saved != nil {
+		err = errors.Join(err, json.Unmarshal(s.saved, &config.Saved))
+	}
+	if err != nil {
+		return err
+	}
+	config.Journal, config.Past = journal.Open(s.journal, journal.Clocks{Uptime: s.c.Now(), Wall: config.Origin + s.c.Now()})
+	if s.node, err = agreement.New(s.c.Program(), config); err != nil || s.Mutant == "" {
+		return err
+	}
+	return s.node.Plant(s.Mutant)
+}
+
+// leave is called until the sidecar has gone. Should it be restarted, it joins again and stays.
+func (s *Sidecar) leave() {
+	if s.leaving = true; s.caller.busy() || !s.node.StopSessions() || !s.node.Leave() || !s.node.Told() {
+		return
+	}
+	s.node.Stop()
+	s.node, s.leaveAt, s.leaving = nil, guarded.Never, false
+}
+
+func address(id guarded.Peer) string { return strconv.Itoa(int(id)) }
+
+// surroundings is an [agreement.Host].
+type surroundings struct{ *Sidecar }
+
+func (s surroundings) Save(data []byte, done func()) {
+	s.disk.After(s.diskDelay)
+	s.onDisk = func() {
+		s.saved = data
+		done()
+	}
+}
+
+func (surroundings) Peer(address string) (guarded.Peer, bool) {
+	id, err := strconv.Atoi(address)
+	return guarded.Peer(id), err == nil
+}
+
+func (surroundings) Connect(guarded.Peer, string, bool) {}
+func (surroundings) Suspect(string, bool)               {}
+func (surroundings) Changed()                           {}
+
+func (surroundings) Start(factory string, _ *agreement.Site) (agreement.Protocol, error) {
+	return agreement.Protocol{}, errors.New(factory + " does I/O, so it cannot be simulated")
+}

@@ -1,0 +1,137 @@
+// Package simulated runs the sidecar's agreement in the simulator: the same code, with no HTTP. It plays the parts
+// that lie around a real sidecar: its disk and its clock, the service, and the operator.
+//
+// It is exported only for the harness, and may change in any release.
+package simulated
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/mdmc"
+	"github.com/dining-chaos/chaos/impl/mdmc/internal/journal"
+)
+
+const (
+	// Hold is the lock's.
+	Hold = 300 * time.Millisecond
+	// longestUse is when the service has finished a call, whatever has become of its client.
+	longestUse = Hold * 9 / 10
+)
+
+// Config is what a plan says of a run.
+type Config struct {
+	Seed                uint64
+	Nodes               int
+	Duration, Heartbeat time.Duration
+	Detector, Mutant    string
+	Mode                mdmc.Mode
+	// Preinstalled puts the lock in every sidecar's configuration. Otherwise it must be ordered.
+	Preinstalled bool
+	// ForgetAfter is for how long a sidecar must be silent for the operator to know that it is dead. It is 0 if none dies for good.
+	ForgetAfter time.Duration
+}
+
+// World is what the sidecars of one run share, and what outlasts their crashes.
+type World struct {
+	Config
+	machines []*machine
+	uses     []*use // under way at the service
+	orders   []*order
+	begun    bool
+
+	// These are drawn from the seed.
+	lock      string
+	keys      int // 0 for a lock without
+	sessions  bool
+	client    string
+	diskDelay time.Duration
+}
+
+type machine struct {
+	saved, journal  []byte
+	clockSkew       time.Duration
+	joinAt, leaveAt time.Duration
+	losesFolder     bool // at its next restart
+	lastSeen        time.Duration
+}
+
+// NewWorld draws from the seed how the lock is used, and what happens to the sidecars besides the plan's faults.
+func NewWorld(config Config) *World {
+	r := guarded.Stream(config.Seed, "sidecars", history.Nobody)
+	w := &World{
+		Config: config, lock: anyOf(r, "ring", "dining"), keys: anyOf(r, 0, 0, 2, 3), sessions: r.IntN(3) == 0, client: anyOf(r, "", "client"),
+		diskDelay: anyOf(r, 0, time.Millisecond, 10*time.Millisecond, 50*time.Millisecond),
+	}
+	skew, lateJoiner := anyOf(r, 1, time.Minute), config.Nodes > 2 && r.IntN(2) == 0
+	if lateJoiner && config.ForgetAfter > 0 { // it may never hear from any that granted before it, and then has only its clock for fences
+		skew = 1
+	}
+	for range config.Nodes {
+		m := &machine{clockSkew: time.Duration(r.Int64N(int64(skew))), leaveAt: guarded.Never}
+		m.emptyFolder()
+		w.machines = append(w.machines, m)
+	}
+	// Two always stay, or there would be nothing to keep apart.
+	moment := func() time.Duration { return time.Duration(r.Int64N(int64(config.Duration))) }
+	if lateJoiner {
+		w.machines[config.Nodes-1].joinAt = moment()
+	}
+	if config.Nodes > 2 && r.IntN(3) == 0 {
+		w.machines[2].leaveAt = moment()
+	}
+	// If the others could all die for good, nobody would be left to tell it what is installed.
+	w.machines[r.IntN(min(config.Nodes, 2))].losesFolder = config.Nodes > 1 && config.ForgetAfter == 0 && r.IntN(3) == 0
+	return w
+}
+
+func anyOf[T any](r *rand.Rand, list ...T) T { return list[r.IntN(len(list))] }
+
+// emptyFolder has room for few holders, so that the journal sometimes runs out of it.
+func (m *machine) emptyFolder() { m.saved, m.journal = nil, make([]byte, journal.Size(3)) }
+
+func (w *World) spec(component string) mdmc.Spec {
+	path := "/"
+	if w.keys > 0 {
+		path = "/{key}/"
+	}
+	spec := mdmc.Spec{Component: cmp.Or(component, w.lock), Name: "lock", OnSuspect: w.Mode, Hold: Hold, Acquire: []string{path + "acquire"}}
+	if w.sessions {
+		spec.Release = []string{path + "release"}
+	}
+	return spec
+}
+
+// use is a client's work at the service.
+type use struct {
+	node guarded.Peer
+	key  int
+	ends time.Duration // at the latest
+}
+
+// beginUse first ends the uses whose time is up, since the node of one may be dead, and unable to record it.
+func (w *World) beginUse(c *guarded.Component, key int, fence int64) *use {
+	for _, u := range slices.Clone(w.uses) {
+		if u.ends <= c.Now() {
+			w.endUse(c, u)
+		}
+	}
+	e := history.Event{Kind: history.KeyUse}.WithValue(int64(key))
+	if fence != 0 {
+		e = e.WithAux(fence)
+	}
+	c.Record(e)
+	w.uses = append(w.uses, &use{c.Self(), key, c.Now() + longestUse})
+	return w.uses[len(w.uses)-1]
+}
+
+func (w *World) endUse(c *guarded.Component, u *use) {
+	if i := slices.Index(w.uses, u); i >= 0 {
+		w.uses = slices.Delete(w.uses, i, i+1)
+		c.Record(history.Event{Kind: history.KeyUsed}.WithValue(int64(u.key)).WithAux(int64(u.node)))
+	}
+}
