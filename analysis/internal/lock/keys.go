@@ -1,6 +1,8 @@
 package lock
 
 import (
+	"slices"
+
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
@@ -45,11 +47,14 @@ func (k *keys) begin(e history.Event) {
 	k.use(e.WithAux(int64(e.Node)), key)
 }
 
+// end goes by the time, since a node that has restarted can have two calls at one key.
 func (k *keys) end(e history.Event) {
 	key := k.resource(e)
-	before := len(key.uses)
-	e.Kind = history.Used
-	if k.follow(e); before > 0 && len(key.uses) == 0 {
+	i := slices.IndexFunc(key.uses, func(use history.Event) bool { return int64(use.T) == e.Aux })
+	if i < 0 {
+		return
+	}
+	if key.uses = slices.Delete(key.uses, i, i+1); len(key.uses) == 0 {
 		k.busy--
 	}
 }

@@ -32,7 +32,9 @@ type Config struct {
 	Mode                mdmc.Mode
 	// Preinstalled puts the lock in every sidecar's configuration. Otherwise it must be ordered.
 	Preinstalled bool
-	// ForgetAfter is for how long a sidecar must be silent for the operator to know that it is dead. It is 0 if none dies for good.
+	// Crashes is how many sidecars die for good.
+	Crashes int
+	// ForgetAfter is for how long a sidecar must be silent for the operator to know that it is dead.
 	ForgetAfter time.Duration
 }
 
@@ -68,7 +70,7 @@ func NewWorld(config Config) *World {
 		diskDelay: anyOf(r, 0, time.Millisecond, 10*time.Millisecond, 50*time.Millisecond),
 	}
 	skew, lateJoiner := anyOf(r, 1, time.Minute), config.Nodes > 2 && r.IntN(2) == 0
-	if lateJoiner && config.ForgetAfter > 0 { // it may never hear from any that granted before it, and then has only its clock for fences
+	if lateJoiner && config.Crashes > 0 { // it may never hear from any that granted before it, and then has only its clock for fences
 		skew = 1
 	}
 	for range config.Nodes {
@@ -76,16 +78,16 @@ func NewWorld(config Config) *World {
 		m.emptyFolder()
 		w.machines = append(w.machines, m)
 	}
-	// Two always stay, or there would be nothing to keep apart.
 	moment := func() time.Duration { return time.Duration(r.Int64N(int64(config.Duration))) }
 	if lateJoiner {
 		w.machines[config.Nodes-1].joinAt = moment()
 	}
-	if config.Nodes > 2 && r.IntN(3) == 0 {
+	// Without two that stay there would be nothing to keep apart, and without one that lives, nobody to take an order.
+	if config.Nodes > max(2, config.Crashes+1) && r.IntN(3) == 0 {
 		w.machines[2].leaveAt = moment()
 	}
 	// If the others could all die for good, nobody would be left to tell it what is installed.
-	w.machines[r.IntN(min(config.Nodes, 2))].losesFolder = config.Nodes > 1 && config.ForgetAfter == 0 && r.IntN(3) == 0
+	w.machines[r.IntN(min(config.Nodes, 2))].losesFolder = config.Nodes > 1 && config.Crashes == 0 && r.IntN(3) == 0
 	return w
 }
 
@@ -108,15 +110,14 @@ func (w *World) spec(component string) mdmc.Spec {
 
 // use is a client's work at the service.
 type use struct {
-	node guarded.Peer
-	key  int
-	ends time.Duration // at the latest
+	key   int
+	began time.Duration
 }
 
 // beginUse first ends the uses whose time is up, since the node of one may be dead, and unable to record it.
 func (w *World) beginUse(c *guarded.Component, key int, fence int64) *use {
 	for _, u := range slices.Clone(w.uses) {
-		if u.ends <= c.Now() {
+		if u.began+longestUse <= c.Now() {
 			w.endUse(c, u)
 		}
 	}
@@ -125,13 +126,13 @@ func (w *World) beginUse(c *guarded.Component, key int, fence int64) *use {
 		e = e.WithAux(fence)
 	}
 	c.Record(e)
-	w.uses = append(w.uses, &use{c.Self(), key, c.Now() + longestUse})
+	w.uses = append(w.uses, &use{key, c.Now()})
 	return w.uses[len(w.uses)-1]
 }
 
 func (w *World) endUse(c *guarded.Component, u *use) {
 	if i := slices.Index(w.uses, u); i >= 0 {
 		w.uses = slices.Delete(w.uses, i, i+1)
-		c.Record(history.Event{Kind: history.KeyUsed}.WithValue(int64(u.key)).WithAux(int64(u.node)))
+		c.Record(history.Event{Kind: history.KeyUsed}.WithValue(int64(u.key)).WithAux(int64(u.began)))
 	}
 }

@@ -61,11 +61,10 @@ func config(r *system.Run, mode mdmc.Mode) simulated.Config {
 		Seed: *p.Seed, Nodes: p.Nodes, Duration: p.Duration, Heartbeat: p.Heartbeat, Detector: p.Detector, Mutant: p.Mutant,
 		Mode: mode, Preinstalled: len(p.Install) == 0,
 	}
-	isCrash := func(f nemesis.Fault) bool { return f.Is(nemesis.Crash) }
-	if slices.ContainsFunc(p.Faults, isCrash) {
-		// A sidecar that is only paused or restarting is back sooner than this, and a dead one's call is over.
-		c.ForgetAfter = nemesis.LongestStretch(slices.DeleteFunc(slices.Clone(p.Faults), isCrash), p.Duration) + simulated.Hold + 100*time.Millisecond
-	}
+	passing := slices.DeleteFunc(slices.Clone(p.Faults), func(f nemesis.Fault) bool { return f.Is(nemesis.Crash) })
+	c.Crashes = len(p.Faults) - len(passing)
+	// A sidecar that is only paused or restarting is back sooner than this, and a dead one's call is over.
+	c.ForgetAfter = nemesis.LongestStretch(passing, p.Duration) + simulated.Hold + 100*time.Millisecond
 	return c
 }
 

@@ -150,21 +150,43 @@ func (n *Node) hold(c *Call, g *group, deadline time.Duration, queue int) {
 		c.askForKey()
 		return
 	}
-	ahead := 0
-	for _, other := range n.held {
-		if other.at == g && other.proxy.Target == c.proxy.Target {
-			ahead++
-		}
-	}
 	c.withdraw()
-	if c.at = g; ahead >= queue {
-		c.refuse(QueueFull, fmt.Sprintf("the queue for %s is full at %d: %s", c.proxy.Target, queue, n.obstacle(c)))
-		return
+	c.at = g
+	if refused := n.overflow(c, queue); refused != nil {
+		refused.refuse(QueueFull, fmt.Sprintf("the queue for %s is full at %d: %s", c.proxy.Target, queue, n.obstacle(refused)))
+		if refused == c {
+			return
+		}
 	}
 	if c.phase == arrived {
 		c.phase, c.since, c.deadline, n.held = held, n.now(), deadline, append(n.held, c)
 	}
 	c.askForKey()
+}
+
+// overflow returns the call to refuse if c's queue is full. That is the latest
+// for the key that has the most, so one key that is stuck cannot shut out the others.
+func (n *Node) overflow(c *Call, queue int) *Call {
+	if len(n.held) < queue {
+		return nil
+	}
+	refused, size, byKey := c, 0, map[string]int{c.key: 1}
+	for _, other := range n.held {
+		if other == c || other.at != c.at || other.proxy.Target != c.proxy.Target {
+			continue
+		}
+		size++
+		if byKey[other.key]++; byKey[other.key] > byKey[refused.key] || other.key == refused.key {
+			refused = other
+		}
+	}
+	switch {
+	case size < queue:
+		return nil
+	case byKey[refused.key] == byKey[c.key]:
+		return c
+	}
+	return refused
 }
 
 func (c *Call) decide(next phase) {
@@ -235,7 +257,9 @@ func (c *Call) Finish(outcome Outcome) {
 
 func (n *Node) readmit() {
 	for _, c := range slices.Clone(n.held) {
-		n.admit(c)
+		if c.phase == held { // an earlier one may have taken its place in a full queue
+			n.admit(c)
+		}
 	}
 }
 

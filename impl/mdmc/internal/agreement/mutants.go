@@ -23,7 +23,7 @@ var mutants = []mutant{
 		})
 	}},
 	{names.Entry{Name: "eager-joiner", About: "a late joiner forwards calls before it has learnt of the installs"}, func(n *Node) {
-		n.joining.Admitted, n.caughtUp, n.config.Install = true, true, nil
+		n.joining.Admitted, n.caughtUp = true, true
 	}},
 	{names.Entry{Name: "no-drain", About: "a sidecar declares a new view while a call from the old one still runs"}, func(n *Node) {
 		swap.SkipDrain(n.handover)

@@ -221,6 +221,9 @@ func (x *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
 	if x.response = res; res.ContentLength == 0 {
 		x.reverse.FlushInterval = 0 // gRPC takes headers for the last word only if they also end the stream
 	}
+	if len(res.Trailer) > 0 && x.in.ProtoMajor == 1 {
+		res.Header.Del("Content-Length") // HTTP/1 can send trailers only after a body in chunks
+	}
 	if conn, ok := res.Body.(io.ReadWriteCloser); ok && res.StatusCode == http.StatusSwitchingProtocols {
 		x.complete, res.Body = true, newTunnel(x, conn)
 	} else if x.complete = res.Body == http.NoBody; !x.complete {

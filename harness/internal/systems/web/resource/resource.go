@@ -33,16 +33,20 @@ func (r *Resource) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	use := fmt.Sprintf(`"ev":"use","resource":%d,"consumer":%d`, r.Number, consumer)
 	used := fmt.Sprintf(`"ev":"used","resource":%d,"consumer":%d`, r.Number, consumer)
-	if key, err := strconv.Atoi(path.Base(req.URL.Path)); err == nil && r.Keys > 0 {
-		key += r.Number * r.Keys
+	key, err := strconv.Atoi(path.Base(req.URL.Path))
+	keyed := err == nil && r.Keys > 0
+	if key += r.Number * r.Keys; keyed {
 		use = fmt.Sprintf(`"ev":"key_use","node":%q,"key":%d`, req.FormValue("name"), key)
-		used = fmt.Sprintf(`"ev":"key_used","key":%d,"consumer":%d`, key, consumer)
 		if fence, err := strconv.ParseInt(req.Header.Get("Chaos-Fence"), 10, 64); err == nil {
 			use += fmt.Sprint(`,"fence":`, fence)
 		}
 	}
 	work, err := time.ParseDuration(req.FormValue("work"))
-	w.Header().Set("Began", fmt.Sprint(int64(r.record(use))))
+	began := int64(r.record(use))
+	if keyed {
+		used = fmt.Sprintf(`"ev":"key_used","key":%d,"began_ns":%d`, key, began)
+	}
+	w.Header().Set("Began", fmt.Sprint(began))
 	if err == nil {
 		_ = http.NewResponseController(w).Flush()
 	} else {
