@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/dining-chaos/chaos/analysis"
@@ -96,6 +97,7 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 	if err != nil {
 		return nil, err
 	}
+	collectAfterStage(h)
 	if err := dir.saveHistory(h); err != nil {
 		return nil, err
 	}
@@ -109,7 +111,17 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 	if opts.NoReport {
 		return o, dir.saveResults(o)
 	}
+	collectAfterStage(h)
 	return o, dir.saveResultsAndReport(o)
+}
+
+// collectAfterStage lets the next stage reuse the memory of the last. Beside a large history the
+// collector would wait until the heap had doubled. It costs little, as events hold no pointers.
+func collectAfterStage(h *history.History) {
+	const large = 1 << 20
+	if len(h.Events) > large {
+		runtime.GC()
+	}
 }
 
 func runtimeOf(t *trial.Trial) trial.RunFunc {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -43,15 +44,20 @@ func spanned(k history.Kind) bool {
 func routine(k history.Kind) bool {
 	return slices.Contains([]history.Kind{history.Released, history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork,
 		history.Send, history.Receive, history.ServiceCall, history.ServiceReply,
-		history.TermLength, history.Ballot, history.ServerCap, history.Calls, history.PollBound, history.Arise, history.GiveUp}, k)
+		history.TermLength, history.Ballot, history.ServerCap, history.Calls, history.PollBound, history.Arise, history.GiveUp,
+		history.SentMessages, history.SentBeats}, k)
 }
 
 func (s *builder) marks() []mark {
 	events, near := s.History.Events, s.nearFindings()
 	byKind := map[history.Kind][]int{}
+	var always, ifNear [math.MaxUint8 + 1]bool // by kind
+	for k := range always {
+		always[k], ifNear[k] = !spanned(history.Kind(k)) && !routine(history.Kind(k)), routine(history.Kind(k)) && len(near) > 0
+	}
 	for i := range events {
 		e := &events[i]
-		if !spanned(e.Kind) && (!routine(e.Kind) || near[i]) && (!e.Kind.HasNode() || s.lanes[e.Node] >= 0) {
+		if (always[e.Kind] || ifNear[e.Kind] && near[i]) && (!e.Kind.HasNode() || s.lanes[e.Node] >= 0) {
 			byKind[e.Kind] = append(byKind[e.Kind], i)
 		}
 	}

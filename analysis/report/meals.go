@@ -110,6 +110,7 @@ func join(stretches []stretch) (joined []stretch) {
 }
 
 func (s *builder) packMeals(tick time.Duration, choose func(history.Node) []stretch) (p packed, count int) {
+	p = make(packed, 0, min(len(s.History.Events)*3/2, 2*drawingBudget)) // growing it would leave five times as much garbage
 	for _, n := range s.shown {
 		lane, stretches := s.timeline.Lanes[n].Meals, choose(n)
 		p.add(int64(len(stretches)))

@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"encoding/binary"
 	"iter"
 	"runtime"
 	"slices"
@@ -72,9 +73,11 @@ func turnOf(t *check.Run, n history.Node, index int) (_ turn, ok bool) {
 // piece is a few turns on one mutex, in order of start.
 type piece []turn
 
-// PieceLength keeps Porcupine's memory, which is quadratic in a piece, small.
-// Longer pieces are no faster.
+// PieceLength is the most operations of a counter that Porcupine gets at once. Its memory is quadratic in them.
 const PieceLength = 56
+
+// pieceTurns is so few that most pieces of a long run repeat the order of an earlier one.
+const pieceTurns = 8
 
 // allPieces yields the pieces of every edge. The edges of a clique are all
 // mutexes just when the clique is one, which spares a factor of its size.
@@ -94,16 +97,17 @@ func allPieces(t *check.Run, m model) iter.Seq[piece] {
 	}
 }
 
-// cut yields turns in pieces. Each begins with the turns of the piece before that reach into it.
+// cut yields turns in pieces. Each begins with the turns of the piece before that reach into it. A piece is valid only until the next.
 func (m model) cut(turns iter.Seq[turn], yield func(piece) bool) bool {
 	var p piece
+	carried := 0
 	for next := range turns {
-		if len(p) >= PieceLength {
-			carried := m.carry(p, next)
+		if len(p) >= pieceTurns+2*carried {
 			if !yield(p) {
 				return false
 			}
-			p = append(make(piece, 0, PieceLength), carried...)
+			p = append(p[:0], m.carry(p, next)...)
+			carried = len(p)
 		}
 		p = append(p, next)
 	}
@@ -147,16 +151,20 @@ type search struct {
 	timedOut bool
 }
 
-// BatchLength pieces make Porcupine leave about 100 MB of garbage.
-const BatchLength = 1024
+// BatchLength pieces make Porcupine leave about 50 MB of garbage.
+const BatchLength = 4096
 
 // searchPieces checks a batch at a time, spread over the cores. Left alone, the
 // collector would let the garbage grow as large as the history itself. A
 // collection between batches costs little, as events hold no pointers.
 func searchPieces(m model, pieces iter.Seq[piece], deadline time.Time) (found search) {
 	var batch []piece
+	asked := orders{known: map[string]bool{}}
 	for p := range pieces {
-		if batch = append(batch, p); len(batch) == BatchLength {
+		if asked.repeats(p) {
+			continue
+		}
+		if batch = append(batch, slices.Clone(p)); len(batch) == BatchLength {
 			if found.check(m, batch, deadline); found.illegal != nil || found.timedOut {
 				return found
 			}
@@ -166,6 +174,39 @@ func searchPieces(m model, pieces iter.Seq[piece], deadline time.Time) (found se
 	}
 	found.check(m, batch, deadline)
 	return found
+}
+
+// orders remembers pieces by the order of their times, ties included, and by which turns
+// are readers'. Porcupine's answer depends on nothing else, so it is asked about each order once.
+type orders struct {
+	known         map[string]bool
+	size          int // of the keys
+	times, sorted []time.Duration
+	key           []byte
+}
+
+func (o *orders) repeats(p piece) bool {
+	const mostBytes = 4 << 20
+	o.times, o.key = o.times[:0], o.key[:0]
+	for _, t := range p {
+		o.times = append(o.times, t.Hungry, t.From, t.To)
+	}
+	o.sorted = append(o.sorted[:0], o.times...)
+	slices.Sort(o.sorted)
+	for i, at := range o.times {
+		rank, _ := slices.BinarySearch(o.sorted, at)
+		if rank *= 2; p[i/3].Reader {
+			rank++
+		}
+		o.key = binary.AppendUvarint(o.key, uint64(rank))
+	}
+	if o.known[string(o.key)] {
+		return true
+	}
+	if o.size < mostBytes {
+		o.known[string(o.key)], o.size = true, o.size+len(o.key)
+	}
+	return false
 }
 
 func (s *search) check(m model, batch []piece, deadline time.Time) {

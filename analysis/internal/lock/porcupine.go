@@ -5,6 +5,7 @@ import (
 	"errors"
 	"html"
 	"io"
+	"math"
 	"slices"
 	"time"
 
@@ -78,7 +79,7 @@ const (
 	acquire byte = iota
 	release
 
-	free byte = PieceLength
+	free byte = math.MaxUint8
 )
 
 var mutexModel = porcupine.Model{
