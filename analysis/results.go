@@ -49,8 +49,13 @@ type Results struct {
 	MealsPerSecond float64 `json:"meals_per_second"`
 	// MessagesPerMeal is nil if no exit reported its node's messages.
 	MessagesPerMeal *float64 `json:"messages_per_meal,omitempty"`
-	MaxOvertakes    int      `json:"max_overtakes"`
-	Fairness        float64  `json:"fairness"`
+	// Each of these three is nil unless the history has what it takes.
+	Efficiency   *Efficiency `json:"efficiency,omitempty"`
+	Traffic      *Traffic    `json:"traffic_per_meal,omitempty"`
+	HeightSpread *float64    `json:"height_spread,omitempty"`
+
+	MaxOvertakes int     `json:"max_overtakes"`
+	Fairness     float64 `json:"fairness"`
 
 	Overlaps OverlapCounts `json:"overlaps"`
 

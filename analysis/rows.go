@@ -60,7 +60,7 @@ func completeRow(checkName string, row Row) Row {
 	var values []string
 	row.Figures = slices.Clone(row.Figures)
 	for i, f := range row.Figures {
-		values = append(values, strings.TrimSpace(f.Name+" "+check.Format(f.Value, f.Unit)))
+		values = append(values, strings.TrimSpace(f.Name+" "+f.Text()))
 		name := cmp.Or(f.Name, row.Label)
 		row.Figures[i].Name, row.Figures[i].Heading = check.ColumnName(checkName, name), cmp.Or(f.Heading, name)
 	}
@@ -123,6 +123,7 @@ func (r *Results) mealRows() []Row {
 	w := r.Wait
 	return onlyIf(w.Count > 0 && r.Promise != string(history.Leader), // followers wait by design
 		check.With(meals, Figure{Name: "meals", Heading: meal + "s/s", Value: r.MealsPerSecond, Unit: PerSecond, Note: names.Count(r.Meals, meal)}),
+		r.efficiencyRow(meal),
 		check.With(check.NewRow("wait", "%s", percentiles(w)),
 			wait("p50", w.P50, false, ""), wait("p90", w.P90, true, ""),
 			wait("p99", w.P99, false, fmt.Sprintf("p50 %s, max %s", names.Short(w.P50), names.Short(w.Max))),
@@ -133,7 +134,34 @@ func (r *Results) mealRows() []Row {
 			Figure{Name: "fairness", Value: r.Fairness, Unit: Ratio, Note: fmt.Sprint(len(r.Starved)+r.StarvedOmitted, " starved")},
 			Figure{Name: "messages", Heading: "messages/" + meal, Value: messages, Unit: check.PerMeal},
 			Figure{Name: "overlaps", Value: float64(r.Overlaps.Total), Note: fmt.Sprint(r.Overlaps.Unexplained, " unexplained")},
-			Figure{Name: "unexplained", Value: float64(r.Overlaps.Unexplained), Optional: true}))
+			Figure{Name: "unexplained", Value: float64(r.Overlaps.Unexplained), Optional: true}),
+		r.trafficRow(meal), r.heightRow())
+}
+
+func (r *Results) efficiencyRow(meal string) Row {
+	e, limit := cmp.Or(r.Efficiency, &Efficiency{}), "the limit"
+	if e.AtLeast {
+		limit = "a bound on the limit"
+	}
+	f := Figure{Name: "efficiency", Value: 100 * e.Share, Unit: Percent, AtLeast: e.AtLeast}
+	row := check.NewRow("efficiency", "%s; with equal shares and no fault, %s is %s %ss a second", f.Text(), limit, check.Format(e.LimitPerSecond, PerSecond), meal)
+	return onlyIf(r.Efficiency != nil, check.With(row, f))[0]
+}
+
+func (r *Results) trafficRow(meal string) Row {
+	t := cmp.Or(r.Traffic, &Traffic{})
+	each := func(name, heading string, value float64) Figure {
+		return Figure{Name: name, Heading: heading + "/" + meal, Value: value, Unit: check.PerMeal, Optional: true}
+	}
+	row := check.Detail("traffic", "for each %s, %.1f bytes of messages, and %.2f heartbeats in %.1f bytes", meal, t.MessageBytes, t.Heartbeats, t.HeartbeatBytes)
+	return onlyIf(r.Traffic != nil, check.With(row,
+		each("bytes", "bytes", t.MessageBytes), each("heartbeats", "heartbeats", t.Heartbeats), each("heartbeat-bytes", "heartbeat bytes", t.HeartbeatBytes)))[0]
+}
+
+func (r *Results) heightRow() Row {
+	spread := *cmp.Or(r.HeightSpread, new(float64))
+	return onlyIf(r.HeightSpread != nil, check.With(check.Detail("heights", "at most %.0f apart", spread),
+		Figure{Name: "spread", Heading: "height spread", Value: spread, Optional: true}))[0]
 }
 
 func percentiles(w Waits) string {

@@ -97,6 +97,7 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 	if err != nil {
 		return nil, err
 	}
+	h.Limit = t.Limit()
 	collectAfterStage(h)
 	if err := dir.saveHistory(h); err != nil {
 		return nil, err

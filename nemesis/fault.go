@@ -83,7 +83,7 @@ type Cluster struct {
 	// Conflicts are the pairs that wait for each other. There are none if the clients cannot be steered.
 	Conflicts []history.Edge
 	Permits   int           // how many may hold the lock at once, if more than one
-	Latency   time.Duration // of every link
+	Latency   time.Duration // of the slowest link
 }
 
 func (c Cluster) find(name string) (history.Node, error) {

@@ -46,6 +46,8 @@ type Load struct {
 	// until, if set, may put off the end of a meal.
 	until func(node history.Node, end time.Duration, shared bool) time.Duration
 
+	stages []stage // for Limit; nil if the load has no steady rate
+
 	open bool // open loop: a request is due at its own time, whether or not the last was served
 	meal func(history.Node) time.Duration
 	// next returns when a node next gets hungry, given the end of its last
@@ -59,15 +61,15 @@ type kind struct {
 }
 
 var kinds = []kind{
-	{names.Entry{Name: "uniform", About: "every diner eats for --eat, and thinks for an exponential time with mean --think"}, uniform},
-	{names.Entry{Name: "saturated", About: "no thinking"}, saturated},
-	{names.Entry{Name: "light", About: "thinks for 20 times --eat plus --think, so conflicts are rare"}, light},
-	{names.Entry{Name: "wake", About: "a quarter of the diners, at least two, idle for the first half of --duration"}, wake},
-	{names.Entry{Name: "skewed", About: "meals of 4, 1, 1/4, 2 and 1/2 times --eat, by diner"}, skewed},
-	{names.Entry{Name: "bursty", About: "all diners are busy for 20 meal lengths, then all rest as long"}, bursty},
+	{names.Entry{Name: "uniform", About: "every node holds the lock for --eat, and rests for an exponential time with mean --think"}, uniform},
+	{names.Entry{Name: "saturated", About: "no rest between a release and the next request"}, saturated},
+	{names.Entry{Name: "light", About: "rests for 20 times --eat plus --think, so conflicts are rare"}, light},
+	{names.Entry{Name: "wake", About: "a quarter of the nodes, at least two, idle for the first half of --duration"}, wake},
+	{names.Entry{Name: "skewed", About: "holds of 4, 1, 1/4, 2 and 1/2 times --eat, by node"}, skewed},
+	{names.Entry{Name: "bursty", About: "all nodes are busy for 20 times --eat, then all rest as long"}, bursty},
 	{names.Entry{Name: "shift", About: "light, then uniform for the second half of --duration, then light again"}, shift},
-	{names.Entry{Name: "poisson", Param: "RATE", About: "open loop: RATE requests a second over all diners, each timed from when it was due"}, poisson},
-	{names.Entry{Name: "crowds", About: "all diners ask at the same instant, and then rest until the next such"}, crowds},
+	{names.Entry{Name: "poisson", Param: "RATE", About: "open loop: RATE requests a second over all nodes, each timed from when it was due"}, poisson},
+	{names.Entry{Name: "crowds", About: "all nodes ask at the same instant, and then rest until the next such"}, crowds},
 	{names.Entry{Name: "long-holds", Param: "TIME", About: "uniform, but until --duration ends, the holders stay for TIME (default 1s) once in each three such spans"}, longHolds},
 	{names.Entry{Name: "deadline", About: "uniform, but half of the acquires carry a deadline; for a program that honours timeout_ms"}, deadline},
 }
@@ -91,7 +93,7 @@ func New(spec string, s Scale) (Load, error) {
 }
 
 func (l *Load) think(mean time.Duration) {
-	l.MeanThink, l.Saturated = mean, mean == 0
+	l.MeanThink, l.Saturated, l.stages = mean, mean == 0, []stage{{until: forEver, think: mean}}
 	l.next = func(_ history.Node, last time.Duration, r *rand.Rand) time.Duration {
 		return last + time.Duration(r.ExpFloat64()*float64(mean))
 	}
@@ -123,8 +125,10 @@ func light(l *Load, s Scale, _ string) error {
 
 func wake(l *Load, s Scale, _ string) error {
 	busy, position := l.next, s.positions()
+	sleeps := func(node history.Node) bool { return position(node) < max(2, s.Nodes/4) }
+	l.stages = append([]stage{{until: s.Duration / 2, think: l.MeanThink, idle: sleeps}}, l.stages...)
 	l.next = func(node history.Node, last time.Duration, r *rand.Rand) time.Duration {
-		if position(node) < max(2, s.Nodes/4) {
+		if sleeps(node) {
 			last = max(last, s.Duration/2)
 		}
 		return busy(node, last, r)
@@ -143,6 +147,7 @@ func skewed(l *Load, s Scale, _ string) error {
 
 func bursty(l *Load, s Scale, _ string) error {
 	busy, burst := l.next, 20*max(s.Eat, time.Millisecond)
+	l.stages = nil
 	l.next = func(node history.Node, last time.Duration, r *rand.Rand) time.Duration {
 		next := busy(node, last, r)
 		if into := next % (2 * burst); into >= burst {
@@ -156,7 +161,7 @@ func bursty(l *Load, s Scale, _ string) error {
 // crowds leaves the time for all to eat twice between two instants, so that each crowd finds the lock free.
 func crowds(l *Load, s Scale, _ string) error {
 	period := max(2*time.Duration(s.Nodes)*(s.Eat+2*s.Latency), 50*time.Millisecond)
-	l.MeanThink = period
+	l.MeanThink, l.stages = period, []stage{{until: forEver, period: period}}
 	l.next = func(_ history.Node, last time.Duration, _ *rand.Rand) time.Duration {
 		return last - last%period + period
 	}
@@ -166,7 +171,7 @@ func crowds(l *Load, s Scale, _ string) error {
 // longHolds ends with the faults, so that the patience need not allow for a queue of such holders.
 func longHolds(l *Load, s Scale, param string) error {
 	long, err := names.Duration(cmp.Or(param, "1s"), time.Millisecond, time.Hour)
-	l.LongHold = long
+	l.LongHold, l.stages = long, nil
 	l.until = func(_ history.Node, end time.Duration, _ bool) time.Duration {
 		if into := end % (3 * long); into >= long && into < 2*long {
 			return max(end, min(end-into+2*long, s.Duration))
@@ -181,6 +186,7 @@ func shift(l *Load, s Scale, _ string) error {
 	err := light(l, s, "")
 	rare := l.next
 	l.Saturated = heavy.Saturated
+	l.stages = []stage{{until: s.Duration / 2, think: l.MeanThink}, {until: s.Duration, think: heavy.MeanThink}, {until: forEver, think: l.MeanThink}}
 	l.next = func(node history.Node, last time.Duration, r *rand.Rand) time.Duration {
 		if last >= s.Duration/2 && last < s.Duration {
 			return heavy.next(node, last, r)
@@ -199,6 +205,6 @@ func poisson(l *Load, s Scale, param string) error {
 		return err
 	}
 	l.think(time.Duration(float64(s.Nodes) / rate * float64(time.Second)))
-	l.open, l.Saturated = true, true
+	l.open, l.Saturated, l.stages = true, true, []stage{{until: forEver, period: l.MeanThink}}
 	return nil
 }

@@ -24,6 +24,7 @@ func (l *Load) suit(s Scale) {
 	default:
 		return
 	}
+	l.stages = nil
 	if promised := l.until; own != nil {
 		l.until = func(node history.Node, end time.Duration, shared bool) time.Duration {
 			return max(own(node, end, shared), promised(node, end, shared))

@@ -156,7 +156,7 @@ func drawWorkload(r *rand.Rand, p plan.Plan) string {
 	if name != "poisson" || p.Eat == nil || p.Latency == nil {
 		return name
 	}
-	turn := max(*p.Eat+2**p.Latency, time.Millisecond)
+	turn := max(*p.Eat+2*p.LongestLatency(), time.Millisecond)
 	return fmt.Sprintf("poisson:%.3g", share/turn.Seconds())
 }
 

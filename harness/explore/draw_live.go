@@ -263,7 +263,7 @@ func (d *liveDraw) fill(c combination) nemesis.Fault {
 // patienceFor is how long a fault may wait for its moment.
 func (d *liveDraw) patienceFor(f nemesis.Fault) time.Duration {
 	p := d.trial.Plan
-	wait := max(500*time.Millisecond, p.Lease/4) + 20**p.Latency + time.Duration(p.Nodes)**p.Eat
+	wait := max(500*time.Millisecond, p.Lease/4) + 20*p.LongestLatency() + time.Duration(p.Nodes)**p.Eat
 	switch {
 	case f.When == nemesis.Renewal:
 		return wait + p.Lease/2

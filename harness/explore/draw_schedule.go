@@ -17,7 +17,7 @@ type scales struct{ hop, meal, heartbeat, timeout time.Duration }
 func scalesOf(t *trial.Trial) scales {
 	p := t.Plan
 	timeout, _ := protocols.FirstTimeout(p.Detector, p.Heartbeat) // the trial has checked it
-	return scales{*p.Latency, t.Load.LongestMeal, p.Heartbeat, timeout}
+	return scales{p.LongestLatency(), t.Load.LongestMeal, p.Heartbeat, timeout}
 }
 
 // near draws a span that is well under, just under, just over or several times one of those given.

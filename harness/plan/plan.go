@@ -49,8 +49,13 @@ type Plan struct {
 	Install []Timed
 	Swap    []Timed
 
-	Network      Network
-	Latency      *time.Duration
+	Network Network
+	Latency *time.Duration
+	// Matrix gives links latencies of their own. If MatrixFile is set, it is read from there.
+	Matrix     *Matrix
+	MatrixFile string
+	Regions    []string
+
 	Duration     time.Duration
 	Lease        time.Duration
 	StartTimeout time.Duration
@@ -92,6 +97,9 @@ type Timed struct {
 }
 
 func (t Timed) String() string { return t.Name + "@" + t.At.String() }
+
+// FromFile reports whether the plan was read from a file.
+func (p Plan) FromFile() bool { return p.lines != nil }
 
 // Length is how long the run lasts: the duration, and a calm tail.
 func (p Plan) Length() time.Duration { return p.Duration + 2*p.Patience }

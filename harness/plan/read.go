@@ -34,6 +34,7 @@ func sections() []section {
 		{"workdir", (*Plan).readWorkdir, Plan.writeWorkdir},
 		{"servers", (*Plan).readServers, Plan.writeServers},
 		{"edges", (*Plan).readEdges, Plan.writeEdges},
+		{matrixKey, (*Plan).readMatrix, Plan.writeMatrix},
 		{"faults", (*Plan).readFaults, Plan.writeFaults},
 		{"derived", (*Plan).readDerived, Plan.writeDerived},
 		{"checksums", (*Plan).readChecksums, Plan.writeChecksums},
@@ -51,14 +52,21 @@ func Load(path string) (Plan, error) {
 	if err != nil {
 		return Plan{}, fmt.Errorf("%s: %w", path, err)
 	}
-	if p.Edges == nil && p.Topology != "" && !topology.Named(p.Topology) && !filepath.IsAbs(p.Topology) {
-		beside := filepath.Join(filepath.Dir(path), p.Topology)
-		if _, err := os.Stat(beside); err == nil {
-			p.Topology = beside
-		}
+	if p.Edges == nil && p.Topology != "" && !topology.Named(p.Topology) {
+		p.Topology = beside(path, p.Topology)
 	}
+	p.MatrixFile = beside(path, p.MatrixFile)
 	p.placeCommands(filepath.Dir(path))
 	return p, nil
+}
+
+// beside returns the path of the named file in the plan's folder, if it is there.
+func beside(planPath, name string) string {
+	path := filepath.Join(filepath.Dir(planPath), name)
+	if _, err := os.Stat(path); err != nil || name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return path
 }
 
 // Read reads a plan in YAML. Every key is optional, and an unknown one is an error.
@@ -132,7 +140,9 @@ func keys() (list []string) {
 		list = append(list, s.Name)
 	}
 	for _, s := range sections() {
-		list = append(list, s.key)
+		if !slices.Contains(list, s.key) {
+			list = append(list, s.key)
+		}
 	}
 	return list
 }

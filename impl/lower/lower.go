@@ -45,7 +45,7 @@ type Kind struct {
 	New func(param string) (Strategy, error)
 }
 
-// Default is the strategy used unless another is named.
+// Default is the strategy of a library, a sidecar or a plan file that names none. Other plans get first-fit.
 const Default = "below-min"
 
 var kinds = []Kind{decrement, random, belowMin, adaptive, mealTime, firstFit}

@@ -79,7 +79,7 @@ func (p *pipe) forward(b *buffer) {
 func (p *pipe) unobstructed() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.queue) == 0 && !p.discarded && p.conn.proxy.latency == 0 && *p.direction.state.Load() == State{}
+	return len(p.queue) == 0 && !p.discarded && p.direction.latency == 0 && *p.direction.state.Load() == State{}
 }
 
 func (p *pipe) pending() (bytes int64) {
@@ -185,7 +185,7 @@ func (p *pipe) headDue() bool {
 	}
 	// In floats, so that a delay meant as "for ever" cannot overflow.
 	now := clock.Now()
-	due := float64(p.conn.proxy.latency) + float64(state.Delay) + head.jitterShare*float64(state.Jitter)
+	due := float64(p.direction.latency) + float64(state.Delay) + head.jitterShare*float64(state.Jitter)
 	if wait := due - float64(now-head.arrived); wait > 0 {
 		p.conn.proxy.timers.set(&p.timer, now+time.Duration(min(wait, float64(time.Hour))))
 		return false

@@ -41,7 +41,7 @@ type Traffic struct {
 
 // Proxy carries any number of routes. Its methods are safe for concurrent use.
 type Proxy struct {
-	latency time.Duration
+	latency func(from, to history.Node) time.Duration
 	seed    uint64
 	timers  timers
 
@@ -57,6 +57,7 @@ type Proxy struct {
 
 // direction is all that flows from one endpoint to another.
 type direction struct {
+	latency time.Duration
 	state   atomic.Pointer[State]
 	arrived atomic.Int64
 	pipes   map[*pipe]bool // guarded by Proxy.mu
@@ -73,6 +74,11 @@ func (d *direction) draw() float64 {
 
 // New returns a proxy that holds every byte for latency, and draws jitter from seed.
 func New(latency time.Duration, seed uint64) *Proxy {
+	return NewByLink(func(_, _ history.Node) time.Duration { return latency }, seed)
+}
+
+// NewByLink is [New] with a latency for each direction.
+func NewByLink(latency func(from, to history.Node) time.Duration, seed uint64) *Proxy {
 	p := &Proxy{latency: latency, seed: seed, directions: map[[2]history.Node]*direction{}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	var err error
@@ -168,7 +174,7 @@ func (p *Proxy) pipes(from, to history.Node) []*pipe {
 func (p *Proxy) direction(from, to history.Node) *direction {
 	key := [2]history.Node{from, to}
 	if p.directions[key] == nil {
-		d := &direction{pipes: map[*pipe]bool{}, jitter: rand.New(rand.NewPCG(p.seed, uint64(from)<<32|uint64(uint32(to))))}
+		d := &direction{latency: p.latency(from, to), pipes: map[*pipe]bool{}, jitter: rand.New(rand.NewPCG(p.seed, uint64(from)<<32|uint64(uint32(to))))}
 		d.state.Store(&State{})
 		p.directions[key] = d
 	}

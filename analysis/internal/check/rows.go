@@ -31,10 +31,20 @@ type Figure struct {
 	Heading string  `json:"heading,omitempty"`
 	Value   float64 `json:"value"`
 	Unit    Unit    `json:"unit,omitempty"`
+	// AtLeast says that the value is only a lower bound.
+	AtLeast bool `json:"at_least,omitempty"`
 	// Optional leaves the column out of a table unless --columns names it.
 	Optional bool `json:"optional,omitempty"`
 	// Note, if set, puts the figure at the top of the report, with the note under it.
 	Note string `json:"note,omitempty"`
+}
+
+// Text writes the figure's value for people.
+func (f Figure) Text() string {
+	if f.AtLeast {
+		return "≥" + Format(f.Value, f.Unit)
+	}
+	return Format(f.Value, f.Unit)
 }
 
 // NewRow returns a row with no figures.

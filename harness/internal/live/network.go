@@ -53,7 +53,7 @@ type network struct {
 func newNetwork(t *trial.Trial) (*network, error) {
 	p, n := t.Plan, &network{trial: t, group: rand.Uint64()}
 	if !t.Cluster.Packets {
-		n.proxy, n.proxied = proxy.New(*p.Latency, *p.Seed), *p.Latency > 0 || slices.ContainsFunc(p.Faults, needsProxy)
+		n.proxy, n.proxied = proxy.NewByLink(t.Latency, *p.Seed), p.LongestLatency() > 0 || slices.ContainsFunc(p.Faults, needsProxy)
 		n.medium = sharedLoopback{n.proxy}
 		return n, nil
 	}
@@ -62,7 +62,7 @@ func newNetwork(t *trial.Trial) (*network, error) {
 		hosts++
 	}
 	var err error
-	n.packets, err = packets.New(hosts, *p.Latency, *p.Seed)
+	n.packets, err = packets.New(hosts, t.Latency, *p.Seed)
 	n.medium = n.packets
 	return n, err
 }

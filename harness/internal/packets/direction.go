@@ -43,7 +43,7 @@ func (n *Network) carry(d *direction, f frame) {
 	case s.Loss > 0 && d.rand.Float64() < s.Loss:
 		d.lost++
 	case s.Stalled:
-	case len(d.queue) == 0 && n.latency+s.Delay+s.Jitter == 0:
+	case len(d.queue) == 0 && n.latency(d.from.id, d.to.id)+s.Delay+s.Jitter == 0:
 		n.write(d.to, f)
 	case d.queued+len(f) > mostQueued:
 		n.overflowed.Add(1)
@@ -56,7 +56,7 @@ func (n *Network) carry(d *direction, f frame) {
 
 func (n *Network) due(d *direction) time.Duration {
 	first := d.queue[0]
-	return first.sent + n.latency + d.state.Delay + time.Duration(first.jitter*float64(d.state.Jitter))
+	return first.sent + n.latency(d.from.id, d.to.id) + d.state.Delay + time.Duration(first.jitter*float64(d.state.Jitter))
 }
 
 // deliverDue sets the alarm for the packets that are not yet due. It needs h.mu.

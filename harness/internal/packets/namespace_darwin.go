@@ -16,7 +16,9 @@ func Isolate(*exec.Cmd) error { return errMacOS }
 func Explain(err error) error { return err }
 
 // New needs Linux.
-func New(int, time.Duration, uint64) (*Network, error) { return nil, errMacOS }
+func New(int, func(from, to history.Node) time.Duration, uint64) (*Network, error) {
+	return nil, errMacOS
+}
 
 // In needs Linux.
 func (*Network) In(history.Node, func() error) error { return errMacOS }

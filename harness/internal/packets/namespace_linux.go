@@ -29,8 +29,8 @@ const (
 // veths numbers the interfaces. The kernel removes those of a closed network only some time later.
 var veths atomic.Int64
 
-// New makes that many endpoints, between which every packet takes latency. The process must have come from [Isolate].
-func New(endpoints int, latency time.Duration, seed uint64) (*Network, error) {
+// New makes that many endpoints, between which packets take that latency. The process must have come from [Isolate].
+func New(endpoints int, latency func(from, to history.Node) time.Duration, seed uint64) (*Network, error) {
 	n := &Network{latency: latency, seed: seed}
 	err := n.connect(endpoints)
 	if err == nil {

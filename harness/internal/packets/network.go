@@ -33,7 +33,7 @@ func Address(n history.Node) netip.Addr {
 
 // Network is the endpoints' namespaces, and the switch between them. Its methods are safe for concurrent use.
 type Network struct {
-	latency time.Duration
+	latency func(from, to history.Node) time.Duration
 	seed    uint64
 	hosts   []*host
 	running sync.WaitGroup

@@ -54,7 +54,7 @@ func open(t testing.TB, hosts int) *Network {
 	t.Helper()
 	n, err := (*Network)(nil), notIsolated
 	if err == nil {
-		n, err = New(hosts, 0, 1)
+		n, err = New(hosts, func(_, _ history.Node) time.Duration { return 0 }, 1)
 	}
 	if errors.Is(err, ErrUnavailable) && os.Getenv("CI") == "" {
 		t.Skip(err)

@@ -1,6 +1,11 @@
 package sim
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
 
 // task is something to do at a time.
 type task interface{ run() }
@@ -9,61 +14,81 @@ type call func()
 
 func (f call) run() { f() }
 
+// turn is a place in the order of tasks.
+type turn struct {
+	at  time.Duration
+	seq uint64 // ties run in the order in which they were added
+}
+
+func (a turn) before(b turn) bool { return a.at < b.at || (a.at == b.at && a.seq < b.seq) }
+
 type entry struct {
-	at   time.Duration
-	seq  uint64 // ties run in the order in which they were added
+	turn
 	task task
 }
 
-func (a *entry) before(b *entry) bool { return a.at < b.at || (a.at == b.at && a.seq < b.seq) }
+type delivery struct {
+	turn
+	pipe *pipe
+	to   history.Node
+}
 
 // agenda gives out tasks in order of time. Most tasks are deliveries, and on links of
 // equal latency those are added in the order in which they are due. They wait
 // in a queue, which costs far less than the heap that holds the rest.
 type agenda struct {
 	heap  []entry
-	queue []entry // from head on, in order
+	queue []delivery // from head on, in order
 	head  int
 	seq   uint64
+
+	grouped time.Duration // the last instant that group was called for
+	crowded bool          // whether it found a crowd then
+	places  []int         // one for each node, for group
+	spare   []delivery
 }
 
-// addDelivery is add, for a task that is likely to be due after the last that was added this way.
-func (a *agenda) addDelivery(at time.Duration, t task) {
+// addDelivery is add, for a pipe that is likely to be due after the last that was added this way.
+func (a *agenda) addDelivery(at time.Duration, p *pipe) {
 	if a.head < len(a.queue) && at < a.queue[len(a.queue)-1].at {
-		a.add(at, t)
+		a.add(at, p)
 		return
 	}
-	if a.head > len(a.queue)/2 && len(a.queue) == cap(a.queue) {
+	if a.head > len(a.queue)/2 {
 		a.queue, a.head = a.queue[:copy(a.queue, a.queue[a.head:])], 0
 	}
 	a.seq++
-	a.queue = append(a.queue, entry{at, a.seq, t})
+	a.queue = append(a.queue, delivery{turn{at, a.seq}, p, p.receiver})
 }
 
 // add does without container/heap, which would box each entry in the simulator's inner loop.
 func (a *agenda) add(at time.Duration, t task) {
 	a.seq++
 	a.heap = append(a.heap, entry{})
-	a.rise(len(a.heap)-1, entry{at, a.seq, t})
+	a.rise(len(a.heap)-1, entry{turn{at, a.seq}, t})
 }
 
 // rise puts e in the hole at i, or as far above it as it belongs.
 func (a *agenda) rise(i int, e entry) {
-	for i > 0 && e.before(&a.heap[(i-1)/2]) {
+	for i > 0 && e.before(a.heap[(i-1)/2].turn) {
 		a.heap[i], i = a.heap[(i-1)/2], (i-1)/2
 	}
 	a.heap[i] = e
 }
 
 func (a *agenda) next() entry {
-	if a.head < len(a.queue) && (len(a.heap) == 0 || a.queue[a.head].before(&a.heap[0])) {
+	if a.head < len(a.queue) && (len(a.heap) == 0 || a.queue[a.head].before(a.heap[0].turn)) {
+		if at := a.queue[a.head].at; at != a.grouped {
+			a.group(at)
+		}
+		d := &a.queue[a.head]
 		a.head++
-		return a.queue[a.head-1]
+		return entry{d.turn, d.pipe}
 	}
 	// The last entry belongs near the bottom, so the hole sinks all the way before it is filled.
 	first, n, i := a.heap[0], len(a.heap)-1, 0
 	for child := 1; child < n; child = 2*i + 1 {
-		if child+1 < n && a.heap[child+1].before(&a.heap[child]) {
+		if child+1 < n && a.heap[child+1].before(a.heap[child].turn) {
 			child++
 		}
 		a.heap[i], i = a.heap[child], child
@@ -71,4 +96,35 @@ func (a *agenda) next() entry {
 	a.rise(i, a.heap[n])
 	a.heap = a.heap[:n]
 	return first
+}
+
+// crowd is how many deliveries touch more memory than the processor's cache holds.
+const crowd = 512
+
+// group sorts a crowd of deliveries that are due at one instant by receiver, so that each node's state is
+// fetched once. The heartbeats of a large clique would otherwise visit every node for each sender.
+func (a *agenda) group(at time.Duration) {
+	a.grouped, a.crowded = at, false
+	due, least := a.queue[a.head:], max(crowd, len(a.places)/4)
+	if len(due) < least || due[least-1].at != at {
+		return
+	}
+	if later := slices.IndexFunc(due, func(d delivery) bool { return d.at != at }); later >= 0 {
+		due = due[:later]
+	}
+	a.crowded = true
+	clear(a.places)
+	for _, d := range due {
+		a.places[d.to]++
+	}
+	next := 0
+	for n, count := range a.places {
+		a.places[n], next = next, next+count
+	}
+	a.spare = append(a.spare[:0], due...)
+	for _, d := range a.spare {
+		place := &due[a.places[d.to]]
+		place.pipe, place.to = d.pipe, d.to // the turn stays, so the queue is still in order
+		a.places[d.to]++
+	}
 }

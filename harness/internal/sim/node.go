@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -20,7 +21,8 @@ type node struct {
 	paused  bool
 	wake    time.Duration // the earliest time for which it is on the agenda
 	inbox   []trial.Command
-	out     map[history.Node]*pipe
+	out     []outlet // by receiver
+	used    int      // the place in out of the last that was looked up
 	in      []*pipe
 	rand    *rand.Rand
 }
@@ -129,12 +131,19 @@ func (n *node) receive(from history.Node, bytes []byte) {
 		n.wake = n.world.now
 		n.run()
 	}
-	if n.member != nil {
-		n.world.acting = n
-		_, err := n.member.Host.Receive(n.world.now, from, bytes)
-		n.member.Host.Fail(err)
-		n.finish()
+	if n.member == nil {
+		return
 	}
+	var err error
+	w, h := n.world, n.member.Host
+	if w.acting = n; w.agenda.crowded && w.agenda.grouped == w.now {
+		_, err = h.ReceiveInBatch(w.now, from, bytes)
+		n.poke()
+	} else {
+		_, err = h.Receive(w.now, from, bytes)
+	}
+	h.Fail(err)
+	n.finish()
 }
 
 // finish does what host.Loop does after an input.
@@ -151,11 +160,24 @@ func (n *node) finish() {
 func (n *node) Ready(to history.Node) bool          { return n.pipe(to).ready() }
 func (n *node) Write(to history.Node, bytes []byte) { n.pipe(to).write(bytes) }
 
+type outlet struct {
+	to   history.Node
+	pipe *pipe
+}
+
+// pipe first tries the last one again, and then the next, since a node mostly writes to its peers in order.
 func (n *node) pipe(to history.Node) *pipe {
-	p := n.out[to]
-	if p == nil {
-		p = &pipe{from: n, to: n.world.nodes[to], wake: guarded.Never}
-		n.out[to], p.to.in = p, append(p.to.in, p)
+	for i := n.used; i < min(n.used+2, len(n.out)); i++ {
+		if n.out[i].to == to {
+			n.used = i
+			return n.out[i].pipe
+		}
 	}
-	return p
+	i, known := slices.BinarySearchFunc(n.out, to, func(o outlet, to history.Node) int { return int(o.to - to) })
+	if !known {
+		p := newPipe(n, n.world.nodes[to])
+		n.out, p.to.in = slices.Insert(n.out, i, outlet{to, p}), append(p.to.in, p)
+	}
+	n.used = i
+	return n.out[i].pipe
 }

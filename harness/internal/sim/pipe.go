@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/nemesis/proxy"
 )
@@ -19,15 +20,26 @@ const (
 // pipe is the bytes on their way from one node to another. It delivers them as
 // the proxy does: in order, each at its arrival plus the delay.
 type pipe struct {
-	from, to *node
-	state    proxy.State
-	bytes    []byte // from read on, not yet delivered
-	read     int
-	written  int64
-	chunks   []chunk // from head on, not yet delivered
-	head     int
-	wake     time.Duration
-	rand     *rand.Rand
+	from, to   *node
+	receiver   history.Node
+	wake       time.Duration
+	latency    time.Duration
+	bytes      []byte  // from read on, not yet delivered
+	chunks     []chunk // from head on, not yet delivered
+	read, head int
+	written    int64
+	state      proxy.State
+	rand       *rand.Rand
+
+	// Most pipes never hold more than fits here, and so lie in one piece of memory.
+	firstChunks [2]chunk
+	firstBytes  [64]byte
+}
+
+func newPipe(from, to *node) *pipe {
+	p := &pipe{from: from, to: to, receiver: to.id, latency: max(from.world.trial.Latency(from.id, to.id), shortestHop), wake: guarded.Never}
+	p.bytes, p.chunks = p.firstBytes[:0], p.firstChunks[:0]
+	return p
 }
 
 type chunk struct {
@@ -38,7 +50,9 @@ type chunk struct {
 func (p *pipe) ready() bool { return len(p.bytes)-p.read < pipeSize }
 
 func (p *pipe) write(bytes []byte) {
-	if p.read > len(p.bytes)/2 {
+	if p.read == len(p.bytes) {
+		p.bytes, p.read, p.chunks, p.head = p.bytes[:0], 0, p.chunks[:0], 0
+	} else if p.read > len(p.bytes)/2 {
 		p.bytes, p.read = p.bytes[:copy(p.bytes, p.bytes[p.read:])], 0
 		p.chunks, p.head = p.chunks[:copy(p.chunks, p.chunks[p.head:])], 0
 	}
@@ -49,11 +63,10 @@ func (p *pipe) write(bytes []byte) {
 }
 
 func (p *pipe) delay() time.Duration {
-	plan := &p.from.world.trial.Plan
-	d := max(*plan.Latency, shortestHop) + p.state.Delay
+	d := p.latency + p.state.Delay
 	if p.state.Jitter > 0 {
 		if p.rand == nil {
-			p.rand = guarded.Stream(*plan.Seed, fmt.Sprint("jitter to ", p.to.id), p.from.id)
+			p.rand = guarded.Stream(*p.from.world.trial.Plan.Seed, fmt.Sprint("jitter to ", p.to.id), p.from.id)
 		}
 		d += time.Duration(p.rand.Int64N(int64(p.state.Jitter)))
 	}
@@ -63,7 +76,7 @@ func (p *pipe) delay() time.Duration {
 // shape frees at once the bytes that a lifted fault was holding.
 func (p *pipe) shape(s proxy.State) {
 	p.state = s
-	longest := max(*p.from.world.trial.Plan.Latency, shortestHop) + s.Delay + s.Jitter
+	longest := p.latency + s.Delay + s.Jitter
 	for i := p.head; i < len(p.chunks); i++ {
 		p.chunks[i].due = min(p.chunks[i].due, p.chunks[i].arrived+longest)
 	}

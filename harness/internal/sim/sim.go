@@ -25,6 +25,7 @@ type world struct {
 	trial       *trial.Trial
 	coordinator *trial.Coordinator
 	history     *history.History
+	spool       spool
 	agenda      agenda
 	now         time.Duration
 	nodes       []*node
@@ -35,8 +36,9 @@ type world struct {
 // Run is a trial.RunFunc.
 func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.History, error) {
 	w := &world{trial: t, history: &history.History{Header: t.Header}}
+	w.agenda.places = make([]int, t.Plan.Nodes)
 	for id := range history.Node(t.Plan.Nodes) {
-		w.nodes = append(w.nodes, &node{world: w, id: id, out: map[history.Node]*pipe{}})
+		w.nodes = append(w.nodes, &node{world: w, id: id})
 		w.Start(id, false)
 	}
 	w.coordinator = t.Coordinate(w)
@@ -45,7 +47,7 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.H
 		w.advance()
 		switch {
 		case w.over:
-		case len(w.history.Events) > history.MaxEvents:
+		case w.spool.count > history.MaxEvents:
 			return nil, t.TooManyEvents()
 		case ctx.Err() != nil:
 			w.stop(history.Interrupted)
@@ -54,6 +56,7 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.H
 			shown = clock.Now()
 		}
 	}
+	w.history.Events = w.spool.events()
 	return w.history, nil
 }
 
@@ -89,27 +92,7 @@ func (w *world) stop(kind history.Kind) {
 
 func (w *world) End() { w.stop(history.End) }
 
-func (w *world) record(e history.Event) {
-	if len(w.history.Events) == cap(w.history.Events) {
-		w.makeRoom()
-	}
-	w.history.Events = append(w.history.Events, e)
-}
-
-// makeRoom sizes the history for the whole run, by the rate of events so far. Left to append, a long
-// history would be copied again and again, and the copies would take more memory than it does.
-func (w *world) makeRoom() {
-	const least, mostGrowth = 1 << 10, 64
-	events := w.history.Events
-	have := float64(len(events))
-	expected := 1.2 * have * float64(w.trial.Plan.Length()) / float64(max(w.now, 1))
-	if expected > mostGrowth*have { // too early to tell; stop where the next copy will still be small
-		expected = max(expected/mostGrowth*2, 2*have)
-		expected = min(expected, 8*have)
-	}
-	room := max(min(expected, history.MaxEvents), 1.25*have, least)
-	w.history.Events = append(make([]history.Event, 0, int(room)), events...)
-}
+func (w *world) record(e history.Event) { w.spool.add(&e) }
 
 func (w *world) Now() time.Duration           { return w.now }
 func (w *world) At(t time.Duration, f func()) { w.agenda.add(max(t, w.now), call(f)) }

@@ -77,3 +77,11 @@ func (t *Trial) checkChecks() error {
 	}
 	return nil
 }
+
+// Limit is the most meals a second that the plan allows, or zero if that is not known. It can take a moment, so [New] leaves it out.
+func (t *Trial) Limit() history.Limit {
+	if !Dines(t.System) || t.System.Promise.Client == nil || t.System.NoConflicts {
+		return history.Limit{}
+	}
+	return t.Load.Limit(t.Graph, t.Latency, t.Plan.Length())
+}

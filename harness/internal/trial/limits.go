@@ -29,7 +29,7 @@ func (t *Trial) checkSize() error {
 
 // likelyEvents errs low: it supposes that a diner waits for all its neighbours in turn.
 func (t *Trial) likelyEvents() (events float64) {
-	handover := *t.Plan.Latency
+	handover := t.Plan.LongestLatency()
 	if !t.Plan.Sim {
 		handover += 100 * time.Microsecond
 	}

@@ -18,7 +18,7 @@ func (t *Trial) fillPatience() error {
 		return nil
 	}
 	timeout, err := protocols.FirstTimeout(p.Detector, p.Heartbeat)
-	turn := t.Load.LongestMeal + 2**p.Latency
+	turn := t.Load.LongestMeal + 2*p.LongestLatency()
 	p.Patience = max(
 		2*time.Second,
 		2*nemesis.LongestStretch(p.Faults, p.Duration),

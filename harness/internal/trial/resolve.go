@@ -26,8 +26,8 @@ import (
 func New(p plan.Plan) (*Trial, error) {
 	t := &Trial{Run: system.Run{Plan: p}}
 	for _, step := range []func() error{
-		t.checkRanges, t.fillDefaults, t.pickSystem, t.pickPromise, t.fillSystemDefaults, t.checkProgram, t.checkCounter, t.checkProtocol,
-		t.makeGraph, t.makeLoad, t.checkPromise, t.checkChanges, t.makeCluster, t.addServers, t.linkHosts, t.makeSchedule,
+		t.checkRanges, t.fillDefaults, t.loadMatrix, t.pickSystem, t.pickPromise, t.fillSystemDefaults, t.checkProgram, t.checkCounter, t.checkProtocol,
+		t.makeGraph, t.makeLoad, t.checkPromise, t.checkChanges, t.makeCluster, t.addServers, t.linkHosts, t.makeLatencies, t.makeSchedule,
 		t.fillPatience, t.makeHeader, t.checkSize, t.askSystem, t.checkChecks,
 	} {
 		if err := step(); err != nil {
@@ -96,7 +96,10 @@ func (t *Trial) checkRanges() error {
 
 func (t *Trial) fillDefaults() error {
 	p := &t.Plan
-	p.Lower = cmp.Or(p.Lower, lower.Default)
+	if p.FromFile() { // it may have been written when that was the default of every plan
+		p.Lower = cmp.Or(p.Lower, lower.Default)
+	}
+	p.Lower = cmp.Or(p.Lower, "first-fit")
 	p.Detector = cmp.Or(p.Detector, protocols.DefaultDetector)
 	p.Heartbeat = cmp.Or(p.Heartbeat, protocols.DefaultHeartbeat)
 	p.Workload = cmp.Or(p.Workload, defaultWorkload)
@@ -170,8 +173,7 @@ func (t *Trial) makeGraph() (err error) {
 	default:
 		t.Graph, err = topology.Load(p.Topology)
 		if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(p.Topology, "./") {
-			_, _, err = names.Pick("topology", p.Topology, topology.List())
-			err = fmt.Errorf("%w, or a file", err)
+			err = fmt.Errorf("%w, or a file", topology.Unknown(p.Topology))
 		}
 		p.Edges, err = t.Graph.Pairs(), p.Blame("topology", err)
 	}
@@ -193,7 +195,7 @@ func (t *Trial) makeLoad() (err error) {
 	p := &t.Plan
 	t.Load, err = workloads.New(p.Workload, workloads.Scale{
 		Eat: *p.Eat, Think: *p.Think, Duration: p.Duration, Nodes: p.Nodes, Seed: *p.Seed,
-		Latency: *p.Latency, Promise: t.Promise, Lease: judgedLease(*p),
+		Latency: p.LongestLatency(), Promise: t.Promise, Lease: judgedLease(*p),
 	})
 	return p.Blame("workload", err)
 }
@@ -230,7 +232,7 @@ func (t *Trial) makeCluster() error {
 		Kept: t.Promise.Is(history.Leader), Lease: judgedLease(t.Plan), Packets: t.Plan.Network == plan.Packets,
 	}
 	if Dines(t.System) && t.System.Promise.Client != nil {
-		t.Cluster.Conflicts, t.Cluster.Permits, t.Cluster.Latency = t.Graph.Edges, t.Promise.Permits, *t.Plan.Latency
+		t.Cluster.Conflicts, t.Cluster.Permits, t.Cluster.Latency = t.Graph.Edges, t.Promise.Permits, t.Plan.LongestLatency()
 	}
 	if !t.System.Mesh {
 		return nil

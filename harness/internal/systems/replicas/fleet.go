@@ -46,7 +46,7 @@ func (config config) build(n *system.Node) error {
 	b := newBalancer(c, n.Neighbours, suspects)
 	config.Start = b.start
 	if b.replicator, err = protocols.Replicas(c.Program(), config.ReplicasConfig, n.Plan.Mutant); err == nil {
-		newCaller(b, timeout+2**n.Plan.Latency)
+		newCaller(b, timeout+2*n.Plan.LongestLatency())
 	}
 	return err
 }

@@ -23,7 +23,7 @@ func New(name, about string, dial func(locks.Config) (locks.Client, error)) syst
 			first := int(p.Self) % len(p.Servers) // spreads etcd's clients over its members
 			servers := slices.Concat(p.Servers[first:], p.Servers[:first])
 			client, err := dial(locks.Config{
-				Servers: servers, Locks: p.Resources(p.Self), Lease: p.Plan.Lease, Latency: *p.Plan.Latency, Elect: p.Promise.Is(history.Leader),
+				Servers: servers, Locks: p.Resources(p.Self), Lease: p.Plan.Lease, Latency: p.Plan.LongestLatency(), Elect: p.Promise.Is(history.Leader),
 			})
 			// A restarted node must get hungry even if the service is down.
 			if err == nil && !p.Restarted {
@@ -42,7 +42,7 @@ func New(name, about string, dial func(locks.Config) (locks.Client, error)) syst
 
 // CheckLease refuses a lease that a careful client could never be sure of.
 func CheckLease(r *system.Run) error {
-	if least := max(100*time.Millisecond, 20**r.Plan.Latency); r.Plan.Lease < least {
+	if least := max(100*time.Millisecond, 20*r.Plan.LongestLatency()); r.Plan.Lease < least {
 		return r.Plan.Blame("lease", fmt.Errorf("%v is too short to renew; give at least %v", r.Plan.Lease, least))
 	}
 	return nil
