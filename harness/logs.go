@@ -64,16 +64,31 @@ func (f folder) logsOf(e *analysis.Explanation, h *history.History) (logs []logF
 
 var digits = regexp.MustCompile(`\d+`)
 
-// nearest picks the lines closest in time to the failure. Of lines that differ only in their numbers it takes one,
-// and it takes none that a check's reason quotes already.
+// stackFrame matches the lines of a stack trace that do not name its error.
+var stackFrame = regexp.MustCompile(`^(\s|Traceback \(most recent|During handling of the above|The above exception was)`)
+
+// nearest picks the lines closest in time to the failure, and leaves for last those of a kind that was printed before its first step.
+// Of lines that differ only in their numbers it takes one, and it takes none that a check's reason quotes already.
 func (l logFile) nearest(e *analysis.Explanation, r *analysis.Results) (chosen []analysis.LogLine) {
 	var lines []analysis.LogLine
+	routine := map[string]int{}
 	for at, text := range proc.Lines(l.path) {
+		text = strings.ToValidUTF8(fmt.Sprintf("%.*s", longestQuoted, text), "?")
+		if at < e.Span.From {
+			routine[digits.ReplaceAllString(text, "0")] = 1
+		}
 		if e.Span.From-quoteMargin <= at && at <= min(e.Span.To+quoteMargin, r.End) && strings.TrimSpace(text) != "" {
-			lines = append(lines, analysis.LogLine{At: at, Source: l.source, Text: strings.ToValidUTF8(fmt.Sprintf("%.*s", longestQuoted, text), "?")})
+			lines = append(lines, analysis.LogLine{At: at, Source: l.source, Text: text})
 		}
 	}
-	slices.SortStableFunc(lines, func(a, b analysis.LogLine) int { return cmp.Compare((a.At - e.At).Abs(), (b.At - e.At).Abs()) })
+	isFrame := func(line analysis.LogLine) bool { return stackFrame.MatchString(line.Text) }
+	if rest := slices.DeleteFunc(slices.Clone(lines), isFrame); len(rest) > 0 { // some programs indent every line
+		lines = rest
+	}
+	rank := func(line analysis.LogLine) int { return routine[digits.ReplaceAllString(line.Text, "0")] }
+	slices.SortStableFunc(lines, func(a, b analysis.LogLine) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare((a.At-e.At).Abs(), (b.At-e.At).Abs()))
+	})
 	seen := map[string]bool{}
 	for _, line := range lines {
 		pattern := digits.ReplaceAllString(line.Text, "0")

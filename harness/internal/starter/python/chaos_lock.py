@@ -115,12 +115,14 @@ def run(lock: Lock) -> None:
         try:
             line = lines.get(timeout=POLL if holding else None)
         except queue.Empty:
+            line = None
+        if line is None:
             if _attempt(lock, "held"):
                 continue
             reply: Body = {"type": "lost"}
+        elif not line:
+            return
         else:
-            if not line:
-                return
             message = json.loads(line)
             client, reply = message["src"], _answer(lock, message["body"])
         holding = reply["type"] == "acquire_ok"
