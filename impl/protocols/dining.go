@@ -32,6 +32,8 @@ type Config struct {
 	Trace bool
 	// Clique says that all nodes conflict. Only then does auto-swap choose the ring.
 	Clique bool
+
+	forgetHeights bool
 }
 
 // Detectors describes the failure detectors.
@@ -60,6 +62,9 @@ func Hygienic(p *guarded.Program, port *guarded.Port, config Config) (*Dining, e
 	if err != nil {
 		return nil, err
 	}
+	// Only an Adaptable can have its strategy replaced by one that reads the neighbours' heights.
+	strategy, _, _ := names.Pick("Lower strategy", config.Lower, lower.List())
+	config.forgetHeights = strategy.Name == "decrement"
 	diner, err := newDiner(c, port, config)
 	if err != nil {
 		return nil, err
@@ -72,7 +77,7 @@ func newDiner(c *guarded.Component, port *guarded.Port, config Config) (*dining.
 	if err != nil {
 		return nil, err
 	}
-	return dining.New(c, port, dining.Config{Neighbours: config.Neighbours, Lower: strategy, Trace: config.Trace}), nil
+	return dining.New(c, port, dining.Config{Neighbours: config.Neighbours, Lower: strategy, Trace: config.Trace, ForgetHeights: config.forgetHeights}), nil
 }
 
 // WaitFree installs a diner that serves port, and its detector.

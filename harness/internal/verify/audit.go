@@ -12,8 +12,8 @@ import (
 const (
 	// earlyAudit is how many steps the cache holds at the first audit.
 	earlyAudit = 500
-	// longestWalk ends a walk that goes round and round.
-	longestWalk = 200
+	// longestIdle is how many steps a walk goes on with nothing new to audit.
+	longestIdle = 8
 	// auditShift is what the audit adds to counters. It is odd and large, to upset a protocol that looks at their parity or their sign.
 	auditShift = 1_000_003
 )
@@ -63,8 +63,8 @@ func (s *step) merges() bool { return s.to != nil && s.to.first != s }
 // wanted reports whether the audit has yet to take s, or to follow it with some step.
 func (s *step) wanted() bool { return !s.audited || s.merges() && s.followed < len(s.to.steps) }
 
-// walk takes s, and goes on for as long as there are steps. It does not stop once all are audited,
-// since what a fingerprint left out may take several steps to show.
+// walk takes s, and goes on from there. It does not stop as soon as it finds nothing new
+// to audit, since what a fingerprint left out may take several steps to show.
 func (a *auditor) walk(s *step) error {
 	if a.walks++; a.walks%256 == 0 {
 		if err := a.check(a.progress(Auditing)); err != nil {
@@ -74,39 +74,43 @@ func (a *auditor) walk(s *step) error {
 	m := a.learner.newMachine(s.from.node)
 	m.tick = time.Hour + time.Duration(a.walks)*time.Millisecond
 	s.from.replay(m)
-	for range longestWalk {
-		if err := a.take(m, s); err != nil {
+	for idle, fresh := 0, true; idle < longestIdle; idle++ {
+		if fresh = fresh || !s.audited; fresh {
+			idle = 0
+		}
+		if err := a.take(m, s, fresh); err != nil {
 			return a.explain(s, err)
 		}
 		if s.audited = true; s.to == nil || len(s.to.steps) == 0 {
 			break
 		}
-		s = a.after(s)
+		s, fresh = a.after(s, idle)
 	}
 	return nil
 }
 
-// after chooses the step that follows s.
-func (a *auditor) after(s *step) *step {
+// after chooses the step that follows s, and reports whether the two are a pair that is still to be audited.
+func (a *auditor) after(s *step, idle int) (_ *step, fresh bool) {
 	next := s.to.steps
 	if s.merges() && s.followed < len(next) {
 		s.followed++
-		return next[s.followed-1]
+		return next[s.followed-1], true
 	}
 	if i := slices.IndexFunc(next, (*step).wanted); i >= 0 {
-		return next[i]
+		return next[i], false
 	}
-	return next[a.walks%len(next)]
+	return next[(a.walks+idle)%len(next)], false
 }
 
-func (a *auditor) take(m *machine, s *step) error {
+// take compares what the step does, and if it is thorough, the fingerprint after it too.
+func (a *auditor) take(m *machine, s *step, thorough bool) error {
 	// A step that makes a counter from nothing, as when a component starts, does depend on where zero is.
 	if len(s.from.counters) > 0 && s.input.kind != renumber && m.held == nil && !s.audited {
 		m.stepShifted(s.input, auditShift)
 	} else {
 		m.step(s.input)
 	}
-	if err := s.compare(m.look()); err != nil || s.to == nil || s.to.unseen != "" {
+	if err := s.compare(m.look()); err != nil || !thorough || s.to == nil || s.to.unseen != "" {
 		return err
 	}
 	if got, _ := a.encoder.fingerprint(m); got != s.to.print {

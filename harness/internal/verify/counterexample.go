@@ -129,7 +129,7 @@ func (p *player) move(m move) (*violation, error) {
 		p.log.add(history.Event{Kind: history.Restart, Node: m.node})
 	}
 	if p.last != nil {
-		err = p.follow(p.last)
+		err = p.follow(p.last.step)
 	}
 	return v, err
 }

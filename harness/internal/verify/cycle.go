@@ -16,10 +16,12 @@ func (m *model) canRecur(c choice) bool {
 	switch {
 	case c.mistake, c.kind == crash, c.kind == lose, c.kind == start, c.kind == suspect, c.kind == trust, c.kind == change:
 		return false
+	case c.kind == receive && m.next[1+c.arg] == 0: // nothing refills the channel of a node that is down
+		return false
 	case m.bounds.Meals == 0:
 		return true
 	}
-	return m.last.from.phase.waits() == m.last.to.phase.waits()
+	return !m.last.advances
 }
 
 // findCycle looks among all the states for a weakly fair cycle in which some node waits throughout.

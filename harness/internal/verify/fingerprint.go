@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"reflect"
 	"regexp"
 	"runtime"
@@ -39,10 +38,12 @@ type visit struct {
 	as *typeInfo
 }
 
-// typeInfo saves asking the reflect package the same things over and over.
+// typeInfo is a type's layout. Reading memory by it is several times faster than through reflect.Value.
 type typeInfo struct {
+	typ    reflect.Type
 	number uint64
 	kind   reflect.Kind
+	size   uintptr
 	fields []field
 	elem   *typeInfo
 	// constant holds for the run's settings, which no node may change.
@@ -51,7 +52,7 @@ type typeInfo struct {
 }
 
 type field struct {
-	index int
+	offset uintptr
 	*typeInfo
 }
 
@@ -64,8 +65,13 @@ func (e *encoder) fingerprint(m *machine) (_ fingerprint, unseen string) {
 	if c := m.stepper.Undeclared(); c != nil {
 		return fingerprint{}, fmt.Sprintf("its component %q does not call DeclareState", c.Name())
 	}
+	return e.of(&m.memory)
+}
+
+// of returns the fingerprint of all that a pointer leads to.
+func (e *encoder) of(root any) (_ fingerprint, unseen string) {
 	e.data, e.visited, e.unseen = e.data[:0], e.visited[:0], ""
-	e.dynamic(reflect.ValueOf(&m.memory))
+	e.dynamic(reflect.ValueOf(root))
 	return digest(e.data), e.unseen
 }
 
@@ -75,7 +81,7 @@ func (e *encoder) info(t reflect.Type) *typeInfo {
 	}
 	// The address of a type's descriptor names it alike in every encoder.
 	info := &typeInfo{
-		number: uint64(reflect.ValueOf(t).Pointer()), kind: t.Kind(),
+		typ: t, number: uint64(reflect.ValueOf(t).Pointer()), kind: t.Kind(), size: t.Size(),
 		constant: t == reflect.TypeFor[*system.Run](), strategy: t == reflect.TypeFor[lower.Func](),
 	}
 	e.types[t] = info
@@ -83,9 +89,9 @@ func (e *encoder) info(t reflect.Type) *typeInfo {
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
 		info.elem = e.info(t.Elem())
 	case reflect.Struct:
-		for i := range t.NumField() {
-			if f := t.Field(i); f.Tag.Get("verify") != "-" {
-				info.fields = append(info.fields, field{i, e.info(f.Type)})
+		for f := range t.Fields() {
+			if f.Tag.Get("verify") != "-" {
+				info.fields = append(info.fields, field{f.Offset, e.info(f.Type)})
 			}
 		}
 	}
@@ -94,83 +100,89 @@ func (e *encoder) info(t reflect.Type) *typeInfo {
 
 func (e *encoder) number(n uint64) { e.data = binary.AppendUvarint(e.data, n) }
 
-// present writes whether v is nil, and reports whether it is not.
-func (e *encoder) present(v reflect.Value) bool {
-	if v.IsNil() {
+// present writes whether something is there, and returns that.
+func (e *encoder) present(is bool) bool {
+	if is {
+		e.number(1)
+	} else {
 		e.number(0)
-		return false
 	}
-	e.number(1)
-	return true
+	return is
 }
 
 // dynamic writes a value with its type.
 func (e *encoder) dynamic(v reflect.Value) {
-	info := e.info(v.Type())
-	e.number(info.number)
-	e.value(v, info)
+	t := e.info(v.Type())
+	if e.number(t.number); t.kind == reflect.Pointer {
+		e.pointer(v.UnsafePointer(), t)
+		return
+	}
+	addressable := reflect.New(t.typ)
+	addressable.Elem().Set(v)
+	e.value(addressable.UnsafePointer(), t)
 }
 
-func (e *encoder) value(v reflect.Value, t *typeInfo) {
+// value writes the value of type t that lies at p.
+func (e *encoder) value(p unsafe.Pointer, t *typeInfo) {
 	switch t.kind {
-	case reflect.Bool:
-		if v.Bool() {
-			e.number(1)
-		} else {
-			e.number(0)
-		}
-	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
-		e.data = binary.AppendVarint(e.data, v.Int())
-	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64, reflect.Uintptr:
-		e.number(v.Uint())
-	case reflect.Float32, reflect.Float64:
-		e.number(math.Float64bits(v.Float()))
 	case reflect.String:
-		e.number(uint64(v.Len()))
-		e.data = append(e.data, v.String()...)
+		text := *(*string)(p)
+		e.number(uint64(len(text)))
+		e.data = append(e.data, text...)
 	case reflect.Struct:
 		for _, f := range t.fields {
-			e.value(v.Field(f.index), f.typeInfo)
+			e.value(unsafe.Add(p, f.offset), f.typeInfo)
 		}
 	case reflect.Array:
-		e.elements(v, t)
+		e.elements(p, t.typ.Len(), t.elem)
 	case reflect.Slice:
-		if e.present(v) {
-			e.elements(v, t)
-		}
-	case reflect.Interface:
-		if e.present(v) {
-			e.dynamic(v.Elem())
+		if list := *(*[]struct{})(p); e.present(list != nil) {
+			e.elements(unsafe.Pointer(unsafe.SliceData(list)), len(list), t.elem)
 		}
 	case reflect.Pointer:
-		if !t.constant && e.present(v) && e.firstVisit(v, t) {
-			e.value(v.Elem(), t.elem)
+		e.pointer(*(*unsafe.Pointer)(p), t)
+	case reflect.Func:
+		e.function(*(*func())(p), t)
+	case reflect.Interface:
+		if v := reflect.NewAt(t.typ, p).Elem(); e.present(!v.IsNil()) {
+			e.dynamic(v.Elem())
 		}
 	case reflect.Map:
-		if e.present(v) && e.firstVisit(v, t) {
-			e.entries(v, t)
+		if v := reflect.NewAt(t.typ, p).Elem(); e.present(!v.IsNil()) && e.firstVisit(v.UnsafePointer(), t) {
+			e.entries(v)
 		}
-	case reflect.Func:
-		e.number(uint64(v.Pointer()))
-		if t.strategy && !v.IsNil() && closureName.MatchString(runtime.FuncForPC(v.Pointer()).Name()) {
-			e.unseen = "its Lower strategy is a closure, whose variables cannot be seen"
+	case reflect.Chan, reflect.UnsafePointer:
+		if *(*unsafe.Pointer)(p) != nil {
+			e.unseen = fmt.Sprintf("its state holds a %s, which cannot be looked into", t.typ)
 		}
-	default:
-		if !v.IsZero() {
-			e.unseen = fmt.Sprintf("its state holds a %s, which cannot be looked into", v.Type())
-		}
+	default: // a number or a bool
+		e.data = append(e.data, unsafe.Slice((*byte)(p), t.size)...)
 	}
 }
 
-func (e *encoder) elements(v reflect.Value, t *typeInfo) {
-	e.number(uint64(v.Len()))
-	for i := range v.Len() {
-		e.value(v.Index(i), t.elem)
+func (e *encoder) pointer(to unsafe.Pointer, t *typeInfo) {
+	if !t.constant && e.present(to != nil) && e.firstVisit(to, t) {
+		e.value(to, t.elem)
 	}
 }
 
-func (e *encoder) firstVisit(v reflect.Value, t *typeInfo) bool {
-	this := visit{v.UnsafePointer(), t}
+// function writes which code a function of any type runs.
+func (e *encoder) function(f func(), t *typeInfo) {
+	code := reflect.ValueOf(f).Pointer()
+	if e.number(uint64(code)); t.strategy && f != nil && closureName.MatchString(runtime.FuncForPC(code).Name()) {
+		e.unseen = "its Lower strategy is a closure, whose variables cannot be seen"
+	}
+}
+
+func (e *encoder) elements(first unsafe.Pointer, n int, t *typeInfo) {
+	e.number(uint64(n))
+	for i := range uintptr(n) {
+		e.value(unsafe.Add(first, i*t.size), t)
+	}
+}
+
+func (e *encoder) firstVisit(p unsafe.Pointer, t *typeInfo) bool {
+	this := visit{p, t}
 	place := slices.Index(e.visited, this)
 	if e.number(uint64(place + 1)); place < 0 {
 		e.visited = append(e.visited, this)
@@ -179,7 +191,7 @@ func (e *encoder) firstVisit(v reflect.Value, t *typeInfo) bool {
 }
 
 // entries writes a map in the order of its keys' encodings.
-func (e *encoder) entries(v reflect.Value, t *typeInfo) {
+func (e *encoder) entries(v reflect.Value) {
 	type entry struct {
 		order      []byte
 		key, value reflect.Value
@@ -195,6 +207,6 @@ func (e *encoder) entries(v reflect.Value, t *typeInfo) {
 	e.number(uint64(len(entries)))
 	for _, entry := range entries {
 		e.dynamic(entry.key)
-		e.value(entry.value, t.elem)
+		e.dynamic(entry.value)
 	}
 }

@@ -14,9 +14,9 @@ type local struct {
 	view
 	id   uint32 // from 1
 	node history.Node
-	// keys and steps say where each input that has been tried leads.
-	keys    []key
+	// steps are those that have been tried, and exits has one for each.
 	steps   []*step
+	exits   []exit
 	ownKeys []key // of view.own
 	// first is the step by which the state was first reached.
 	first *step
@@ -45,6 +45,25 @@ type step struct {
 	audited  bool
 }
 
+// exit repeats what most moves need of a step. Following the pointers to the step and its local state took a third of a search's time.
+type exit struct {
+	key
+	to uint32
+	// quiet says that the step changes its node's local state and does nothing else.
+	quiet bool
+	// advances says that the client has gone on to another part of its meal.
+	advances bool
+	step     *step
+}
+
+func exitOf(k key, s *step) exit {
+	if s.to == nil {
+		return exit{key: k, step: s}
+	}
+	before, after := s.from.phase, s.to.phase
+	return exit{k, s.to.id, len(s.sent) == 0 && !s.ate && !s.joined, before != after && before != refused && after != refused, s}
+}
+
 // cache holds each step that a node's real code has taken. Any number of goroutines may look into it, but only while none learns.
 type cache struct {
 	*subject
@@ -66,10 +85,10 @@ func newCache(s *subject) *cache {
 	return c
 }
 
-func (l *local) find(k key) *step {
-	for i, known := range l.keys {
-		if known == k {
-			return l.steps[i]
+func (l *local) find(k key) *exit {
+	for i := range l.exits {
+		if l.exits[i].key == k {
+			return &l.exits[i]
 		}
 	}
 	return nil
@@ -106,7 +125,7 @@ func (l *local) replay(m *machine) {
 }
 
 // learn runs the node's code to find what an input does. It fails if the system cannot be verified.
-func (c *cache) learn(from *local, k key, in input) (*step, error) {
+func (c *cache) learn(from *local, k key, in input) (*exit, error) {
 	m := c.newMachine(from.node)
 	from.replay(m)
 	m.step(in)
@@ -124,9 +143,9 @@ func (c *cache) learn(from *local, k key, in input) (*step, error) {
 	if c.unseen != "" && c.bounds.Meals == 0 {
 		return nil, refusal(c.unseen + ", so no state can be seen to recur; bound the search with --meals")
 	}
-	from.keys, from.steps = append(from.keys, k), append(from.steps, s)
+	from.exits, from.steps = append(from.exits, exitOf(k, s)), append(from.steps, s)
 	c.steps++
-	return s, nil
+	return &from.exits[len(from.exits)-1], nil
 }
 
 // arrive finds the state to which s has brought the machine.

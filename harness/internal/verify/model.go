@@ -60,13 +60,18 @@ type model struct {
 	atRest  bool // no choice is fair
 	next    state
 	// last is the step behind the last move, if a node took one.
-	last     *step
+	last     *exit
 	narrowed bool // by any move so far
 	numbers  renumbering
+	_        [cacheLine]byte
 }
 
+// cacheLine is the padding that keeps two cores from writing to one line of the processor's cache.
+const cacheLine = 128
+
 func (c *cache) newModel(learns bool) *model {
-	return &model{cache: c, learns: learns, renumbers: c.bounds.Meals == 0, next: make(state, 1+c.nodes+(len(c.channels)+1)/2)}
+	width := 1 + c.nodes + (len(c.channels)+1)/2
+	return &model{cache: c, learns: learns, renumbers: c.bounds.Meals == 0, next: make(state, width, width+cacheLine/4)}
 }
 
 // at returns node n's part of s, or nil if it is down.
@@ -100,13 +105,13 @@ func (m *model) begin() (*violation, error) {
 	clear(m.next)
 	var started []*step
 	for n := range history.Node(m.nodes) {
-		s, err := m.step(m.unborn[n], key{start, int32(host.First)})
+		e, err := m.step(m.unborn[n], key{start, int32(host.First)})
 		if err != nil {
 			return nil, err
-		} else if s.violation != nil {
-			return s.violation, nil
+		} else if e.step.violation != nil {
+			return e.step.violation, nil
 		}
-		m.next[1+n], started = s.to.id, append(started, s)
+		m.next[1+n], started = e.to, append(started, e.step)
 	}
 	for _, s := range started {
 		if v, err := m.take(s); v != nil || err != nil {
@@ -201,7 +206,9 @@ func (m *model) apply(s state, c choice) (v *violation, err error) {
 	if m.last, err = m.step(from, k); err != nil {
 		return nil, err
 	}
-	if v, err = m.take(m.last); v != nil || err != nil {
+	if m.last.quiet {
+		next[1+c.node] = m.last.to
+	} else if v, err = m.take(m.last.step); v != nil || err != nil {
 		return v, err
 	}
 	return nil, m.renumber()
@@ -254,7 +261,7 @@ func helloFrom(from history.Node, incarnation guarded.Incarnation, to history.No
 	return f
 }
 
-func (m *model) step(from *local, k key) (*step, error) {
+func (m *model) step(from *local, k key) (*exit, error) {
 	if s := from.find(k); s != nil {
 		return s, nil
 	} else if !m.learns {

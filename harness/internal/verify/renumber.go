@@ -17,11 +17,11 @@ func (m *model) renumber() error {
 	}
 	for n := range history.Node(m.nodes) {
 		if l := m.at(m.next, n); l != nil && m.numbers.changes(l.counters) {
-			s, err := m.renumberLocal(l)
+			e, err := m.renumberLocal(l)
 			if err != nil {
 				return err
 			}
-			m.next[1+n] = s.to.id
+			m.next[1+n] = e.to
 		}
 	}
 	for i := range m.channels {
@@ -90,20 +90,20 @@ func (m *model) narrow(gap int64) int64 {
 	return gap
 }
 
-func (m *model) renumberLocal(l *local) (s *step, err error) {
-	for i, k := range l.keys {
-		if k.kind == renumber && m.numbers.agrees(l.steps[i].input.renumbering) {
-			return l.steps[i], nil
+func (m *model) renumberLocal(l *local) (e *exit, err error) {
+	for i := range l.exits {
+		if e := &l.exits[i]; e.kind == renumber && m.numbers.agrees(e.step.input.renumbering) {
+			return e, nil
 		}
 	}
 	if !m.learns {
 		return nil, errUnlearnt
 	}
-	s, err = m.learn(l, key{kind: renumber}, input{kind: renumber, renumbering: m.numbers.restrict(l.counters)})
-	if err == nil && s.violation != nil {
-		err = refusal("it failed as its counters were renumbered: " + s.violation.text)
+	e, err = m.learn(l, key{kind: renumber}, input{kind: renumber, renumbering: m.numbers.restrict(l.counters)})
+	if err == nil && e.step.violation != nil {
+		err = refusal("it failed as its counters were renumbered: " + e.step.violation.text)
 	}
-	return s, err
+	return e, err
 }
 
 func (m *model) sendRenumbered(msg *message) error {

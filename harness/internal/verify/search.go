@@ -13,7 +13,7 @@ import (
 )
 
 // batch is how many states of each shard are expanded before their successors are stored.
-const batch = 256
+const batch = 512
 
 // search visits the states breadth first, so the first violation is at the end of a shortest run.
 //
@@ -210,6 +210,7 @@ func (s *search) insert(i int) {
 	shard := &s.store[i]
 	for p := range s.pieces {
 		entries := s.pieces[p].successors[i]
+		shard.warm(entries, entryHead+shard.width)
 		for size := entryHead + shard.width; len(entries) > 0; entries = entries[size:] {
 			if place := shard.add(entries[entryHead:size], entries[0], stateID(entries[1])); place < s.end[i] && entries[2] != 0 {
 				shard.revisited[place/64] |= 1 << (place % 64)

@@ -31,6 +31,8 @@ type shard struct {
 	slots []uint64
 	// revisited has a bit for each state that a cycle may pass through; see search.insert.
 	revisited []uint64
+	warmth    uint32 // keeps the compiler from dropping the loads of warm
+	_         [cacheLine]byte
 }
 
 func newStore(width int) *store {
@@ -66,6 +68,21 @@ func (s *shard) probe(st state, hash uint32) *uint64 {
 			return slot
 		}
 	}
+}
+
+// warm brings into the processor's cache what a run of entries will need, each of which begins with its hash.
+// These loads do not wait for each other, whereas add would wait for each in turn.
+func (s *shard) warm(entries []uint32, size int) {
+	mask, sum := uint32(len(s.slots)-1), uint32(0)
+	for at := 0; at < len(entries); at += size {
+		sum += uint32(s.slots[entries[at]&mask])
+	}
+	for at := 0; at < len(entries); at += size {
+		if slot := s.slots[entries[at]&mask]; slot != 0 && uint32(slot>>32) == entries[at] {
+			sum += s.record(uint32(slot) - 1)[0]
+		}
+	}
+	s.warmth = sum
 }
 
 // add stores a state unless it is known, and returns its place.

@@ -65,9 +65,9 @@ func (d *Diner) requestMissingForks() {
 }
 
 func (d *Diner) sendForkOrDefer(m guarded.Message) {
-	e := d.receiveRequest(m)
+	e, theirs := d.receiveRequest(m)
 	e.token = true
-	if d.state == thinking || (d.state == hungry && d.priority().below(e.priority())) {
+	if d.state == thinking || (d.state == hungry && d.priority().below(theirs)) {
 		d.sendFork(e)
 		e.fork = false
 	}

@@ -28,6 +28,7 @@ type Diner struct {
 	suspects func(guarded.Peer) bool
 	strategy lower.Strategy
 	trace    bool
+	forgets  bool
 	began    time.Duration `verify:"-"` // the present meal
 	rand     *rand.Rand
 	seen     []lower.Neighbour `verify:"-"` // reused by view
@@ -40,11 +41,14 @@ type Config struct {
 	Lower      lower.Strategy
 	// Trace records each move of a fork or a token, for the checks that look inside.
 	Trace bool
+	// ForgetHeights keeps no neighbour's height, for a strategy that reads none. The
+	// diner then has far fewer states, which lets `chaos verify` reach larger bounds.
+	ForgetHeights bool
 }
 
 // New makes c a hygienic diner that serves port.
 func New(c *guarded.Component, port *guarded.Port, config Config) *Diner {
-	d := &Diner{Component: c, port: port, strategy: config.Lower, trace: config.Trace, rand: c.Rand("lower")}
+	d := &Diner{Component: c, port: port, strategy: config.Lower, trace: config.Trace, forgets: config.ForgetHeights, rand: c.Rand("lower")}
 	d.suspects = func(guarded.Peer) bool { return false }
 	port.Height = func() int64 { return d.height }
 	c.DeclareState(d)

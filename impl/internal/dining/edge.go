@@ -17,9 +17,8 @@ type edge struct {
 	heard       bool
 }
 
-func (e *edge) lacksFork() bool    { return !e.fork }
-func (e *edge) canRequest() bool   { return e.token && !e.fork }
-func (e *edge) priority() priority { return priority{e.height, e.peer} }
+func (e *edge) lacksFork() bool  { return !e.fork }
+func (e *edge) canRequest() bool { return e.token && !e.fork }
 
 func (d *Diner) place(j guarded.Peer) (int, bool) {
 	return slices.BinarySearchFunc(d.edges, j, func(e *edge, j guarded.Peer) int { return int(e.peer) - int(j) })

@@ -18,12 +18,14 @@ func (d *Diner) sendRequest(e *edge) {
 	d.Send(e.peer, d.body)
 }
 
-func (d *Diner) receiveRequest(m guarded.Message) *edge {
-	e := d.edge(m.From)
-	e.height, _ = binary.Varint(m.Body[1:])
-	e.heard = true
-	d.record(history.Event{Kind: history.RecvRequest}.WithValue(e.height), e)
-	return e
+func (d *Diner) receiveRequest(m guarded.Message) (e *edge, theirs priority) {
+	e = d.edge(m.From)
+	height, _ := binary.Varint(m.Body[1:])
+	if !d.forgets {
+		e.height, e.heard = height, true
+	}
+	d.record(history.Event{Kind: history.RecvRequest}.WithValue(height), e)
+	return e, priority{height, e.peer}
 }
 
 func renumberMessage(body []byte, to func(int64) int64) []byte {

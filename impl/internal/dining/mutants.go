@@ -36,9 +36,9 @@ func ForgetDeferred(d *Diner) {
 // GrantWhileEating plants an Action 3 that treats eating as thinking.
 func GrantWhileEating(d *Diner) {
 	d.Action(SendForkOrDefer).Replace(func() {
-		e := d.receiveRequest(d.Message())
+		e, theirs := d.receiveRequest(d.Message())
 		e.token = true
-		if d.state != hungry || d.priority().below(e.priority()) {
+		if d.state != hungry || d.priority().below(theirs) {
 			d.sendFork(e)
 			e.fork = false
 		}
@@ -84,9 +84,9 @@ func NoRerequest(d *Diner) {
 // TiesDefer plants an Action 3 that compares heights and forgets the ids.
 func TiesDefer(d *Diner) {
 	d.Action(SendForkOrDefer).Replace(func() {
-		e := d.receiveRequest(d.Message())
+		e, theirs := d.receiveRequest(d.Message())
 		e.token = true
-		if d.state == thinking || (d.state == hungry && d.height < e.height) {
+		if d.state == thinking || (d.state == hungry && d.height < theirs.height) {
 			d.sendFork(e)
 			e.fork = false
 		}
