@@ -58,6 +58,7 @@ A search that reaches its limit on time or memory is unknown.`,
 	cmd.Flags().IntVar(&flags.Mistakes, "mistakes", 0, "up to `N` mistakes of the failure detectors in all")
 	cmd.Flags().IntVar(&flags.Restarts, "restarts", 0, "up to `N` of the crashes are followed by a restart")
 	cmd.Flags().Int64Var(&flags.Gap, "gap", 0, fmt.Sprintf("with no bound on meals, take heights that are further apart to be `N` apart (default %d)", verify.DefaultGap))
+	cmd.Flags().IntVar(&flags.Capacity, "capacity", 0, fmt.Sprintf("a channel holds up to `N` messages (default %d with no bound on meals, and otherwise any number)", verify.DefaultCapacity))
 	cmd.Flags().DurationVar(&flags.time, "time", 10*time.Minute, "stop after this `TIME`")
 	cmd.Flags().Int64Var(&flags.memory, "memory", 4096, "stop at this many `MiB` of memory")
 	cmd.Flags().StringVar(&flags.out, "out", "", "a new or empty `DIR` for a counterexample (default a new one in results/runs)")

@@ -110,7 +110,7 @@ func (a *auditor) take(m *machine, s *step, thorough bool) error {
 	} else {
 		m.step(s.input)
 	}
-	if err := s.compare(m.look()); err != nil || !thorough || s.to == nil || s.to.unseen != "" {
+	if err := s.compare(m.look()); err != nil || !thorough || s.to == nil {
 		return err
 	}
 	if got, _ := a.encoder.fingerprint(m); got != s.to.print {
@@ -143,7 +143,7 @@ func (a *auditor) explain(s *step, err error) error {
 			return true
 		}
 		got, _ := a.encoder.fingerprint(m)
-		return s.to != nil && s.to.unseen == "" && got != s.to.print
+		return s.to != nil && got != s.to.print
 	}
 	switch {
 	case slices.ContainsFunc(make([]int, 20), func(int) bool { return differs(0, 0) }):

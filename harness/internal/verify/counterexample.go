@@ -55,10 +55,10 @@ func (c *cache) counterexample(f *finding, moves []move) (*history.History, erro
 	h := &p.log.History
 	h.Header = c.trial.Header
 	// The run is too short for the other checks to say anything, and no wait within it is long enough to count.
-	h.Checks, h.Skip, h.Asking = []string{string(f.check)}, nil, false
+	h.Skip, h.Asking = slices.DeleteFunc(slices.Clone(h.Checks), func(name string) bool { return name == string(f.check) }), false
 	h.Patience = time.Duration(len(moves)+len(f.cycle)+1) * moveTime
 	err := p.play(f, moves)
-	if errors.Is(err, errDiverged) && c.bounds.Meals == 0 {
+	if (errors.Is(err, errDiverged) || errors.Is(err, errFull)) && c.bounds.Meals == 0 {
 		err = errNarrowed
 	}
 	p.log.add(history.Event{Kind: history.End})

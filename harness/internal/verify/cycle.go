@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"errors"
 	"math"
 	"math/bits"
 	"slices"
@@ -109,7 +110,9 @@ func (p *cyclePass) successors(id stateID, yield func(move, stateID)) {
 		if c.mistake || c.kind == crash || c.kind == start {
 			continue
 		}
-		if _, err := p.m.apply(st, c); err != nil {
+		if _, err := p.m.apply(st, c); errors.Is(err, errFull) {
+			continue
+		} else if err != nil {
 			p.err = err
 		} else if p.m.canRecur(c) && p.m.waiting(p.m.next)&p.watched != 0 {
 			yield(c.move, p.find(p.m.next))

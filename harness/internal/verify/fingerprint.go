@@ -60,12 +60,13 @@ var closureName = regexp.MustCompile(`\.func\d+(\.\d+)*$|-fm$`)
 
 func newEncoder() *encoder { return &encoder{types: map[reflect.Type]*typeInfo{}} }
 
-// fingerprint returns that of a machine, or why the machine may hold more than can be seen.
+// fingerprint returns that of a machine, and why the machine may hold more than can be seen, if it may.
 func (e *encoder) fingerprint(m *machine) (_ fingerprint, unseen string) {
+	seen, unseen := e.of(&m.memory)
 	if c := m.stepper.Undeclared(); c != nil {
-		return fingerprint{}, fmt.Sprintf("its component %q does not call DeclareState", c.Name())
+		unseen = fmt.Sprintf("its component %q does not call DeclareState", c.Name())
 	}
-	return e.of(&m.memory)
+	return seen, unseen
 }
 
 // of returns the fingerprint of all that a pointer leads to.

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/dining-chaos/chaos/analysis"
@@ -150,15 +149,11 @@ func (c *cache) learn(from *local, k key, in input) (*exit, error) {
 
 // arrive finds the state to which s has brought the machine.
 func (c *cache) arrive(s *step, m *machine, v view) {
-	to := &local{view: v, id: uint32(len(c.locals)), node: m.self, first: s, unseen: s.from.unseen}
-	if to.unseen == "" {
-		to.print, to.unseen = c.encoder.fingerprint(m)
-	}
-	if to.unseen != "" {
-		c.unseen = cmp.Or(c.unseen, to.unseen)
-		to.print = digest(binary.AppendUvarint(nil, uint64(to.id)))
-	}
-	if s.to = c.byPrint[m.self][to.print]; s.to != nil {
+	to := &local{view: v, id: uint32(len(c.locals)), node: m.self, first: s}
+	to.print, to.unseen = c.encoder.fingerprint(m)
+	to.unseen = cmp.Or(s.from.unseen, to.unseen)
+	if c.unseen = cmp.Or(c.unseen, to.unseen); to.unseen == "" && c.byPrint[m.self][to.print] != nil {
+		s.to = c.byPrint[m.self][to.print]
 		return
 	}
 	if err := m.spins(); err != nil {
@@ -168,5 +163,7 @@ func (c *cache) arrive(s *step, m *machine, v view) {
 	for _, own := range v.own {
 		to.ownKeys = append(to.ownKeys, c.keyOf(own))
 	}
-	s.to, c.byPrint[m.self][to.print], c.locals = to, to, append(c.locals, to)
+	if s.to, c.locals = to, append(c.locals, to); to.unseen == "" {
+		c.byPrint[m.self][to.print] = to
+	}
 }

@@ -48,6 +48,9 @@ type choice struct {
 // errUnlearnt says that a move needs something that the cache does not have yet.
 var errUnlearnt = errors.New("not in the cache")
 
+// errFull says that a move is out of bounds, since it overfills a channel.
+var errFull = errors.New("a channel is full")
+
 // model makes the successors of states. Each goroutine has its own.
 type model struct {
 	*cache
@@ -60,10 +63,11 @@ type model struct {
 	atRest  bool // no choice is fair
 	next    state
 	// last is the step behind the last move, if a node took one.
-	last     *exit
-	narrowed bool // by any move so far
-	numbers  renumbering
-	_        [cacheLine]byte
+	last *exit
+	// narrowed and filled say that some move so far has met the bound on gaps, or that on channels.
+	narrowed, filled bool
+	numbers          renumbering
+	_                [cacheLine]byte
 }
 
 // cacheLine is the padding that keeps two cores from writing to one line of the processor's cache.
@@ -317,6 +321,8 @@ func (m *model) send(msg *message) (err error) {
 	longer := c.push(q, msg)
 	switch {
 	case longer != 0:
+	case m.bounds.Capacity > 0 && len(c.queues[q].messages) == m.bounds.Capacity:
+		m.filled, err = true, errFull
 	case m.learns:
 		longer, err = c.learn(q, msg)
 	default:

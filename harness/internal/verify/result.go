@@ -37,6 +37,8 @@ type Result struct {
 	Elapsed     time.Duration `json:"elapsed_ns"`
 	// Narrowed says that some difference between counters was wider than the Gap, and was taken to be the Gap.
 	Narrowed bool `json:"narrowed,omitempty"`
+	// Filled says that some runs were left out, since they would overfill a channel.
+	Filled bool `json:"filled,omitempty"`
 	// Unread says why states that are alike could not be seen to be so, which makes a search far larger.
 	Unread string `json:"unread,omitempty"`
 
@@ -64,7 +66,7 @@ func (s *search) result() Result {
 		LocalStates: len(s.learner.locals) - 1, Unread: s.learner.unseen,
 	}
 	for i := range s.pieces {
-		r.Narrowed = r.Narrowed || s.pieces[i].narrowed
+		r.Narrowed, r.Filled = r.Narrowed || s.pieces[i].narrowed, r.Filled || s.pieces[i].filled
 	}
 	return r
 }
@@ -143,6 +145,9 @@ func (s *search) assumed() []string {
 	}
 	if s.result().Narrowed {
 		list = append(list, fmt.Sprintf("heights and other counters stay within %d of the next; a wider gap was tried only as one of %[1]d, and --gap raises that", c.bounds.Gap))
+	}
+	if s.result().Filled {
+		list = append(list, fmt.Sprintf("no channel holds more than %s; some runs were left out for that, and --capacity raises it", names.Count(c.bounds.Capacity, "message")))
 	}
 	return list
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // batch is how many states of each shard are expanded before their successors are stored.
-const batch = 512
+const batch = 256
 
 // search visits the states breadth first, so the first violation is at the end of a shortest run.
 //
@@ -171,9 +171,12 @@ func (p *piece) expand(id stateID, st state) error {
 			continue
 		}
 		v, err := p.apply(st, c)
-		if moves++; err != nil {
+		if errors.Is(err, errFull) {
+			continue
+		} else if err != nil {
 			return err
-		} else if v != nil {
+		}
+		if moves++; v != nil {
 			p.bad = cmp.Or(p.bad, &finding{check: v.check, at: id, last: new(c.move)})
 			continue
 		}

@@ -34,10 +34,15 @@ type Bounds struct {
 	Restarts int `json:"restarts"`
 	// Gap is the widest difference between neighbouring counters that a state keeps, if meals have no bound.
 	Gap int64 `json:"gap,omitempty"`
+	// Capacity is the most messages that a channel holds. Zero is no bound.
+	Capacity int `json:"capacity,omitempty"`
 }
 
-// DefaultGap is the Gap of bounds that give none.
-const DefaultGap = 3
+// The defaults if meals have no bound. Without them the states would have no end.
+const (
+	DefaultGap      = 3
+	DefaultCapacity = 4
+)
 
 // bound is one of the bounds, by the name of its flag.
 type bound struct {
@@ -46,7 +51,7 @@ type bound struct {
 }
 
 func (b Bounds) list() []bound {
-	return []bound{{"meals", b.Meals}, {"crashes", b.Crashes}, {"mistakes", b.Mistakes}, {"restarts", b.Restarts}, {"gap", int(b.Gap)}}
+	return []bound{{"meals", b.Meals}, {"crashes", b.Crashes}, {"mistakes", b.Mistakes}, {"restarts", b.Restarts}, {"gap", int(b.Gap)}, {"capacity", b.Capacity}}
 }
 
 func (b Bounds) check() error {
@@ -96,7 +101,7 @@ func newSubject(p plan.Plan, bounds Bounds) (*subject, error) {
 		return nil, trial.Input(err)
 	}
 	if bounds.Meals == 0 {
-		bounds.Gap = cmp.Or(bounds.Gap, DefaultGap)
+		bounds.Gap, bounds.Capacity = cmp.Or(bounds.Gap, DefaultGap), cmp.Or(bounds.Capacity, DefaultCapacity)
 	}
 	t, err := resolve(p)
 	if err != nil {

@@ -59,7 +59,9 @@ func Verify(ctx context.Context, p plan.Plan, bounds Bounds, opts Options) (*Out
 
 // decide returns where a run goes wrong, or nil if none does.
 func (s *search) decide() (*finding, error) {
-	if v, err := s.begin(); err != nil {
+	if v, err := s.begin(); errors.Is(err, errFull) {
+		return nil, limit("a node overfills a channel as it starts; --capacity raises that bound")
+	} else if err != nil {
 		return nil, err
 	} else if v != nil {
 		return &finding{check: v.check, atStart: true}, nil
