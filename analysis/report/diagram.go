@@ -68,6 +68,9 @@ func (d *diagram) layOut() float64 {
 	}
 	d.column = max(160, 480/float64(columns))
 	d.width = diagramLeft + d.column*float64(columns)
+	if d.byLock { // nothing is written beside the lock's line, so its room goes to the nodes
+		d.column = (d.width - diagramLeft - 80) / float64(len(d.Nodes))
+	}
 	y := diagramTop
 	for _, row := range d.Rows {
 		if row.Skipped > 0 {
@@ -193,7 +196,9 @@ func (d *diagram) drawLabels(s *builder) {
 		case m == nil && row.Fault != nil:
 			x, text = diagramLeft+26, explain.Label(s.run, row)
 		case m == nil:
-			text = explain.Label(s.run, row)
+			if text = explain.Label(s.run, row); d.byLock && (row.Kind == history.Hungry || row.Kind == history.Exit || row.Kind == history.Eat) {
+				y -= 8 // above the arrow
+			}
 		case row.Index == m.SentIndex:
 			x, y, colour, text = x-7, y-5, fatePens[m.Fate].colour, messageLabel(m) // above the arrow, which would strike it through
 			if m.From != history.Nobody && d.x(m.To) < d.x(m.From) {

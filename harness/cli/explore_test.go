@@ -16,7 +16,10 @@ import (
 func exploreLive(t *testing.T, flags string, program ...string) liveRun {
 	t.Helper()
 	r := liveRun{T: t, dir: filepath.Join(t.TempDir(), "out")}
-	cmd := exec.Command("chaos", append(strings.Fields("explore --seed 1 --start-timeout 2m --out "+r.dir+" "+flags+" --"), program...)...)
+	if len(program) > 0 {
+		flags += " --"
+	}
+	cmd := exec.Command("chaos", append(strings.Fields("explore --seed 1 --start-timeout 2m --out "+r.dir+" "+flags), program...)...)
 	cmd.Env, cmd.SysProcAttr = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1", "PYTHONPATH="+examples), &syscall.SysProcAttr{Setsid: true}
 	text, err := cmd.CombinedOutput()
 	r.text, r.code = string(text), exitCode(err)
@@ -40,6 +43,9 @@ for line in sys.stdin: m = json.loads(line); ok()`).want(exitFail, `failed exclu
 			if log := r.file("logs/node-0.log"); !strings.Contains(log, "grants all") {
 				t.Error(log)
 			}
+		},
+		"is no pass before it has tried each kind": func(t *testing.T) {
+			exploreLive(t, "--sim=false --nodes 3 --duration 2s --patience 1s --nemesis crash+pause+delay --runs 1").want(exitUnknown, `no run that passed had a fault of the kind`)
 		},
 		"keeps runs apart that may share their lock": func(t *testing.T) {
 			needs(t, "flock")

@@ -102,7 +102,7 @@ func All(t *check.Run, order []string, checks map[string]check.Check, starved []
 	explained := map[timeline.Overlap]int{}
 	for _, name := range order {
 		f := failure{name, checks[name]}
-		if f.Status != check.Failed || f.Span == nil {
+		if f.Status != check.Failed || f.Span == nil || t.End == 0 { // a run that never began has no steps to tell
 			continue
 		}
 		d := &draft{Run: t, Explanation: Explanation{Checks: []string{f.Name}, At: f.Span.From}}
@@ -120,6 +120,8 @@ func All(t *check.Run, order []string, checks map[string]check.Check, starved []
 		case f.Name == "starvation":
 			d.cited(f.Check)
 			d.lastHolder(t.Nodes(), f.Span.From)
+		case f.Name == "latency" && len(d.find(f.Nodes)) > 0:
+			d.longWait(d.find(f.Nodes)[0], *f.Span)
 		default:
 			d.cited(f.Check)
 		}
@@ -142,7 +144,7 @@ func (d *draft) say(at time.Duration, format string, args ...any) {
 
 func (d *draft) involve(nodes ...history.Node) {
 	for _, n := range nodes {
-		d.Explanation.Nodes = lists.AppendNew(d.Explanation.Nodes, d.History.Nodes[n])
+		d.Nodes = lists.AppendNew(d.Nodes, d.History.Nodes[n])
 	}
 }
 
@@ -159,7 +161,7 @@ func (d *draft) find(names []string) (nodes []history.Node) {
 func (d *draft) finish() Explanation {
 	slices.SortStableFunc(d.Steps, func(a, b Step) int { return cmp.Compare(a.At, b.At) })
 	d.Span = timeline.Between(min(d.At, d.Steps[0].At), max(d.At, d.Steps[len(d.Steps)-1].At))
-	d.Explanation.Nodes = append([]string{}, d.Explanation.Nodes...) // a list in JSON, even if empty
+	d.Nodes = append([]string{}, d.Nodes...) // a list in JSON, even if empty
 	return d.Explanation
 }
 
