@@ -54,6 +54,7 @@ func (d *draft) starvation(starved []history.Node) {
 	d.Chains = lists.Map(chains, func(c found) Chain { return c.describe(c.links) })
 	d.Summary = d.Chains[0].Text
 	chains[0].tell(chains[0].links)
+	d.cycle()
 }
 
 // follow returns the links from node n to the end of its chain, or until the chain closes a cycle.

@@ -32,15 +32,16 @@ const (
 type lock struct {
 	*guarded.Component
 	node     *system.Node
-	clock    uint64 // the highest timestamp that it has seen
-	stamp    uint64 // of its own request; 0 while it has none
+	asking   bool  // from its request until it leaves
+	clock    int64 // the highest timestamp that it has seen
+	stamp    int64 // of its own request, while it is asking
 	awaited  map[guarded.Peer]bool
 	deferred []asker // a slice, since the order of sends must not vary from run to run
 }
 
 type asker struct {
 	peer  guarded.Peer
-	stamp uint64
+	stamp int64
 }
 
 func build(n *system.Node) error {
@@ -52,8 +53,8 @@ func build(n *system.Node) error {
 	port := n.Port
 
 	// An asynchronous action runs whenever its guard holds.
-	c.Async("ask", func() bool { return port.Asked() && l.stamp == 0 }, l.ask)
-	c.Async("enter", func() bool { return port.Asked() && l.stamp != 0 && len(l.awaited) == 0 }, func() {
+	c.Async("ask", func() bool { return port.Asked() && !l.asking }, l.ask)
+	c.Async("enter", func() bool { return port.Asked() && l.asking && len(l.awaited) == 0 }, func() {
 		port.Grant(guarded.Grant{})
 	})
 	c.Async("leave", port.Releasing, l.leave)
@@ -61,23 +62,31 @@ func build(n *system.Node) error {
 	// A synchronous action is tried once on each message.
 	c.Sync("request", func(m guarded.Message) bool { return m.Is(request) }, l.answer)
 	c.Sync("reply", func(m guarded.Message) bool { return m.Is(reply) }, func(m guarded.Message) {
-		if stampOf(m) == l.stamp { // a reply to an earlier request permits nothing
+		if l.asking && stampOf(m.Body) == l.stamp { // a reply to an earlier request permits nothing
 			delete(l.awaited, m.From)
 		}
 	})
 	c.Sync("peer restarted", func(m guarded.Message) bool { return m.Hello != 0 }, l.meetAgain)
+
+	// For chaos verify: where the variables are, and which numbers rise for ever.
+	c.DeclareState(l)
+	c.DeclareCounters(guarded.Counters{InState: l.renumber, InMessage: func(body []byte, to func(int64) int64) []byte {
+		return encode(body[0], to(stampOf(body)))
+	}})
 	return nil
 }
 
-func stampOf(m guarded.Message) uint64 { return binary.BigEndian.Uint64(m.Body[1:]) }
-
-func (l *lock) send(to guarded.Peer, kind byte, stamp uint64) {
-	l.Send(to, binary.BigEndian.AppendUint64([]byte{kind}, stamp))
+func encode(kind byte, stamp int64) []byte {
+	return binary.BigEndian.AppendUint64([]byte{kind}, uint64(stamp))
 }
+
+func stampOf(body []byte) int64 { return int64(binary.BigEndian.Uint64(body[1:])) }
+
+func (l *lock) send(to guarded.Peer, kind byte, stamp int64) { l.Send(to, encode(kind, stamp)) }
 
 func (l *lock) ask() {
 	l.clock++
-	l.stamp = l.clock
+	l.asking, l.stamp = true, l.clock
 	for _, peer := range l.node.Neighbours {
 		l.askPeer(peer)
 	}
@@ -90,10 +99,10 @@ func (l *lock) askPeer(peer guarded.Peer) {
 
 // answer replies at once, unless this node holds the lock or asked first.
 func (l *lock) answer(m guarded.Message) {
-	theirs := stampOf(m)
+	theirs := stampOf(m.Body)
 	l.clock = max(l.clock, theirs)
 	winsTie := l.Self() < m.From && l.node.Plan.Mutant != "no-tie-break"
-	if l.stamp != 0 && (!l.awaited[m.From] || l.stamp < theirs || l.stamp == theirs && winsTie) {
+	if l.asking && (!l.awaited[m.From] || l.stamp < theirs || l.stamp == theirs && winsTie) {
 		l.deferred = append(l.deferred, asker{m.From, theirs})
 	} else {
 		l.send(m.From, reply, theirs)
@@ -104,7 +113,7 @@ func (l *lock) leave() {
 	for _, a := range l.deferred {
 		l.send(a.peer, reply, a.stamp)
 	}
-	l.stamp, l.deferred = 0, nil
+	l.asking, l.stamp, l.deferred = false, 0, nil
 	clear(l.awaited)
 	l.node.Port.Done()
 }
@@ -114,5 +123,15 @@ func (l *lock) meetAgain(m guarded.Message) {
 	l.deferred = slices.DeleteFunc(l.deferred, func(a asker) bool { return a.peer == m.From })
 	if l.awaited[m.From] {
 		l.askPeer(m.From)
+	}
+}
+
+// renumber replaces each timestamp that the node keeps.
+func (l *lock) renumber(to func(int64) int64) {
+	if l.clock = to(l.clock); l.asking {
+		l.stamp = to(l.stamp)
+	}
+	for i, a := range l.deferred {
+		l.deferred[i].stamp = to(a.stamp)
 	}
 }

@@ -31,6 +31,9 @@ func (s *search) audit() error {
 		a := auditor{search: s, encoder: newEncoder()}
 		errs[n] = a.node(history.Node(n))
 	})
+	if c.unseen != "" && c.bounds.Meals == 0 {
+		errs = append(errs, refusal(c.unseen+", so no state can be seen to recur; bound the search with --meals"))
+	}
 	return cmp.Or(errs...)
 }
 

@@ -139,9 +139,6 @@ func (c *cache) learn(from *local, k key, in input) (*exit, error) {
 	if s.violation == nil {
 		c.arrive(s, m, v)
 	}
-	if c.unseen != "" && c.bounds.Meals == 0 {
-		return nil, refusal(c.unseen + ", so no state can be seen to recur; bound the search with --meals")
-	}
 	from.exits, from.steps = append(from.exits, exitOf(k, s)), append(from.steps, s)
 	c.steps++
 	return &from.exits[len(from.exits)-1], nil

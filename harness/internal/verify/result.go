@@ -86,6 +86,12 @@ func Load(dir string) (r Result, ok bool) {
 
 // Command spells the search of a plan file within these bounds.
 func (b Bounds) Command(planFile string) string {
+	if b.Gap == DefaultGap {
+		b.Gap = 0
+	}
+	if b.Meals == 0 && b.Capacity == DefaultCapacity {
+		b.Capacity = 0
+	}
 	args := []string{"verify", "--plan", planFile}
 	for _, n := range b.list() {
 		if n.value > 0 {
