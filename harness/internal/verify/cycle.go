@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"errors"
 	"math"
 	"math/bits"
 	"slices"
@@ -16,10 +17,12 @@ func (m *model) canRecur(c choice) bool {
 	switch {
 	case c.mistake, c.kind == crash, c.kind == lose, c.kind == start, c.kind == suspect, c.kind == trust, c.kind == change:
 		return false
+	case c.kind == receive && m.next[1+c.arg] == 0: // nothing refills the channel of a node that is down
+		return false
 	case m.bounds.Meals == 0:
 		return true
 	}
-	return m.last.from.phase.waits() == m.last.to.phase.waits()
+	return !m.last.advances
 }
 
 // findCycle looks among all the states for a weakly fair cycle in which some node waits throughout.
@@ -107,7 +110,9 @@ func (p *cyclePass) successors(id stateID, yield func(move, stateID)) {
 		if c.mistake || c.kind == crash || c.kind == start {
 			continue
 		}
-		if _, err := p.m.apply(st, c); err != nil {
+		if _, err := p.m.apply(st, c); errors.Is(err, errFull) {
+			continue
+		} else if err != nil {
 			p.err = err
 		} else if p.m.canRecur(c) && p.m.waiting(p.m.next)&p.watched != 0 {
 			yield(c.move, p.find(p.m.next))

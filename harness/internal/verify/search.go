@@ -171,9 +171,12 @@ func (p *piece) expand(id stateID, st state) error {
 			continue
 		}
 		v, err := p.apply(st, c)
-		if moves++; err != nil {
+		if errors.Is(err, errFull) {
+			continue
+		} else if err != nil {
 			return err
-		} else if v != nil {
+		}
+		if moves++; v != nil {
 			p.bad = cmp.Or(p.bad, &finding{check: v.check, at: id, last: new(c.move)})
 			continue
 		}
@@ -210,6 +213,7 @@ func (s *search) insert(i int) {
 	shard := &s.store[i]
 	for p := range s.pieces {
 		entries := s.pieces[p].successors[i]
+		shard.warm(entries, entryHead+shard.width)
 		for size := entryHead + shard.width; len(entries) > 0; entries = entries[size:] {
 			if place := shard.add(entries[entryHead:size], entries[0], stateID(entries[1])); place < s.end[i] && entries[2] != 0 {
 				shard.revisited[place/64] |= 1 << (place % 64)
