@@ -12,7 +12,7 @@ import (
 func keysRun(t *testing.T, exclusion, script string) Check {
 	t.Helper()
 	var text strings.Builder
-	began := map[string]int{}
+	uses, latest := map[string]int{}, map[string]int{}
 	fmt.Fprintf(&text, `{"chaos_history":1,"nodes":["a","b"],"edges":[],"exclusion":%q,"suspicions":true,"patience_ns":2000000000,"checks":["keys"]}`+"\n", exclusion)
 	for second, step := range strings.Fields(script + " end") {
 		fields := fmt.Sprintf(`"ev":%q`, step)
@@ -22,9 +22,10 @@ func keysRun(t *testing.T, exclusion, script string) Check {
 			fields += `,"node":"a"`
 		} else if kind := map[byte]string{'+': "key_use", '-': "key_used"}[step[1]]; kind != "" {
 			call := use[:1] + use[2:]
-			caller := fmt.Sprintf(`"began_ns":%d000000000`, began[call])
+			caller := fmt.Sprintf(`"use":%d`, latest[call])
 			if kind == "key_use" {
-				caller, began[call] = fmt.Sprintf(`"node":%q`, use[:1]), second+1
+				uses[use[2:]]++
+				caller, latest[call] = fmt.Sprintf(`"node":%q`, use[:1]), uses[use[2:]]
 			}
 			if fields = fmt.Sprintf(`"ev":%q,%s,"key":%s`, kind, caller, use[2:]); fenced {
 				fields += `,"fence":` + fence
@@ -50,6 +51,8 @@ func TestKeys(t *testing.T) {
 		{"eventual", start + "suspect a+1:7 b+1:6 trust a-1 b-1 a+2:2 a-2 a+2:3 a-2 a+2:4 a-2", "pass: 1 overlap"},
 		{"eventual", start + "a+1:6 crash restart a+1:7 a-1 b+1:8 b-1 a+2:2 a-2 a+2:3 a-2 a+2:4 a-2", "pass: 2 overlaps"},
 		{"eventual", start + "a+1:6 crash restart a+1:7 b+1:8", "fail: a and b used key 1 together"},
+		{"eventual", start + "suspect b+1 b-1 trust a+1:6", "pass"},
+		{"eventual", start + "b+1 b-1", "with no fence"},
 		{"eventual", start + "b+1:4 b-1", "fail: b used key 1 at"},
 		{"strict", start, "unknown: no two nodes used the same key"},
 		{"strict", "installing install a+1:1 a-1 b+1:2 b-1 b+2:3 b-2", "unknown: no two keys were ever in use at once"},

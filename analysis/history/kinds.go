@@ -123,7 +123,7 @@ const (
 	// The events of a service that is locked by key. The service stamps them.
 
 	KeyUse  // Node; Value "key", Aux "fence": a call of that node enters the service
-	KeyUsed // Value "key", Aux "began_ns": the call that entered at that time leaves
+	KeyUsed // Value "key", Aux "use": the call that made that use of the key leaves. A key's uses count from 1
 )
 
 // FailedStart is the Note.Kind of an unplanned crash of a node that had yet to become ready.

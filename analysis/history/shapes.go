@@ -102,7 +102,7 @@ var shapes = [...]shape{
 	Unrecorded:   {name: "unrecorded", node: true},
 
 	KeyUse:  {name: "key_use", node: true, value: "key", needsValue: true, aux: "fence"},
-	KeyUsed: {name: "key_used", value: "key", needsValue: true, aux: "began_ns"},
+	KeyUsed: {name: "key_used", value: "key", needsValue: true, aux: "use"},
 }
 
 func ofSwap(name string, aux key) shape {

@@ -27,8 +27,13 @@ func (s *Sidecar) Leave(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, agreement.Farewell)
 	defer cancel()
-	if s.await(ctx, s.node.Told) != nil {
-		s.log.Warn("not every peer has heard that this sidecar left")
+	var unheard string
+	_ = s.await(ctx, func() bool {
+		unheard = s.node.Unheard()
+		return s.node.Told()
+	})
+	if unheard != "" {
+		s.log.Warn("not every peer has heard that this sidecar left; one that goes on waiting for it needs chaos guard forget", "peers", unheard)
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ import (
 type keys struct {
 	*installation
 	fenced    map[int64]history.Event // by key: its last use in force
+	begun     map[int64]int64         // by key: how many uses
+	open      map[int64][]int64       // by key: the numbers of the uses under way, in the order of its resource's
 	badFences []check.Check
 	busy      int // keys that are in use now
 	widest    int // the most that were, once the lock was in force
@@ -20,7 +22,7 @@ type keys struct {
 
 // Keys checks that a lock, once in force, kept the uses of each key apart, and gave each a higher fence than the last.
 func Keys(t *check.Run) check.Check {
-	k := &keys{installation: newInstallation(t, "key"), fenced: map[int64]history.Event{}}
+	k := &keys{installation: newInstallation(t, "key"), fenced: map[int64]history.Event{}, begun: map[int64]int64{}, open: map[int64][]int64{}}
 	for _, e := range t.History.Events {
 		switch e.Kind {
 		case history.KeyUse:
@@ -44,16 +46,19 @@ func (k *keys) begin(e history.Event) {
 		k.widest = max(k.widest, k.busy)
 		k.checkFence(e)
 	}
+	k.begun[e.Value]++
+	k.open[e.Value] = append(k.open[e.Value], k.begun[e.Value])
 	k.use(e.WithAux(int64(e.Node)), key)
 }
 
-// end goes by the time, since a node that has restarted can have two calls at one key.
+// end goes by the number of the use, since a node that has restarted can have two calls at one key.
 func (k *keys) end(e history.Event) {
 	key := k.resource(e)
-	i := slices.IndexFunc(key.uses, func(use history.Event) bool { return int64(use.T) == e.Aux })
+	i := slices.Index(k.open[e.Value], e.Aux)
 	if i < 0 {
 		return
 	}
+	k.open[e.Value] = slices.Delete(k.open[e.Value], i, i+1)
 	if key.uses = slices.Delete(key.uses, i, i+1); len(key.uses) == 0 {
 		k.busy--
 	}
@@ -63,7 +68,10 @@ func (k *keys) checkFence(e history.Event) {
 	last, used := k.fenced[e.Value]
 	switch {
 	case !e.Has(history.HasAux):
-		k.badFences = append(k.badFences, k.Cite(check.Fail("%s used key %d at %s with no fence", k.Name(e.Node), e.Value, check.Instant(e.T)), e))
+		// Under eventual exclusion an install goes on without a sidecar that it suspects.
+		if k.History.Exclusion != history.Eventual || !k.mistaken.Touches(timeline.Between(e.T, e.T)) {
+			k.badFences = append(k.badFences, k.Cite(check.Fail("%s used key %d at %s with no fence", k.Name(e.Node), e.Value, check.Instant(e.T)), e))
+		}
 		return
 	case used && last.Aux >= e.Aux && !k.mayComeLate(e):
 		c := check.Fail("%s used key %d at %s with the fence %d, though %s had used it with %d at %s",

@@ -67,7 +67,7 @@ func (s *Sidecar) look() {
 	}
 	s.lastSeen = now
 	for id, m := range s.machines {
-		if s.Crashes > 0 && now-m.lastSeen > s.ForgetAfter {
+		if (s.Crashes > 0 || m.leftUnheard) && now-m.lastSeen > s.ForgetAfter {
 			_ = s.node.Forget("", address(guarded.Peer(id))) // it is refused unless that is a suspected member
 		}
 	}

@@ -93,6 +93,7 @@ func (s *Sidecar) leave() {
 	if s.leaving = true; s.caller.busy() || !s.node.StopSessions() || !s.node.Leave() || !s.node.Told() {
 		return
 	}
+	s.leftUnheard = s.node.Unheard() != ""
 	s.node.Stop()
 	s.node, s.leaveAt, s.leaving = nil, guarded.Never, false
 }

@@ -42,7 +42,8 @@ type Config struct {
 type World struct {
 	Config
 	machines []*machine
-	uses     []*use // under way at the service
+	uses     []*use        // under way at the service
+	counts   map[int]int64 // of uses, by key
 	orders   []*order
 	begun    bool
 
@@ -59,6 +60,7 @@ type machine struct {
 	clockSkew       time.Duration
 	joinAt, leaveAt time.Duration
 	losesFolder     bool // at its next restart
+	leftUnheard     bool // to its peers, that was a crash
 	lastSeen        time.Duration
 }
 
@@ -66,7 +68,7 @@ type machine struct {
 func NewWorld(config Config) *World {
 	r := guarded.Stream(config.Seed, "sidecars", history.Nobody)
 	w := &World{
-		Config: config, lock: anyOf(r, "ring", "dining"), keys: anyOf(r, 0, 0, 2, 3), sessions: r.IntN(3) == 0, client: anyOf(r, "", "client"),
+		Config: config, counts: map[int]int64{}, lock: anyOf(r, "ring", "dining"), keys: anyOf(r, 0, 0, 2, 3), sessions: r.IntN(3) == 0, client: anyOf(r, "", "client"),
 		diskDelay: anyOf(r, 0, time.Millisecond, 10*time.Millisecond, 50*time.Millisecond),
 	}
 	skew, lateJoiner := anyOf(r, 1, time.Minute), config.Nodes > 2 && r.IntN(2) == 0
@@ -87,7 +89,7 @@ func NewWorld(config Config) *World {
 		w.machines[2].leaveAt = moment()
 	}
 	// If the others could all die for good, nobody would be left to tell it what is installed.
-	w.machines[r.IntN(min(config.Nodes, 2))].losesFolder = config.Nodes > 1 && config.Crashes == 0 && r.IntN(3) == 0
+	w.machines[r.IntN(min(config.Nodes, 3))].losesFolder = config.Nodes > 1 && config.Crashes == 0 && r.IntN(3) == 0
 	return w
 }
 
@@ -110,8 +112,9 @@ func (w *World) spec(component string) mdmc.Spec {
 
 // use is a client's work at the service.
 type use struct {
-	key   int
-	began time.Duration
+	key    int
+	number int64 // among the uses of its key
+	began  time.Duration
 }
 
 // beginUse first ends the uses whose time is up, since the node of one may be dead, and unable to record it.
@@ -126,13 +129,14 @@ func (w *World) beginUse(c *guarded.Component, key int, fence int64) *use {
 		e = e.WithAux(fence)
 	}
 	c.Record(e)
-	w.uses = append(w.uses, &use{key, c.Now()})
+	w.counts[key]++
+	w.uses = append(w.uses, &use{key, w.counts[key], c.Now()})
 	return w.uses[len(w.uses)-1]
 }
 
 func (w *World) endUse(c *guarded.Component, u *use) {
 	if i := slices.Index(w.uses, u); i >= 0 {
 		w.uses = slices.Delete(w.uses, i, i+1)
-		c.Record(history.Event{Kind: history.KeyUsed}.WithValue(int64(u.key)).WithAux(int64(u.began)))
+		c.Record(history.Event{Kind: history.KeyUsed}.WithValue(int64(u.key)).WithAux(u.number))
 	}
 }

@@ -2,7 +2,9 @@ package agreement
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
 )
 
@@ -16,7 +18,7 @@ func (n *Node) StopSessions() bool {
 // The members are saved as they are now, and never again. Two that leave at once then cannot each take itself
 // for the last, and come back alone.
 func (n *Node) Leave() bool {
-	if n.busy() || len(n.held) > 0 || slices.ContainsFunc(n.groups, (*group).awaitsLostCalls) {
+	if n.busy() || len(n.held) > 0 || (!n.left && n.mayHaveLostCalls()) {
 		return false
 	}
 	if !n.left {
@@ -24,6 +26,12 @@ func (n *Node) Leave() bool {
 		n.final = Encode(n.snapshot())
 	}
 	return true
+}
+
+// mayHaveLostCalls holds while a call from before a restart may still run, or the sidecar has yet to find out whether one may.
+func (n *Node) mayHaveLostCalls() bool {
+	unanswered := func(m *member) bool { return m.present() && !m.suspected && !n.acknowledges(m) }
+	return n.stale || (n.asksPeers && slices.ContainsFunc(n.members, unanswered)) || slices.ContainsFunc(n.groups, (*group).awaitsLostCalls)
 }
 
 // Saving reports whether the state on disk is behind.
@@ -34,11 +42,27 @@ func (n *Node) Told() bool {
 	return !n.Saving() && !slices.ContainsFunc(n.members, func(m *member) bool { return m.present() && !m.suspected && m.acked < n.version })
 }
 
+// Unheard names the peers that may lack this sidecar's state.
+func (n *Node) Unheard() string {
+	var list []string
+	for m := range n.others {
+		if m.acked < n.version {
+			list = append(list, m.name())
+		}
+	}
+	return strings.Join(list, ", ")
+}
+
 // Stop takes the sidecar out of its program, for a runtime in which the node lives on.
 func (n *Node) Stop() {
 	for _, g := range n.groups {
 		if g.closeScopes(); g.detector != nil {
 			n.program.Remove(g.detector.Name())
+		}
+	}
+	for _, m := range n.members {
+		if m.suspected { // or the history would show a mistake that never ends
+			n.detector.Record(history.Event{Kind: history.Trust, Peer: m.id})
 		}
 	}
 	for _, c := range []*guarded.Component{n.gossip, n.reports, n.detector.Component} {

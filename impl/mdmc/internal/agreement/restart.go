@@ -28,8 +28,9 @@ func (n *Node) readPast(saved Saved) {
 	past := n.config.Past
 	n.firstStart = saved.Incarnation == 0
 	n.asksPeers = n.firstStart || (saved.Membership != 0 && !saved.Introduced)
+	busy := past.Busy || (past.Rebooted && saved.Membership != 0) // a sidecar that has left saves no membership
 	// The journal is marked at each repeat, so the death came before the next was due.
-	n.lostCalls, n.died, n.tracked, n.leftovers = past.Busy, min(past.Alive+gossipEvery, 0), past.Tracked, past.Holders
+	n.lostCalls, n.died, n.tracked, n.leftovers = busy, min(past.Alive+gossipEvery, 0), past.Tracked, past.Holders
 }
 
 // loseTrack is for a death of which the journal knows nothing. It takes back what the journal has promised since.

@@ -43,6 +43,8 @@ type Journal struct {
 type Past struct {
 	// Busy says that a call was in flight, or a lock held.
 	Busy bool
+	// Rebooted says that the machine has restarted since, so the last writes may never have reached the disk.
+	Rebooted bool
 	// Alive is when it last wrote. It is 0 if that is not known.
 	Alive time.Duration
 	Fence int64
@@ -58,10 +60,14 @@ func Open(memory []byte, now Clocks) (*Journal, Past) {
 	whole := memory[versionAt] == version
 	var shift time.Duration
 	if whole {
-		// The wall clock can be set forward, and the other starts anew at a reboot. The lesser of the two never says too much.
-		sinceStart := min(now.Uptime-j.duration(uptimeAt), now.Wall-j.duration(wallAt))
-		shift = max(sinceStart, j.duration(aliveAt))
-		past.Alive, past.Fence, whole = j.duration(aliveAt)-shift, int64(j.duration(fenceAt)), memory[overflowAt] == 0
+		alive := j.duration(aliveAt)
+		sinceAlive := now.Uptime - j.duration(uptimeAt) - alive
+		if past.Rebooted = sinceAlive < 0; past.Rebooted {
+			sinceAlive = now.Uptime
+		}
+		// The wall clock can be set forward, and the folder can come from another machine. The lesser time never says too much.
+		past.Alive = -max(min(sinceAlive, now.Wall-j.duration(wallAt)-alive), 0)
+		shift, past.Fence, whole = alive-past.Alive, int64(j.duration(fenceAt)), memory[overflowAt] == 0 && !past.Rebooted
 	}
 	memory[versionAt] = 0 // a kill before the end of Open must not leave half of the entries
 	for slot := Slot(len(memory)/slotSize - 1); slot > 0; slot-- {

@@ -57,10 +57,11 @@ func TestAClockThatJumpsNeverShortensTheWait(t *testing.T) {
 	}{
 		"the wall clock was set forward": {Clocks{after(3 * time.Second).Uptime, after(time.Hour).Wall}, -time.Second},
 		"the wall clock was set back":    {Clocks{after(3 * time.Second).Uptime, 0}, 0},
-		"a reboot":                       {Clocks{time.Minute, after(time.Hour).Wall}, 0},
+		"a reboot":                       {Clocks{time.Minute, after(time.Hour).Wall}, -time.Minute},
+		"another machine":                {Clocks{time.Minute, after(3 * time.Second).Wall}, -time.Second},
 	} {
-		if _, past := Open(written(func(*Journal) {}), c.now); past.Alive != c.want {
-			t.Errorf("%s: it was alive at %v, want %v", name, past.Alive, c.want)
+		if _, past := Open(written(func(*Journal) {}), c.now); past.Alive != c.want || past.Rebooted != (c.now.Uptime < began.Uptime) || past.Rebooted != (past.Tracked == nil) {
+			t.Errorf("%s: got %+v, want it alive at %v", name, past, c.want)
 		}
 	}
 }
