@@ -15,7 +15,7 @@ import (
 
 // guardShell runs the console blocks of a page in one shell. What each command
 // prints must have the lines shown after it, in order. Ports from 7000 to 8999
-// are replaced by free ones.
+// are replaced by free ones. A YAML block is first saved under the name that the page asks for.
 func guardShell(t *testing.T, page string) {
 	t.Parallel()
 	for _, program := range []string{"bash", "curl", "ps", "python3"} {
@@ -30,7 +30,11 @@ func guardShell(t *testing.T, page string) {
 	const mark = "\x1e"
 	var script strings.Builder
 	var steps [][]string
-	for _, block := range regexp.MustCompile("(?s)```console\n\\$ (.*?)\n```").FindAllStringSubmatch(withFreePorts(t, string(text)), -1) {
+	page = withFreePorts(t, string(text))
+	for _, file := range regexp.MustCompile("(?s)Save this as `(.*?)`.*?```yaml\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		fmt.Fprintf(&script, "cat > %s <<'END'\n%sEND\n", file[1], file[2])
+	}
+	for _, block := range regexp.MustCompile("(?s)```console\n\\$ (.*?)\n```").FindAllStringSubmatch(page, -1) {
 		for step := range strings.SplitSeq(block[1], "\n$ ") {
 			steps = append(steps, strings.Split(step, "\n"))
 			fmt.Fprintf(&script, "%s\nprintf '%s'\n", steps[len(steps)-1][0], mark)
@@ -41,14 +45,19 @@ func guardShell(t *testing.T, page string) {
 		t.Fatalf("%d of %d commands finished: %q", len(outputs)-1, len(steps), outputs)
 	}
 	for i, step := range steps {
-		rest := outputs[i]
+		rest := withoutTimes(outputs[i])
 		for _, line := range step[1:] {
 			var found bool
-			if _, rest, found = strings.Cut(rest, line); !found {
+			if _, rest, found = strings.Cut(rest, withoutTimes(line)); !found {
 				t.Fatalf("$ %s\n%s\nlacks %q", step[0], outputs[i], line)
 			}
 		}
 	}
+}
+
+// withoutTimes drops from a status the holder's times, and the width of their column.
+func withoutTimes(text string) string {
+	return regexp.MustCompile(`SINCE +|\d\d:\d\d:\d\d \(.*?\) +|free in \S+`).ReplaceAllString(text, "")
 }
 
 func withFreePorts(t *testing.T, text string) string {
@@ -89,4 +98,5 @@ func runShell(t *testing.T, script string) string {
 }
 
 func TestGuardTutorial(t *testing.T) { guardShell(t, "../../docs/guard-tutorial.md") }
+func TestGuardManual(t *testing.T)   { guardShell(t, "../../docs/guard.md") }
 func TestGuardCommands(t *testing.T) { guardShell(t, "testdata/guard.md") }

@@ -45,8 +45,8 @@ func TestReadsVersion1AsPeopleSaveIt(t *testing.T) {
 	}
 }
 
-func TestTheManualsExampleIsRead(t *testing.T) {
-	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/guard.md"))), "```yaml\n")
+func TestTheReferencesExampleIsRead(t *testing.T) {
+	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/guard-reference.md"))), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	var c Config
 	must(0, c.read(strings.NewReader(example)))
