@@ -36,8 +36,8 @@ const (
 // Config sets up one member.
 type Config struct {
 	Peers []guarded.Peer
-	// Suspects names the peers that are not asked for now, so that no messages pile up for a dead one.
-	Suspects func(guarded.Peer) bool
+	// Unreachable names the peers that are not asked for now, so that no messages pile up for a dead one.
+	Unreachable func(guarded.Peer) bool
 	// Excuses names the peers whose permission is not needed.
 	Excuses func(guarded.Peer) bool
 }
@@ -140,7 +140,7 @@ func (l *Lock) remove(stamp uint64, from guarded.Peer) {
 
 func (l *Lock) toAsk() int {
 	for i, j := range l.config.Peers {
-		if l.unsent[i] > 0 && !l.config.Suspects(j) && l.Room(j) {
+		if l.unsent[i] > 0 && !l.config.Unreachable(j) && l.Room(j) {
 			return i
 		}
 	}

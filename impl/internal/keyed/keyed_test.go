@@ -29,7 +29,7 @@ func newMembers(t *testing.T, suspected func(guarded.Peer) bool) (members []*mem
 			t.Fatal(err)
 		}
 		peers := []guarded.Peer{(self + 1) % 3, (self + 2) % 3}
-		members = append(members, &member{node: node, Lock: New(c, Config{Peers: peers, Suspects: suspected, Excuses: func(guarded.Peer) bool { return false }})})
+		members = append(members, &member{node: node, Lock: New(c, Config{Peers: peers, Unreachable: suspected, Excuses: func(guarded.Peer) bool { return false }})})
 	}
 	return members
 }

@@ -1,6 +1,7 @@
 package simulated
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -68,11 +69,28 @@ func (s *Sidecar) look() {
 	s.lastSeen = now
 	for id, m := range s.machines {
 		if (s.Crashes > 0 || m.leftUnheard) && now-m.lastSeen > s.ForgetAfter {
+			s.configureInstall()
 			_ = s.node.Forget("", address(guarded.Peer(id))) // it is refused unless that is a suspected member
 		}
 	}
 	if now >= s.leaveAt {
 		s.leave()
+	}
+}
+
+// orderInForce is the install, once it is.
+func (s *Sidecar) orderInForce() *order {
+	if i := slices.IndexFunc(s.orders, func(o *order) bool { return !o.swap && o.done }); i >= 0 {
+		return s.orders[i]
+	}
+	return nil
+}
+
+// configureInstall is what an operator must do before a new sidecar forgets the peers from which it would have learnt the lock.
+func (s *Sidecar) configureInstall() {
+	if ready, _ := s.node.Ready(); !ready && s.orderInForce() != nil {
+		spec, err := agreement.Resolve(s.spec(s.orderInForce().name))
+		s.c.Fail(errors.Join(err, s.node.Reconfigure(s.founders(), s.Detector, make([]map[string]string, 1), []agreement.Spec{spec})))
 	}
 }
 
@@ -84,7 +102,7 @@ func (s *Sidecar) follow(t *task) {
 		}
 		return
 	}
-	installed := s.Preinstalled || slices.ContainsFunc(s.orders, func(o *order) bool { return !o.swap && o.done })
+	installed := s.Preinstalled || s.orderInForce() != nil
 	if ready, _ := s.node.Ready(); !ready || (t.swap && !installed) || (t.through != s.c.Self() && s.c.Now() < t.given+tryOthersAfter) {
 		return
 	}

@@ -66,10 +66,7 @@ func (s *Sidecar) join() (err error) {
 	s.proxy = &agreement.Proxy{Mapping: agreement.Mapping{Target: "service", Side: agreement.Both}}
 	config := agreement.Config{
 		Name: address(s.c.Self()), Address: address(s.c.Self()), Proxies: []*agreement.Proxy{s.proxy}, Detector: s.Detector, Heartbeat: s.Heartbeat,
-		Log: slog.New(slog.DiscardHandler), Origin: wallClock + s.clockSkew, Host: surroundings{s},
-	}
-	for founder := range guarded.Peer(min(s.Nodes, 2)) { // it learns of the rest from these
-		config.Peers = append(config.Peers, address(founder))
+		Log: slog.New(slog.DiscardHandler), Origin: wallClock + s.clockSkew, Host: surroundings{s}, Peers: s.founders(),
 	}
 	if s.Preinstalled {
 		config.Install = make([]agreement.Spec, 1)
@@ -97,6 +94,9 @@ func (s *Sidecar) leave() {
 	s.node.Stop()
 	s.node, s.leaveAt, s.leaving = nil, guarded.Never, false
 }
+
+// founders are the peers that every sidecar lists. It learns of the rest from them.
+func (w *World) founders() []string { return []string{address(0), address(1)}[:min(w.Nodes, 2)] }
 
 func address(id guarded.Peer) string { return strconv.Itoa(int(id)) }
 

@@ -42,7 +42,11 @@ func (n *Node) blockedBySuspect(what string, m *member) Blockage {
 func (n *Node) blockedAtStart() (list []Blockage) {
 	for m := range n.others {
 		if !n.informed() && m.suspected {
-			list = append(list, n.blockedBySuspect("every call", m))
+			b := n.blockedBySuspect("every call", m)
+			if !n.joining.Admitted {
+				b.If += ", and this sidecar may start without what was installed there"
+			}
+			list = append(list, b)
 		}
 	}
 	return list

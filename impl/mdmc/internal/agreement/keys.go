@@ -16,8 +16,10 @@ func (g *group) keyed() bool { return g.compiled != nil && g.compiled.keyed }
 func (sc *scope) startKeys() Protocol {
 	g, n := sc.group, sc.group.node
 	sc.keys = keyed.New(sc.component, keyed.Config{
-		Peers: sc.site.Neighbours, Suspects: g.suspects,
-		Excuses: func(j guarded.Peer) bool { return g.excuses(n.member(j)) },
+		Peers: sc.site.Neighbours,
+		// A restart may be known only from a third sidecar. A request sent then would go to the old incarnation, and be lost.
+		Unreachable: func(j guarded.Peer) bool { return g.suspects(j) || n.member(j).version == 0 },
+		Excuses:     func(j guarded.Peer) bool { return g.excuses(n.member(j)) },
 	})
 	for _, h := range g.holders {
 		if overlap(h.targets, sc.own) {
