@@ -18,6 +18,8 @@ func keysRun(t *testing.T, exclusion, script string) Check {
 		fields := fmt.Sprintf(`"ev":%q`, step)
 		if use, fence, fenced := strings.Cut(step, ":"); step == "suspect" || step == "trust" {
 			fields += `,"node":"b","peer":"a"`
+		} else if step == "resource_up" {
+			fields += `,"resource":0`
 		} else if step == "crash" || step == "restart" {
 			fields += `,"node":"a"`
 		} else if kind := map[byte]string{'+': "key_use", '-': "key_used"}[step[1]]; kind != "" {
@@ -53,6 +55,9 @@ func TestKeys(t *testing.T) {
 		{"eventual", start + "a+1:6 crash restart a+1:7 b+1:8", "fail: a and b used key 1 together"},
 		{"eventual", start + "suspect b+1 b-1 trust a+1:6", "pass"},
 		{"eventual", start + "b+1 b-1", "with no fence"},
+		{"strict", start + "b+1:6 b-1 resource_up a+3", "pass"},
+		{"strict", start + "b+1:6 b-1 resource_up a+1", "with no fence"},
+		{"strict", start + "resource_up b+1:6 b-1 a+3", "with no fence"},
 		{"eventual", start + "b+1:4 b-1", "fail: b used key 1 at"},
 		{"strict", start, "unknown: no two nodes used the same key"},
 		{"strict", "installing install a+1:1 a-1 b+1:2 b-1 b+2:3 b-2", "unknown: no two keys were ever in use at once"},

@@ -2,6 +2,7 @@ package lock
 
 import (
 	"slices"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
@@ -15,6 +16,7 @@ type keys struct {
 	fenced    map[int64]history.Event // by key: its last use in force
 	begun     map[int64]int64         // by key: how many uses
 	open      map[int64][]int64       // by key: the numbers of the uses under way, in the order of its resource's
+	arrivals  []time.Duration         // of the resources that joined once the lock was in force
 	badFences []check.Check
 	busy      int // keys that are in use now
 	widest    int // the most that were, once the lock was in force
@@ -29,7 +31,11 @@ func Keys(t *check.Run) check.Check {
 			k.begin(e)
 		case history.KeyUsed:
 			k.end(e)
-		case history.ResourceUp, history.ResourceDown, history.Use, history.Used, history.CallLost: // their numbers are not keys
+		case history.ResourceUp:
+			if k.InForce != nil {
+				k.arrivals = append(k.arrivals, e.T)
+			}
+		case history.ResourceDown, history.Use, history.Used, history.CallLost: // their numbers are not keys
 		default:
 			k.follow(e)
 		}
@@ -68,8 +74,7 @@ func (k *keys) checkFence(e history.Event) {
 	last, used := k.fenced[e.Value]
 	switch {
 	case !e.Has(history.HasAux):
-		// Under eventual exclusion an install goes on without a sidecar that it suspects.
-		if k.History.Exclusion != history.Eventual || !k.mistaken.Touches(timeline.Between(e.T, e.T)) {
+		if !k.mayLackFence(e) {
 			k.badFences = append(k.badFences, k.Cite(check.Fail("%s used key %d at %s with no fence", k.Name(e.Node), e.Value, check.Instant(e.T)), e))
 		}
 		return
@@ -79,6 +84,14 @@ func (k *keys) checkFence(e history.Event) {
 		k.badFences = append(k.badFences, k.Cite(c, last, e))
 	}
 	k.fenced[e.Value] = e
+}
+
+// mayLackFence reports whether the caller's sidecar may not have heard of the lock yet. Under eventual exclusion, an install goes
+// on without a sidecar that it suspects. And a resource that has just joined takes its first calls one at a time, with no lock.
+func (k *keys) mayLackFence(e history.Event) bool {
+	_, fenced := k.fenced[e.Value]
+	arrived := !fenced && slices.ContainsFunc(k.arrivals, func(t time.Duration) bool { return e.T-t < k.History.Patience })
+	return arrived || (k.History.Exclusion == history.Eventual && k.mistaken.Touches(timeline.Between(e.T, e.T)))
 }
 
 // mayComeLate reports whether eventual exclusion lets a call arrive after a later grant's, which is what fences are for.
