@@ -68,8 +68,8 @@ func (s *Sidecar) look() {
 	}
 	s.lastSeen = now
 	for id, m := range s.machines {
-		if (s.Crashes > 0 || m.leftUnheard) && now-m.lastSeen > s.ForgetAfter {
-			s.configureInstall()
+		if s.isDead(m) {
+			s.prepareToForget()
 			_ = s.node.Forget("", address(guarded.Peer(id))) // it is refused unless that is a suspected member
 		}
 	}
@@ -86,12 +86,27 @@ func (s *Sidecar) orderInForce() *order {
 	return nil
 }
 
-// configureInstall is what an operator must do before a new sidecar forgets the peers from which it would have learnt the lock.
-func (s *Sidecar) configureInstall() {
-	if ready, _ := s.node.Ready(); !ready && s.orderInForce() != nil {
-		spec, err := agreement.Resolve(s.spec(s.orderInForce().name))
-		s.c.Fail(errors.Join(err, s.node.Reconfigure(s.founders(), s.Detector, make([]map[string]string, 1), []agreement.Spec{spec})))
+// prepareToForget is what an operator must do for a new sidecar whose listed peers are dead, or it would start a cluster of its own:
+// list the sidecars that still run, and configure the lock in case there are none.
+func (s *Sidecar) prepareToForget() {
+	if ready, _ := s.node.Ready(); ready {
+		return
 	}
+	var peers []string
+	for id, m := range s.machines {
+		if m.lastSeen > 0 && !s.isDead(m) {
+			peers = append(peers, address(guarded.Peer(id)))
+		}
+	}
+	install, err := s.configured()
+	if o := s.orderInForce(); o != nil {
+		install, err = s.installOf(o.name)
+	}
+	s.c.Fail(errors.Join(err, s.node.Reconfigure(peers, s.Detector, make([]map[string]string, 1), install)))
+}
+
+func (s *Sidecar) isDead(m *machine) bool {
+	return (s.Crashes > 0 || m.leftUnheard) && s.c.Now()-m.lastSeen > s.ForgetAfter
 }
 
 func (s *Sidecar) follow(t *task) {

@@ -68,11 +68,7 @@ func (s *Sidecar) join() (err error) {
 		Name: address(s.c.Self()), Address: address(s.c.Self()), Proxies: []*agreement.Proxy{s.proxy}, Detector: s.Detector, Heartbeat: s.Heartbeat,
 		Log: slog.New(slog.DiscardHandler), Origin: wallClock + s.clockSkew, Host: surroundings{s}, Peers: s.founders(),
 	}
-	if s.Preinstalled {
-		config.Install = make([]agreement.Spec, 1)
-		config.Install[0], err = agreement.Resolve(s.spec(""))
-	}
-	if s.saved != nil {
+	if config.Install, err = s.configured(); s.saved != nil {
 		err = errors.Join(err, json.Unmarshal(s.saved, &config.Saved))
 	}
 	if err != nil {
@@ -93,6 +89,19 @@ func (s *Sidecar) leave() {
 	s.leftUnheard = s.node.Unheard() != ""
 	s.node.Stop()
 	s.node, s.leaveAt, s.leaving = nil, guarded.Never, false
+}
+
+// configured is what every sidecar's configuration installs.
+func (w *World) configured() ([]agreement.Spec, error) {
+	if !w.Preinstalled {
+		return nil, nil
+	}
+	return w.installOf("")
+}
+
+func (w *World) installOf(component string) ([]agreement.Spec, error) {
+	spec, err := agreement.Resolve(w.spec(component))
+	return []agreement.Spec{spec}, err
 }
 
 // founders are the peers that every sidecar lists. It learns of the rest from them.

@@ -44,7 +44,7 @@ func (n *Node) blockedAtStart() (list []Blockage) {
 		if !n.informed() && m.suspected {
 			b := n.blockedBySuspect("every call", m)
 			if !n.joining.Admitted {
-				b.If += ", and this sidecar may start without what was installed there"
+				b.If += ", and this sidecar lists a peer that runs or else is to start a cluster of its own"
 			}
 			list = append(list, b)
 		}

@@ -1,6 +1,8 @@
 package agreement
 
 import (
+	"slices"
+
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/impl/internal/swap"
 )
@@ -19,6 +21,12 @@ var mutants = []mutant{
 				if m.State != nil {
 					m.State.Proxies = nil
 				}
+			}
+		})
+		n.gossip.Action("reconcile").Replace(func() {
+			n.reconcile()
+			for _, g := range n.groups {
+				g.agreed = slices.Clone(g.relevant) // or a sidecar beside the resource would hide the bug, by taking calls one at a time
 			}
 		})
 	}},
