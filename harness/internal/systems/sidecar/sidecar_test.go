@@ -37,7 +37,10 @@ func TestTheAgreementHasNoFailure(t *testing.T) {
 
 func TestEveryMutantIsCaught(t *testing.T) {
 	for _, mutant := range mdmc.Mutants() {
-		short := plan.Plan{System: "sidecar", Mutant: mutant.Name, Nodes: 3, Nemesis: "restart", Workload: "light", Duration: 2 * time.Second}
+		short := plan.Plan{System: "sidecar", Mutant: mutant.Name, Nodes: 3, Nemesis: "restart:eater", Workload: "light", Duration: 2 * time.Second}
+		if mutant.Name != "clock-fence" { // the others need long calls, and this one short ones
+			short.Workload, short.Eat, short.Think = "uniform", new(60*time.Millisecond), new(10*time.Millisecond)
+		}
 		if _, failure := search(t, short, 500); failure == nil || failure.Check != "keys" {
 			t.Errorf("%s: %+v", mutant.Name, failure)
 		}
