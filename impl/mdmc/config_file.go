@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,7 +62,7 @@ func (c *Config) read(r io.Reader) error {
 	}
 	file, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return fmt.Errorf("line %d: %s", syntax.GetToken().Position.Line, syntax.GetMessage()+pastingHint(text))
+		return fmt.Errorf("line %d: %s", syntax.GetToken().Position.Line, syntax.GetMessage()+pastingHint(text)+keyHint(text))
 	} else if err != nil {
 		return err
 	}
@@ -85,6 +86,16 @@ func pastingHint(text []byte) string {
 		return ""
 	}
 	return fmt.Sprintf("; line %d has a no-break space (U+00A0), which is not a space to YAML", bytes.Count(before, []byte("\n"))+1)
+}
+
+var bareKeyInList = regexp.MustCompile(`\[[^\]"'\n]*/[^\]"'\n]*\{[\w-]+\}`)
+
+// keyHint is for a route such as /orders/{id} inside brackets, where YAML takes the brace for its own.
+func keyHint(text []byte) string {
+	if !bareKeyInList.Match(text) {
+		return ""
+	}
+	return "; inside [ ], a route with a {key} needs quotes"
 }
 
 func (c *Config) readProxy(node ast.Node) error {

@@ -64,7 +64,7 @@ func (s place) Retire() {
 }
 
 func (s place) Activate() {
-	s.running, s.inner = s.setting[Lock], &guarded.Port{Client: relay{s.Switch}}
+	s.running, s.inner = s.setting[Lock], &guarded.Port{Client: relay(s)}
 	s.recordLock(history.SwapActivate, s.running)
 	if err := s.config.Parts.Start(s.running, s.inner); err != nil {
 		s.Fail(err)

@@ -22,7 +22,9 @@ type order struct {
 	swap    bool
 	given   time.Duration
 	through guarded.Peer
-	done    bool
+	done    bool // it is in force
+	// closed says that the operator has stopped giving it. Under proceed, an install can be in force at one sidecar alone, and die with it.
+	closed bool
 }
 
 // task is an order as one sidecar follows it.
@@ -55,7 +57,7 @@ func (s *Sidecar) addOperator() {
 func (s *Sidecar) look() {
 	now := s.c.Now()
 	for _, t := range s.tasks {
-		if !t.done && s.node != nil && !s.leaving {
+		if !t.closed && s.node != nil && !s.leaving {
 			s.follow(t)
 		}
 		if t.done && t.report != nil {
@@ -112,8 +114,8 @@ func (s *Sidecar) isDead(m *machine) bool {
 func (s *Sidecar) follow(t *task) {
 	if t.change != nil {
 		status, over, lost := t.change.Progress()
-		if t.done = over && (status.InForce || lost != nil); over {
-			t.change = nil
+		if t.done = t.done || (over && (status.InForce || lost != nil)); over {
+			t.change, t.closed = nil, t.done && (t.swap || status.Unreached == nil)
 		}
 		return
 	}

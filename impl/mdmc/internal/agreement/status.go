@@ -186,13 +186,13 @@ func (g *group) status() GroupStatus {
 	}
 	reached := true
 	for m := range n.others {
-		theirs := m.State.group(g.Spec.Name)
-		if !m.current() || m.version == 0 || g.after(theirs.revision) {
+		switch theirs := m.State.group(g.Spec.Name); {
+		case !m.current() || m.version == 0 || g.after(theirs.revision):
 			status.Unreached = append(status.Unreached, m.name())
 			reached = reached && g.excuses(m)
-		} else if g.keyed() && m.firstRelease() && !g.excuses(m) {
+		case g.keyed() && m.firstRelease() && !g.excuses(m):
 			status.Pending = append(status.Pending, m.name()+": "+noKeys)
-		} else if theirs.Pending != "" && !g.excuses(m) {
+		case theirs.Pending != "" && !g.excuses(m):
 			status.Pending = append(status.Pending, m.name()+": "+theirs.Pending)
 		}
 	}

@@ -178,17 +178,16 @@ func (x *exchange) outlast(upstream context.Context) {
 		x.gone = true
 		x.call.HangUp()
 	})
-	lasts := func(d time.Duration) bool { return clock.Sleep(upstream, d) }
 	switch hold := x.holdTime(); {
 	case hold > 0:
-		lasts(hold)
+		clock.Sleep(upstream, hold)
 	case x.in.ProtoMajor > 1:
 	case x.trip.closeWrite(upstream), early:
 		// The upstream decides whether to answer. If the client has gone, the first write to it shows that.
 		if timeout := x.chain.upstream.timeout; timeout == 0 {
 			<-upstream.Done()
 		} else {
-			lasts(timeout)
+			clock.Sleep(upstream, timeout)
 		}
 	}
 	x.cancel()
