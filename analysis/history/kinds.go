@@ -124,6 +124,11 @@ const (
 
 	KeyUse  // Node; Value "key", Aux "fence": a call of that node enters the service
 	KeyUsed // Value "key", Aux "use": the call that made that use of the key leaves. A key's uses count from 1
+
+	// What a node's present incarnation had sent to its peers when the load stopped. Bytes include the links' framing.
+
+	SentMessages // Node; Value "bytes"
+	SentBeats    // Node; Value "bytes", Aux "count"
 )
 
 // FailedStart is the Note.Kind of an unplanned crash of a node that had yet to become ready.

@@ -103,6 +103,9 @@ var shapes = [...]shape{
 
 	KeyUse:  {name: "key_use", node: true, value: "key", needsValue: true, aux: "fence"},
 	KeyUsed: {name: "key_used", value: "key", needsValue: true, aux: "use"},
+
+	SentMessages: {name: "sent_messages", node: true, value: "bytes", needsValue: true},
+	SentBeats:    {name: "sent_beats", node: true, value: "bytes", needsValue: true, aux: "count"},
 }
 
 func ofSwap(name string, aux key) shape {

@@ -43,8 +43,8 @@ func (e *env) send(to guarded.Peer, body []byte, newest guarded.Incarnation) {
 }
 
 func (e *env) Room(to guarded.Peer) bool {
-	p := e.node.peers[to]
-	return p == nil || p.Room()
+	i, open := e.node.find(to)
+	return !open || e.node.peers[i].Room()
 }
 
 func (e *env) Rand(purpose string) *rand.Rand {

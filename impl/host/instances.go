@@ -54,7 +54,7 @@ func (s *instances) Close(c *guarded.Component) {
 	e := c.Env.(*env)
 	s.open = slices.DeleteFunc(s.open, func(other *env) bool { return other == e })
 	s.retire(e.address)
-	for _, p := range s.node.peers { // in any order: nothing is sent
+	for _, p := range s.node.peers {
 		p.Forget(e.address.Instance)
 	}
 }

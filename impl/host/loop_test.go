@@ -105,7 +105,7 @@ func TestStrayConnectionsChangeNothing(t *testing.T) {
 	c.Beat(1, []byte("of another group"))
 	for _, junk := range [][]byte{
 		[]byte("GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"),
-		stranger.peers[1].Flush(preamble(8, 0)),
+		stranger.peer(1).Flush(preamble(8, 0)),
 		append(preamble(7, 0), 0xff, 0xff, 0xff, 0xff),
 	} {
 		conn, err := net.Dial("tcp", p.listeners[1].Addr().String())

@@ -4,11 +4,13 @@
 package host
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/impl/internal/link"
+	"github.com/dining-chaos/chaos/impl/internal/peers"
 )
 
 // First is the incarnation of nodes that all start together at time 0. They
@@ -55,7 +57,7 @@ type Node struct {
 	config    Config
 	program   *guarded.Program
 	instances instances
-	peers     map[guarded.Peer]*peer
+	peers     []*peer // by id
 	dirty     []*peer // links that may have something to write
 	scratch   []byte
 	now       time.Duration
@@ -64,14 +66,14 @@ type Node struct {
 }
 
 type peer struct {
-	*link.Link
 	id    guarded.Peer
 	dirty bool
+	link.Link
 }
 
 // NewNode returns a node with an empty program.
 func NewNode(config Config) *Node {
-	n := &Node{config: config, peers: map[guarded.Peer]*peer{}}
+	n := &Node{config: config}
 	if config.Newest == nil {
 		n.config.Newest = func(guarded.Peer) guarded.Incarnation { return IncarnationAt(n.now) }
 	}
@@ -89,6 +91,15 @@ func (n *Node) Now() time.Duration { return n.now }
 // Sent counts the messages that the program has sent, beats aside.
 func (n *Node) Sent() int64 { return n.sent }
 
+// Traffic is what the node has written to its links so far, framing included.
+func (n *Node) Traffic() (messageBytes, beats, beatBytes int64) {
+	for _, p := range n.peers {
+		w := p.Written()
+		messageBytes, beats, beatBytes = messageBytes+w.MessageBytes, beats+w.Beats, beatBytes+w.BeatBytes
+	}
+	return messageBytes, beats, beatBytes
+}
+
 // Err is why the node has stopped, or nil.
 func (n *Node) Err() error { return n.err }
 
@@ -105,6 +116,16 @@ func (n *Node) Step(now time.Duration, command func()) {
 // Receive hands the node the next bytes from a peer, and returns how many it
 // used; the rest are the start of a frame. An error means that they are malformed.
 func (n *Node) Receive(now time.Duration, from guarded.Peer, bytes []byte) (used int, err error) {
+	return n.receive(now, from, bytes, true)
+}
+
+// ReceiveInBatch is Receive for a runtime that has bytes from many peers at once. It leaves
+// the reaction to a heartbeat for the next [Node.Step], which must come at the same time.
+func (n *Node) ReceiveInBatch(now time.Duration, from guarded.Peer, bytes []byte) (used int, err error) {
+	return n.receive(now, from, bytes, false)
+}
+
+func (n *Node) receive(now time.Duration, from guarded.Peer, bytes []byte, reactToBeats bool) (used int, err error) {
 	n.advance(now)
 	var f link.Frame
 	for n.err == nil {
@@ -121,14 +142,16 @@ func (n *Node) Receive(now time.Duration, from guarded.Peer, bytes []byte) (used
 		if deliver {
 			n.instances.deliver(from, &f)
 		}
-		n.settle()
+		if reactToBeats || hello || f.Reliable() {
+			n.settle()
+		}
 	}
 	return len(bytes), nil
 }
 
 // Broken tells the node that its stream to a peer lost what was on it.
 func (n *Node) Broken(to guarded.Peer) {
-	if n.peers[to] != nil {
+	if _, open := n.find(to); open {
 		n.peer(to).Broken()
 	}
 }
@@ -169,10 +192,14 @@ func (n *Node) Fail(err error) {
 	}
 }
 
+func (n *Node) find(id guarded.Peer) (place int, open bool) {
+	return peers.Search(n.peers, id, func(p *peer) guarded.Peer { return p.id })
+}
+
 // peer opens the link if need be, and marks it for the next Flush.
 func (n *Node) peer(id guarded.Peer) *peer {
-	p := n.peers[id]
-	if p == nil {
+	i, open := n.find(id)
+	if !open {
 		if n.config.CheckPeer != nil {
 			n.Fail(n.config.CheckPeer(id))
 		}
@@ -180,9 +207,9 @@ func (n *Node) peer(id guarded.Peer) *peer {
 		if n.config.Incarnation == First {
 			known = First
 		}
-		p = &peer{Link: link.New(uint64(n.config.Incarnation), uint64(known)), id: id}
-		n.peers[id] = p
+		n.peers = slices.Insert(n.peers, i, &peer{Link: *link.New(uint64(n.config.Incarnation), uint64(known)), id: id})
 	}
+	p := n.peers[i]
 	if !p.dirty {
 		p.dirty = true
 		n.dirty = append(n.dirty, p)

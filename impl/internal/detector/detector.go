@@ -11,6 +11,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/peers"
 )
 
 // The labels of the actions.
@@ -133,7 +134,7 @@ func (d *Detector) checkBy(t time.Duration) {
 }
 
 func (d *Detector) place(j guarded.Peer) (int, bool) {
-	return slices.BinarySearchFunc(d.watched, j, func(w *watch, j guarded.Peer) int { return int(w.peer) - int(j) })
+	return peers.Search(d.watched, j, func(w *watch) guarded.Peer { return w.peer })
 }
 
 func (d *Detector) find(j guarded.Peer) *watch {

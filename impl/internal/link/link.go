@@ -38,8 +38,17 @@ type Link struct {
 	received uint64
 	unacked  int  // bytes received since the last frame went out
 	hello    bool // a frame must go out even if there is nothing to say
+	beating  bool // one of the beats is unsent
 	beats    []heartbeat
+
+	totals Totals
 }
+
+// Totals count what a link has written, framing included. Acknowledgements and repeats count among the messages' bytes.
+type Totals struct{ MessageBytes, Beats, BeatBytes int64 }
+
+// Written returns the link's totals.
+func (l *Link) Written() Totals { return l.totals }
 
 type message struct {
 	Address
@@ -82,11 +91,13 @@ func (l *Link) Beat(to Address, body []byte) {
 		i, l.beats = len(l.beats), append(l.beats, heartbeat{})
 	}
 	l.beats[i] = heartbeat{to, append(l.beats[i].body[:0], body...), true}
+	l.beating = true
 }
 
 // Forget drops the beat of an instance that was removed.
 func (l *Link) Forget(instance uint64) {
 	l.beats = slices.DeleteFunc(l.beats, func(b heartbeat) bool { return b.Instance == instance })
+	l.beating = slices.ContainsFunc(l.beats, func(b heartbeat) bool { return b.unsent })
 }
 
 // Broken says that the connection lost whatever was on it.
@@ -94,8 +105,7 @@ func (l *Link) Broken() { l.written, l.hello = 0, true }
 
 // Pending reports whether Flush has anything to write.
 func (l *Link) Pending() bool {
-	return l.hello || l.unacked >= ackAfter || l.unwritten() ||
-		slices.ContainsFunc(l.beats, func(b heartbeat) bool { return b.unsent })
+	return l.hello || l.unacked >= ackAfter || l.unwritten() || l.beating
 }
 
 func (l *Link) unwritten() bool { return l.peer != 0 && l.written < len(l.queue) }
@@ -104,12 +114,14 @@ func (l *Link) unwritten() bool { return l.peer != 0 && l.written < len(l.queue)
 func (l *Link) Flush(buf []byte) []byte {
 	start := len(buf)
 	f := Frame{kind: beat, from: l.self, to: l.peer, ack: l.received}
-	for i := range l.beats {
+	for i := 0; l.beating && i < len(l.beats); i++ {
 		if b := &l.beats[i]; b.unsent {
 			f.Address, f.Body, b.unsent = b.Address, b.body, false
 			buf = f.appendTo(buf)
+			l.totals.Beats++
 		}
 	}
+	afterBeats := len(buf)
 	for l.unwritten() && len(buf)-start < batch {
 		m := &l.queue[l.written]
 		l.written++
@@ -120,7 +132,9 @@ func (l *Link) Flush(buf []byte) []byte {
 		f.kind = bare
 		buf = f.appendTo(buf)
 	}
-	l.hello, l.unacked = false, 0
+	l.hello, l.beating, l.unacked = false, false, 0
+	l.totals.BeatBytes += int64(afterBeats - start)
+	l.totals.MessageBytes += int64(len(buf) - afterBeats)
 	return buf
 }
 
