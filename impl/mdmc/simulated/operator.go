@@ -1,6 +1,7 @@
 package simulated
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -21,7 +22,9 @@ type order struct {
 	swap    bool
 	given   time.Duration
 	through guarded.Peer
-	done    bool
+	done    bool // it is in force
+	// closed says that the operator has stopped giving it. Under proceed, an install can be in force at one sidecar alone, and die with it.
+	closed bool
 }
 
 // task is an order as one sidecar follows it.
@@ -54,7 +57,7 @@ func (s *Sidecar) addOperator() {
 func (s *Sidecar) look() {
 	now := s.c.Now()
 	for _, t := range s.tasks {
-		if !t.done && s.node != nil && !s.leaving {
+		if !t.closed && s.node != nil && !s.leaving {
 			s.follow(t)
 		}
 		if t.done && t.report != nil {
@@ -67,7 +70,8 @@ func (s *Sidecar) look() {
 	}
 	s.lastSeen = now
 	for id, m := range s.machines {
-		if s.Crashes > 0 && now-m.lastSeen > s.ForgetAfter {
+		if s.isDead(m) {
+			s.prepareToForget()
 			_ = s.node.Forget("", address(guarded.Peer(id))) // it is refused unless that is a suspected member
 		}
 	}
@@ -76,15 +80,46 @@ func (s *Sidecar) look() {
 	}
 }
 
+// orderInForce is the install, once it is.
+func (s *Sidecar) orderInForce() *order {
+	if i := slices.IndexFunc(s.orders, func(o *order) bool { return !o.swap && o.done }); i >= 0 {
+		return s.orders[i]
+	}
+	return nil
+}
+
+// prepareToForget is what an operator must do for a new sidecar whose listed peers are dead, or it would start a cluster of its own:
+// list the sidecars that still run, and configure the lock in case there are none.
+func (s *Sidecar) prepareToForget() {
+	if ready, _ := s.node.Ready(); ready {
+		return
+	}
+	var peers []string
+	for id, m := range s.machines {
+		if m.lastSeen > 0 && !s.isDead(m) {
+			peers = append(peers, address(guarded.Peer(id)))
+		}
+	}
+	install, err := s.configured()
+	if o := s.orderInForce(); o != nil {
+		install, err = s.installOf(o.name)
+	}
+	s.c.Fail(errors.Join(err, s.node.Reconfigure(peers, s.Detector, make([]map[string]string, 1), install)))
+}
+
+func (s *Sidecar) isDead(m *machine) bool {
+	return (s.Crashes > 0 || m.leftUnheard) && s.c.Now()-m.lastSeen > s.ForgetAfter
+}
+
 func (s *Sidecar) follow(t *task) {
 	if t.change != nil {
 		status, over, lost := t.change.Progress()
-		if t.done = over && (status.InForce || lost != nil); over {
-			t.change = nil
+		if t.done = t.done || (over && (status.InForce || lost != nil)); over {
+			t.change, t.closed = nil, t.done && (t.swap || status.Unreached == nil)
 		}
 		return
 	}
-	installed := s.Preinstalled || slices.ContainsFunc(s.orders, func(o *order) bool { return !o.swap && o.done })
+	installed := s.Preinstalled || s.orderInForce() != nil
 	if ready, _ := s.node.Ready(); !ready || (t.swap && !installed) || (t.through != s.c.Self() && s.c.Now() < t.given+tryOthersAfter) {
 		return
 	}

@@ -66,16 +66,9 @@ func (s *Sidecar) join() (err error) {
 	s.proxy = &agreement.Proxy{Mapping: agreement.Mapping{Target: "service", Side: agreement.Both}}
 	config := agreement.Config{
 		Name: address(s.c.Self()), Address: address(s.c.Self()), Proxies: []*agreement.Proxy{s.proxy}, Detector: s.Detector, Heartbeat: s.Heartbeat,
-		Log: slog.New(slog.DiscardHandler), Origin: wallClock + s.clockSkew, Host: surroundings{s},
+		Log: slog.New(slog.DiscardHandler), Origin: wallClock + s.clockSkew, Host: surroundings{s}, Peers: s.founders(),
 	}
-	for founder := range guarded.Peer(min(s.Nodes, 2)) { // it learns of the rest from these
-		config.Peers = append(config.Peers, address(founder))
-	}
-	if s.Preinstalled {
-		config.Install = make([]agreement.Spec, 1)
-		config.Install[0], err = agreement.Resolve(s.spec(""))
-	}
-	if s.saved != nil {
+	if config.Install, err = s.configured(); s.saved != nil {
 		err = errors.Join(err, json.Unmarshal(s.saved, &config.Saved))
 	}
 	if err != nil {
@@ -93,9 +86,26 @@ func (s *Sidecar) leave() {
 	if s.leaving = true; s.caller.busy() || !s.node.StopSessions() || !s.node.Leave() || !s.node.Told() {
 		return
 	}
+	s.leftUnheard = s.node.Unheard() != ""
 	s.node.Stop()
 	s.node, s.leaveAt, s.leaving = nil, guarded.Never, false
 }
+
+// configured is what every sidecar's configuration installs.
+func (w *World) configured() ([]agreement.Spec, error) {
+	if !w.Preinstalled {
+		return nil, nil
+	}
+	return w.installOf("")
+}
+
+func (w *World) installOf(component string) ([]agreement.Spec, error) {
+	spec, err := agreement.Resolve(w.spec(component))
+	return []agreement.Spec{spec}, err
+}
+
+// founders are the peers that every sidecar lists. It learns of the rest from them.
+func (w *World) founders() []string { return []string{address(0), address(1)}[:min(w.Nodes, 2)] }
 
 func address(id guarded.Peer) string { return strconv.Itoa(int(id)) }
 
