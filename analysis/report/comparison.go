@@ -25,6 +25,7 @@ type Comparison struct {
 	Exports  []Export
 	Problems []Problem
 
+	Sweeps  []Sweep
 	Curves  []Curves
 	Spreads []Spread
 }
@@ -97,6 +98,7 @@ type comparisonPage struct {
 	Downloads       []download
 	TooLarge        []string // the formats that are not among the downloads
 	Unlisted        int
+	Lines           []figure
 	Percentiles     []figure
 	Seeds           []figure
 	SomeAreNotDrawn bool
@@ -108,8 +110,8 @@ func (c Comparison) Report() (*Report, error) {
 	p.Problems = lists.Head(c.Problems, mostProblems)
 	p.layOutTables()
 	p.offerExports()
-	p.Percentiles, p.Seeds = p.withinBudget(c.curveCharts), p.withinBudget(c.spreadCharts)
-	return render("comparison.html", p, slices.Concat(p.Percentiles, p.Seeds))
+	p.Lines, p.Percentiles, p.Seeds = p.withinBudget(c.sweepCharts), p.withinBudget(c.curveCharts), p.withinBudget(c.spreadCharts)
+	return render("comparison.html", p, slices.Concat(p.Lines, p.Percentiles, p.Seeds))
 }
 
 func (p *comparisonPage) withinBudget(charts iter.Seq[figure]) (kept []figure) {

@@ -29,8 +29,18 @@ func (c Comparison) curveCharts(yield func(figure) bool) {
 	}
 }
 
+const legendWidth = 130
+
+// keyAtSide names the nth of curvePens, to the right of the plot.
+func (p *plot) keyAtSide(n int, name string) {
+	y := p.top + 6 + 20*float64(n)
+	p.tip(display(name, longestDetail), func() {
+		p.line(curvePens[n], point{p.right + 10, y}, point{p.right + 34, y})
+		p.text(p.right+39, y+4, "start", grey, abridge(name, 15))
+	})
+}
+
 func overlay(c Curves) *plot {
-	const legendWidth, legendLine = 130, 20
 	count, least, most := 0, time.Duration(math.MaxInt64), time.Duration(0)
 	for _, h := range c.Waits {
 		count, least, most = max(count, h.Count()), min(least, h.Percentile(10)), max(most, h.Summary().Max)
@@ -47,11 +57,7 @@ func overlay(c Curves) *plot {
 	p.grid()
 	for i, h := range c.Waits {
 		p.line(curvePens[i], lists.Map(percentileCurve(h, nines), func(v point) point { return p.at(v.x, v.y) })...)
-		y := p.top + 6 + legendLine*float64(i)
-		p.tip(display(c.Names[i], longestDetail), func() {
-			p.line(curvePens[i], point{p.right + 10, y}, point{p.right + 34, y})
-			p.text(p.right+39, y+4, "start", grey, abridge(c.Names[i], 15))
-		})
+		p.keyAtSide(i, c.Names[i])
 	}
 	return p
 }
@@ -60,7 +66,7 @@ const spreadRows = 12 // a chart
 
 // spreadCharts draws every figure of the first rows before any of the next.
 func (c Comparison) spreadCharts(yield func(figure) bool) {
-	for from := 0; from < len(c.Rows); from += spreadRows {
+	for from := 0; len(c.Spreads) > 0 && from < len(c.Spreads[0].Rows); from += spreadRows {
 		for _, s := range c.Spreads {
 			name := "seeds-" + s.Name
 			if from > 0 {

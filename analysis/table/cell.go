@@ -54,8 +54,8 @@ func decidingChecks(r *analysis.Results) (checks []string, reason string) {
 // values lists a column's value in each run that has it.
 func (c *Cell) values(col column) (values []seedValue) {
 	for _, r := range c.runs {
-		if x, ok := col.of(r.figures); ok {
-			values = append(values, seedValue{r.seed, x, r.outcome})
+		if f, ok := col.of(r.figures); ok {
+			values = append(values, seedValue{r.seed, number(f.Value), f.AtLeast, r.outcome})
 		}
 	}
 	return values
@@ -87,6 +87,11 @@ func (v *verdicts) add(r *analysis.Results, decidingChecks []string) {
 		v.Unknown++
 	}
 	v.Checks = lists.AppendNew(v.Checks, decidingChecks...)
+}
+
+func (v *verdicts) merge(other verdicts) {
+	*v = verdicts{v.Pass + other.Pass, v.Expected + other.Expected, v.Fail + other.Fail, v.Unknown + other.Unknown, v.Missing + other.Missing,
+		lists.AppendNew(v.Checks, other.Checks...)}
 }
 
 func (v verdicts) counts() []int { return []int{v.Pass, v.Expected, v.Fail, v.Unknown, v.Missing} }

@@ -37,6 +37,9 @@ func (c column) pooled() bool {
 	return slices.Contains([]string{"p50", "p90", "p99", "p99.9", "max"}, c.name)
 }
 
+// mayBeBound reports whether some runs give only a lower bound for the column.
+func (c column) mayBeBound() bool { return c.name == "efficiency" }
+
 // Columns lists the built-in columns that [View.Columns] takes. It also takes CHECK.FIGURE for a figure in a check's rows.
 func Columns() []names.Entry { return names.Entries(columnsOf(nil)) }
 
@@ -96,9 +99,9 @@ func pickColumn(text string, columns []column) (column, error) {
 }
 
 // of finds the column's figure among those of a run.
-func (c column) of(figures []analysis.Figure) (value number, found bool) {
+func (c column) of(figures []analysis.Figure) (_ analysis.Figure, found bool) {
 	if i := slices.IndexFunc(figures, func(f analysis.Figure) bool { return f.Name == c.name }); i >= 0 {
-		return number(figures[i].Value), true
+		return figures[i], true
 	}
-	return 0, false
+	return analysis.Figure{}, false
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"golang.org/x/perf/benchmath"
 
@@ -16,14 +17,15 @@ const confidence = 0.95
 
 // figure sums up one column of one cell. The JSON format writes it as it is.
 type figure struct {
-	Unit   string      `json:"unit,omitempty"`
-	Value  number      `json:"value"`
-	Min    number      `json:"min"`
-	Max    number      `json:"max"`
-	CI     []number    `json:"ci,omitempty"`     // the ends of the median's confidence interval; nil if pooled, or under six seeds
-	Change *change     `json:"change,omitempty"` // nil in a baseline row
-	Best   bool        `json:"best,omitempty"`
-	Seeds  []seedValue `json:"seeds"`
+	Unit    string      `json:"unit,omitempty"`
+	Value   number      `json:"value"`
+	Min     number      `json:"min"`
+	Max     number      `json:"max"`
+	CI      []number    `json:"ci,omitempty"`       // the ends of the median's confidence interval; nil if pooled, or under six seeds
+	Change  *change     `json:"change,omitempty"`   // nil in a baseline row
+	AtLeast bool        `json:"at_least,omitempty"` // the value of some run is only a lower bound
+	Best    bool        `json:"best,omitempty"`
+	Seeds   []seedValue `json:"seeds"`
 
 	sample *benchmath.Sample
 }
@@ -32,6 +34,7 @@ type figure struct {
 type seedValue struct {
 	Seed    uint64 `json:"seed"`
 	Value   number `json:"value"`
+	AtLeast bool   `json:"at_least,omitempty"`
 	outcome analysis.Status
 }
 
@@ -57,8 +60,10 @@ func (c *Cell) figure(col column) *figure {
 	f.sample = benchmath.NewSample(lists.Map(f.Seeds, func(s seedValue) float64 { return float64(s.Value) }), &benchmath.DefaultThresholds)
 	sorted := f.sample.Values
 	f.Min, f.Max = number(sorted[0]), number(sorted[len(sorted)-1])
+	f.AtLeast = slices.ContainsFunc(f.Seeds, func(s seedValue) bool { return s.AtLeast })
 	if col.pooled() {
-		f.Value, _ = col.of((&analysis.Results{Wait: c.waits.Summary()}).Figures())
+		pooled, _ := col.of((&analysis.Results{Wait: c.waits.Summary()}).Figures())
+		f.Value = number(pooled.Value)
 		return f
 	}
 	f.Value, f.CI = f.median(), f.interval()

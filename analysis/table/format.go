@@ -22,6 +22,7 @@ func Formats() []Format {
 		{names.Entry{Name: "csv", About: "plain numbers, with units in the header"}, "table.csv", (*Table).writeCSV},
 		{names.Entry{Name: "latex", About: "a tabular that needs no package"}, "table.tex", (*Table).writeLaTeX},
 		{names.Entry{Name: "json", About: "every figure of every seed"}, "table.json", (*Table).writeJSON},
+		{names.Entry{Name: "csv-seeds", About: "CSV with a row for each seed"}, "seeds.csv", (*Table).writeSeedsCSV},
 	}
 }
 

@@ -20,6 +20,19 @@ type jsonTable struct {
 	Baseline map[string]string `json:"baseline"`
 	Rows     []jsonRow         `json:"rows"`
 	Problems []Problem         `json:"problems"`
+	Pivot    *jsonPivot        `json:"pivot,omitempty"`
+}
+
+// jsonPivot repeats the rows' values, laid out as in the other formats.
+type jsonPivot struct {
+	Axis
+	Rows []jsonLine `json:"rows"`
+}
+
+type jsonLine struct {
+	Settings map[string]string    `json:"settings"`
+	Verdicts verdicts             `json:"verdicts"`
+	Figures  map[string][]*number `json:"figures"` // one for each value of the axis
 }
 
 type jsonRow struct {
@@ -42,6 +55,9 @@ func (t *Table) writeJSON(out *bytes.Buffer) error {
 		Baseline: map[string]string{t.data.Axes[t.baseline.axis].Name: t.baseline.value},
 		Rows:     lists.Map(t.rows, t.jsonRow), Problems: append([]Problem{}, t.Problems()...),
 	}
+	if t.pivot != noPivot {
+		doc.Pivot = &jsonPivot{t.data.Axes[t.pivot], lists.Map(t.lines(), t.jsonLine)}
+	}
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(doc)
@@ -56,6 +72,22 @@ func (t *Table) jsonRow(r row) jsonRow {
 		if f := r.figures[i]; f != nil {
 			j.Figures[col.name] = f
 		}
+	}
+	return j
+}
+
+func (t *Table) jsonLine(l line) jsonLine {
+	j := jsonLine{map[string]string{}, l.tally, map[string][]*number{}}
+	for i, name := range t.lineAxes() {
+		j.Settings[name] = l.values[i]
+	}
+	for i, col := range t.columns {
+		j.Figures[col.name] = lists.Map(l.rows, func(r *row) *number {
+			if f := r.figure(i); f != nil {
+				return &f.Value
+			}
+			return nil
+		})
 	}
 	return j
 }

@@ -11,19 +11,19 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 )
 
-// Inside a document \@nodocument is \relax, so there these lines do nothing.
-const (
-	latexOpening = `% The next two lines and the last let this file compile alone. In a paper they do nothing, and may go.
+// latexOpening does nothing inside a document, where \@nodocument is \relax.
+func latexOpening(preamble string) string {
+	return `% The next two lines and the last let this file compile alone. In a paper they do nothing, and may go.
 \def\chaosend{}\expandafter\ifx\csname @nodocument\endcsname\relax\else\def\chaosend{\end{document}}%
-\documentclass{article}\usepackage[paperwidth=60cm,paperheight=90cm,margin=1cm]{geometry}\begin{document}\fi
-`
-	latexClosing = "\\chaosend\n"
-)
+\documentclass{article}` + preamble + "\\begin{document}\\fi\n"
+}
+
+const latexClosing = "\\chaosend\n"
 
 func (t *Table) writeLaTeX(out *bytes.Buffer) error {
 	g := t.grid().styled(escapeLaTeX, func(text string) string { return `\textbf{` + text + `}` })
 	writeLine := func(line []string) { fmt.Fprintf(out, "%s \\\\\n", strings.Join(line, " & ")) }
-	out.WriteString(latexOpening)
+	out.WriteString(latexOpening(`\usepackage[paperwidth=60cm,paperheight=90cm,margin=1cm]{geometry}`))
 	fmt.Fprintf(out, "\\begin{tabular}{%s%s}\n\\hline\n", strings.Repeat("l", g.Labels), strings.Repeat("r", len(g.Headings)-g.Labels))
 	writeLine(g.Headings)
 	out.WriteString("\\hline\n")

@@ -20,6 +20,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/names"
+	"github.com/dining-chaos/chaos/analysis/report"
 )
 
 func written(t *testing.T, table *Table, name string) string {
@@ -99,10 +100,15 @@ func TestLaTeXCompilesAloneAndInAPaper(t *testing.T) {
 	if _, err := exec.LookPath("pdflatex"); err != nil {
 		t.Skip("pdflatex is not on PATH")
 	}
+	compileLaTeX(t, written(t, awkwardTable(t), "latex"), "")
+}
+
+func compileLaTeX(t *testing.T, source, preamble string) {
+	t.Helper()
 	dir := t.TempDir()
 	for _, file := range [][2]string{
-		{"table.tex", written(t, awkwardTable(t), "latex")},
-		{"paper.tex", `\documentclass{article}\begin{document}\begin{table}\input{table}\caption{A}\end{table}\typeout{still going}\end{document}`},
+		{"table.tex", source},
+		{"paper.tex", `\documentclass{article}` + preamble + `\begin{document}\begin{table}\input{table}\caption{A}\end{table}\typeout{still going}\end{document}`},
 	} {
 		if err := os.WriteFile(filepath.Join(dir, file[0]), []byte(file[1]), 0o666); err != nil {
 			t.Fatal(err)
@@ -139,6 +145,11 @@ func TestReportKeepsNamesTextAndItsChartsAreXML(t *testing.T) {
 	if bytes.Contains(r.HTML, []byte("<script")) || !bytes.Contains(r.HTML, []byte("&lt;script&gt;g")) {
 		t.Error("a name became markup, or is missing")
 	}
+	checkCharts(t, r)
+}
+
+func checkCharts(t *testing.T, r *report.Report) {
+	t.Helper()
 	if len(r.Charts) == 0 {
 		t.Error("no charts")
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -57,23 +58,41 @@ func plainEntry(text string) (e entry) {
 }
 
 func (t *Table) grid() grid {
-	labels := append(t.axisNames(), verdictsHeading)
-	headings := slices.Concat(lists.Map(labels, visible), lists.Map(t.columns, func(c column) string { return c.heading }))
-	return grid{headings, len(labels), lists.Map(t.rows, t.entries)}
+	headings := append(t.lineAxes(), verdictsHeading)
+	labels := len(headings)
+	for _, col := range t.columns {
+		for _, value := range t.across() {
+			switch {
+			case t.pivot == noPivot:
+				headings = append(headings, col.heading)
+			case len(t.columns) == 1 && t.noted: // the notes name the figure
+				headings = append(headings, value)
+			default:
+				headings = append(headings, col.heading+", "+value)
+			}
+		}
+	}
+	return grid{lists.Map(headings, visible), labels, lists.Map(t.lines(), t.entries)}
 }
 
 func (t *Table) axisNames() []string {
 	return lists.Map(t.data.Axes, func(a Axis) string { return a.Name })
 }
 
-func (t *Table) entries(r row) []entry {
-	counts := plainEntry(r.tally.String())
-	if len(r.tally.Checks) > 0 {
-		counts.lines[1] = "(" + visible(strings.Join(r.tally.Checks, ", ")) + ")"
+func (t *Table) entries(l line) []entry {
+	counts := plainEntry(l.tally.String())
+	if len(l.tally.Checks) > 0 {
+		counts.lines[1] = "(" + visible(strings.Join(l.tally.Checks, ", ")) + ")"
 	}
-	entries := append(lists.Map(r.Values, func(value string) entry { return plainEntry(visible(value)) }), counts)
-	for i, f := range r.figures {
-		entries = append(entries, t.entry(f, t.columns[i]))
+	entries := append(lists.Map(l.values, func(value string) entry { return plainEntry(visible(value)) }), counts)
+	for i, col := range t.columns {
+		for _, r := range l.rows {
+			e := t.entry(r.figure(i), col)
+			if t.pivot != noPivot && r != nil { // the line's verdicts do not say which of its rows they are about
+				e.lines[0] += map[analysis.Status]string{analysis.Fail: " FAIL", analysis.Unknown: " unknown"}[r.tally.worst()]
+			}
+			entries = append(entries, e)
+		}
 	}
 	return entries
 }
@@ -83,7 +102,9 @@ func (t *Table) entry(f *figure, col column) entry {
 		return plainEntry("-")
 	}
 	e := plainEntry(col.text(f.Value))
-	e.best = f.Best
+	if e.best = f.Best; f.AtLeast {
+		e.lines[0] = "≥" + e.lines[0]
+	}
 	for i, d := range t.details {
 		e.lines[1+i] = d.text(f, col)
 	}
@@ -129,6 +150,14 @@ func (t *Table) notes(bold bool) []string {
 	legend := []string{"Figures are medians over seeds."}
 	if slices.ContainsFunc(t.columns, column.pooled) {
 		legend[0] = "Wait percentiles pool a row's runs, and wait max is the worst of them; other figures are medians over seeds."
+	}
+	if t.pivot != noPivot && len(t.columns) == 1 {
+		legend = slices.Insert(legend, 0, fmt.Sprintf("The table shows %s by %s.", t.columns[0].heading, t.data.Axes[t.pivot].Name))
+	}
+	if slices.ContainsFunc(t.rows, func(r row) bool {
+		return slices.ContainsFunc(r.figures, func(f *figure) bool { return f != nil && f.AtLeast })
+	}) {
+		legend = append(legend, "≥ marks a lower bound, where only a bound on the limit is known.")
 	}
 	for _, d := range t.details {
 		if d.Name != changeDetail {

@@ -22,14 +22,16 @@ func (t *Table) Report() (*report.Report, error) {
 	g, runs := t.grid(), 0
 	c := report.Comparison{
 		Command: t.data.Command, Verdict: t.Verdict(), Warning: t.tooFewSeeds(),
-		Headings: g.Headings, Labels: g.Labels, Problems: t.Problems(), Curves: t.curves(),
+		Headings: g.Headings, Labels: g.Labels, Problems: t.Problems(), Curves: t.curves(), Sweeps: t.sweeps(),
 	}
 	c.Notes = lists.Filter(t.notes(true), func(note string) bool { return note != c.Warning })
-	for i, r := range t.rows {
+	for i, l := range t.lines() {
 		c.Rows = append(c.Rows, report.ComparedRow{
-			Verdict: r.tally.worst(), Baseline: r.base, Cells: lists.Map(g.Rows[i], entry.parts),
+			Verdict: l.tally.worst(), Baseline: l.base, Cells: lists.Map(g.Rows[i], entry.parts),
 			Best: lists.Map(g.Rows[i], func(e entry) bool { return e.best }),
 		})
+	}
+	for _, r := range t.rows {
 		runs += len(r.runs)
 	}
 	for _, part := range g.cut(printWidth) {
@@ -47,6 +49,15 @@ func (t *Table) Report() (*report.Report, error) {
 	}
 	c.Title = fmt.Sprintf("%s by %s", names.Count(runs, "run"), strings.Join(t.axisNames(), " × "))
 	return c.Report()
+}
+
+// Plots yields the page's line charts for LaTeX, each under a name that is fit for a file.
+func (t *Table) Plots(yield func(name string, latex []byte) bool) {
+	for _, s := range t.sweeps() {
+		if !yield(s.Name, plotInLaTeX(s, t.data.Command)) {
+			return
+		}
+	}
 }
 
 // curves puts together the rows that the table compares with each other.

@@ -34,6 +34,8 @@ type View struct {
 	Baseline string `json:"baseline,omitempty"`
 	// Show picks among range, ci, change and notes, or is none.
 	Show []string `json:"show,omitempty"`
+	// Pivot names an axis whose values go across the table, and not down.
+	Pivot string `json:"pivot,omitempty"`
 	// Width, if not zero, is that of a terminal. Text that is wider is cut into several tables.
 	Width int `json:"-"`
 }
@@ -44,6 +46,7 @@ type Table struct {
 	columns  []column
 	rows     []row
 	baseline baseline
+	pivot    int // an axis, or noPivot
 	details  []detail
 	noted    bool
 	width    int
@@ -69,6 +72,9 @@ func New(data Data, view View) (t *Table, err error) {
 	}
 	if t.baseline, err = pickBaseline(view.Baseline, data.Axes); err != nil {
 		return nil, fmt.Errorf("--baseline: %w", err)
+	}
+	if t.pivot, err = pickPivot(view.Pivot, data.Axes); err != nil {
+		return nil, fmt.Errorf("--pivot: %w", err)
 	}
 	if t.details, t.noted, err = pickDetails(view.Show); err != nil {
 		return nil, fmt.Errorf("--show: %w", err)

@@ -37,6 +37,7 @@ With no axis, it compares the Lower strategies. Run again with the same --out, i
   chaos compare --sim --lower decrement,random,below-min --workload uniform,wake --nemesis none,crash+delay
   chaos compare --sim --detector fixed:100ms,adaptive,phi --nemesis crash+delay --columns detection,mistakes
   chaos compare --system dining,exec --topology clique -- python3 mylock.py
+  chaos compare --sim --lower below-min,first-fit --nodes 5,10,20,50 --columns efficiency --pivot nodes
   chaos compare --sim=true,false --seeds 6 --format markdown
   chaos compare --sim --seeds 400 --shard 2/8 --out slice2`,
 	}
@@ -167,7 +168,8 @@ func (f *compareFlags) command(seeds int, program []string) string {
 	}
 	args = append(args, "--seeds", fmt.Sprint(seeds))
 	for _, flag := range [][]string{
-		{"--baseline", f.view.Baseline}, {"--columns", strings.Join(f.view.Columns, ",")}, {"--show", strings.Join(f.view.Show, ",")},
+		{"--baseline", f.view.Baseline}, {"--pivot", f.view.Pivot},
+		{"--columns", strings.Join(f.view.Columns, ",")}, {"--show", strings.Join(f.view.Show, ",")},
 	} {
 		if flag[1] != "" {
 			args = append(args, flag...)

@@ -24,6 +24,7 @@ type tableFlags struct {
 func (f *tableFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.view.Columns, "columns", nil, "a `LIST` from "+strings.Join(namesOf(table.Columns()), ", "))
 	cmd.Flags().StringVar(&f.view.Baseline, "baseline", "", "the `VALUE` or AXIS=VALUE that changes are against (default the first of the first axis)")
+	cmd.Flags().StringVar(&f.view.Pivot, "pivot", "", "an `AXIS` whose values go across the table, or none")
 	cmd.Flags().StringSliceVar(&f.view.Show, "show", nil, "a `LIST` from range, ci, change and notes, or none (default all)")
 	cmd.Flags().StringVar(&f.format, "format", "text", "a `FORMAT`: "+strings.Join(namesOf(table.Formats()), ", "))
 	cmd.Flags().BoolVar(&f.json, "json", false, "the same as --format json")
@@ -75,7 +76,7 @@ func tableCommand(a *app) *cobra.Command {
 
 // over lays the flags over the view that a comparison was run with.
 func (f *tableFlags) over(view table.View) table.View {
-	view.Baseline = cmp.Or(f.view.Baseline, view.Baseline)
+	view.Baseline, view.Pivot = cmp.Or(f.view.Baseline, view.Baseline), cmp.Or(f.view.Pivot, view.Pivot)
 	if f.view.Columns != nil {
 		view.Columns = f.view.Columns
 	}

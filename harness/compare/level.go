@@ -133,6 +133,9 @@ func (c *Comparison) describe() []string {
 		mixed = append(mixed, "the fault schedule of a seed")
 	}
 	notes := []string{fmt.Sprintf("%s a row, %s: %s.", names.Count(len(c.Seeds), "seed"), c.runtimes(), strings.Join(shared, ", "))}
+	if slices.ContainsFunc(c.cells, func(cell *cell) bool { return cell.plans[0].Matrix != nil }) {
+		notes = append(notes, "A latency matrix gives links latencies of their own.")
+	}
 	if mixed != nil {
 		notes = append(notes, "Rows also differ in: "+strings.Join(mixed, "; ")+".")
 	}

@@ -34,5 +34,10 @@ func WriteReport(dir string, others ...string) error {
 			return err
 		}
 	}
+	for name, latex := range t.Plots {
+		if err := os.WriteFile(f.path(chartsDir, name+".tex"), latex, 0o666); err != nil {
+			return err
+		}
+	}
 	return writeFile(f.path(harness.ReportFile), r.HTML)
 }
