@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -10,13 +11,18 @@ import (
 )
 
 const (
-	// earlyAudit is how many steps the cache holds at the first audit.
-	earlyAudit = 500
+	// The first audit comes once the cache has that many steps, or the search that many states.
+	earlySteps, earlyStates = 500, 10_000
 	// longestIdle is how many steps a walk goes on with nothing new to audit.
 	longestIdle = 8
+	// roamSteps is how many steps each node takes at random.
+	roamSteps = 5000
 	// auditShift is what the audit adds to counters. It is odd and large, to upset a protocol that looks at their parity or their sign.
 	auditShift = 1_000_003
 )
+
+// ticks are the times that a step takes in the audit's walks.
+var ticks = []time.Duration{50 * time.Microsecond, time.Hour, 2 * time.Millisecond, 30 * time.Millisecond, time.Second}
 
 // audit tests what the search takes for granted: that two replays with one fingerprint behave alike.
 //
@@ -57,6 +63,22 @@ func (a *auditor) node(n history.Node) error {
 			}
 		}
 	}
+	return a.roam(n)
+}
+
+// roam takes long walks at random, for what only a long history shows, such as a count that was left out.
+func (a *auditor) roam(n history.Node) error {
+	random := rand.New(rand.NewPCG(uint64(n), 0))
+	for left := roamSteps; left > 0; left-- {
+		m := a.learner.newMachine(n)
+		for at := a.learner.unborn[n]; at != nil && len(at.steps) > 0 && left > 0; left-- {
+			s := at.steps[random.IntN(len(at.steps))]
+			if err := a.take(m, s, false); err != nil {
+				return a.explain(s, err)
+			}
+			at = s.to
+		}
+	}
 	return nil
 }
 
@@ -75,7 +97,7 @@ func (a *auditor) walk(s *step) error {
 		}
 	}
 	m := a.learner.newMachine(s.from.node)
-	m.tick = time.Hour + time.Duration(a.walks)*time.Millisecond
+	m.tick = ticks[a.walks%len(ticks)]
 	s.from.replay(m)
 	for idle, fresh := 0, true; idle < longestIdle; idle++ {
 		if fresh = fresh || !s.audited; fresh {
@@ -148,10 +170,14 @@ func (a *auditor) explain(s *step, err error) error {
 		got, _ := a.encoder.fingerprint(m)
 		return s.to != nil && got != s.to.print
 	}
+	const tries = 20
+	for range tries {
+		if differs(0, 0) {
+			return refusal("the same inputs do not always give the same step; does it range over a map, or use a global variable, the real clock or math/rand?")
+		}
+	}
 	switch {
-	case slices.ContainsFunc(make([]int, 20), func(int) bool { return differs(0, 0) }):
-		return refusal("the same inputs do not always give the same step; does it range over a map, or use a global variable, the real clock or math/rand?")
-	case differs(time.Hour, 0):
+	case slices.ContainsFunc(ticks, func(tick time.Duration) bool { return differs(tick, 0) }):
 		return refusal(fmt.Sprintf("what happens when %s depends on the clock, and the search has none", s.input))
 	case len(s.from.counters) > 0 && differs(0, auditShift):
 		return refusal(fmt.Sprintf("what happens when %s depends on the counters themselves, and not only on their differences; bound the search with --meals", s.input))
@@ -177,5 +203,7 @@ func (s *step) compare(v view, out output) error {
 }
 
 func (s *step) differs(how string) error {
-	return refusal(fmt.Sprintf("two replays gave a node the same declared state, and yet the step in which %s %s; pass each variable that its actions change to DeclareState", s.input, how))
+	return refusal(fmt.Sprintf("two replays gave a node the same declared state, and yet the step in which %s %s", s.input, how) + declareAll)
 }
+
+const declareAll = "; pass each variable that its actions change to DeclareState"

@@ -48,14 +48,23 @@ type player struct {
 	underWay map[content][]frame // oldest first
 }
 
-// counterexample returns the history of a run that takes those moves to a finding.
-func (c *cache) counterexample(f *finding, moves []move) (*history.History, error) {
+func (c *cache) newPlayer() *player {
 	p := &player{model: c.newModel(true), log: &log{}, machines: make([]*machine, c.nodes), underWay: map[content][]frame{}}
 	p.renumbers = false
+	return p
+}
+
+// counterexample returns the history of a run that takes those moves to a finding.
+func (c *cache) counterexample(f *finding, moves []move) (*history.History, error) {
+	p := c.newPlayer()
 	h := &p.log.History
 	h.Header = c.trial.Header
-	// The run is too short for the other checks to say anything, and no wait within it is long enough to count.
-	h.Skip, h.Asking = slices.DeleteFunc(slices.Clone(h.Checks), func(name string) bool { return name == string(f.check) }), false
+	// The run is too short for the other checks to say anything. Forks stays listed, since that makes the texts speak of diners.
+	h.Checks, h.Skip, h.Asking = []string{string(f.check)}, nil, false
+	if forks := string(analysis.CheckForks); f.check != analysis.CheckForks && c.trial.RecordsOwnMessages() {
+		h.Checks, h.Skip = append(h.Checks, forks), []string{forks}
+	}
+	// No wait on the way to the failure is long enough to count.
 	h.Patience = time.Duration(len(moves)+len(f.cycle)+1) * moveTime
 	err := p.play(f, moves)
 	if (errors.Is(err, errDiverged) || errors.Is(err, errFull)) && c.bounds.Meals == 0 {

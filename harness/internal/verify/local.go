@@ -139,6 +139,9 @@ func (c *cache) learn(from *local, k key, in input) (*exit, error) {
 	if s.violation == nil {
 		c.arrive(s, m, v)
 	}
+	if s.to != nil && !v.sameAs(&s.to.view) {
+		return nil, refusal("two replays gave a node the same declared state, and yet other actions were enabled" + declareAll)
+	}
 	from.exits, from.steps = append(from.exits, exitOf(k, s)), append(from.steps, s)
 	c.steps++
 	return &from.exits[len(from.exits)-1], nil

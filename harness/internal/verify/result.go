@@ -126,7 +126,7 @@ func (s *subject) proved() (list []string) {
 		analysis.CheckExclusion:  overlapRules[s.excuse],
 		analysis.CheckStarvation: "every live node that asks gets the lock: there is no deadlock, and no weakly fair cycle in which one waits",
 		analysis.CheckForks:      "each edge keeps one fork and one token, and a request always finds the fork (Lemmas 1, 2.1 and 2.2)",
-		analysis.CheckSwap:       "each swap comes into force at every live node",
+		analysis.CheckSwap:       "every live node comes to report that each swap is in force",
 		analysis.CheckMasking:    "no two neighbours hold the lock together once both have the safety condition",
 	}
 	// A node that has died takes no further step, so this rule cannot be skipped.

@@ -122,7 +122,7 @@ func (s *search) run() (*finding, error) {
 			return bad, nil
 		}
 		// Most systems that the audit will refuse show it early, which saves their user the whole search.
-		if !s.audited && s.learner.steps > earlyAudit {
+		if !s.audited && (s.learner.steps > earlySteps || s.size() > earlyStates) {
 			if err := s.audit(); err != nil {
 				return nil, err
 			}
