@@ -171,6 +171,16 @@ func TestEitherVersionOfHTTPReachesEither(t *testing.T) {
 	}
 }
 
+func TestAnUpstreamWithoutHTTP2IsExplained(t *testing.T) {
+	t.Parallel()
+	_, a := before(t, func(http.ResponseWriter, *http.Request) {})
+	client := &http.Transport{Protocols: new(http.Protocols)}
+	client.Protocols.SetUnencryptedHTTP2(true)
+	got := read((&http.Client{Transport: client}).Get("http://" + a.Addrs()[0])) //nolint:bodyclose // read does
+	contains(t, got, "502")
+	contains(t, got, "set upstream-protocol to http1")
+}
+
 func TestAnIdleWebSocketLosesTheLock(t *testing.T) {
 	t.Parallel()
 	_, a := before(t, func(w http.ResponseWriter, r *http.Request) {

@@ -140,3 +140,21 @@ func TestASessionOutlastsAKillOfItsSidecar(t *testing.T) {
 		}
 	})
 }
+
+func TestAReloadReadsTheCertificatesAgain(t *testing.T) {
+	t.Parallel()
+	old, next := authority(t), authority(t)
+	a := newNode(t, "a", to(newService(t)))
+	a.config.TLS, a.config.Manage = old, "0"
+	a.start()
+	reaches := func(files TLS) bool {
+		_, err := must(NewClient(a.Endpoint(), files)).Status(t.Context())
+		return err == nil
+	}
+	a.config.TLS.Cert = next.Cert
+	contains(t, a.Reload(func() (Config, error) { return a.config, nil }), "does not match")
+	equal(t, [2]bool{reaches(old), reaches(next)}, [2]bool{true, false})
+	a.config.TLS = next
+	must(0, a.Reload(func() (Config, error) { return a.config, nil }))
+	equal(t, [2]bool{reaches(old), reaches(next)}, [2]bool{false, true})
+}

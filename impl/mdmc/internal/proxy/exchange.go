@@ -202,6 +202,8 @@ func (x *exchange) fail(w http.ResponseWriter, _ *http.Request, err error) {
 		panic(http.ErrAbortHandler)
 	case ok && timeout.Timeout() && x.trip.connected() && !x.cut.Swap(true):
 		answer(w, x.in, http.StatusGatewayTimeout, fmt.Sprintf("no answer from %s within %v; it may still carry out the call", target, x.chain.upstream.timeout))
+	case x.in.ProtoMajor == 2 && x.chain.upstream.version == AsClient && x.trip.connected():
+		answer(w, x.in, http.StatusBadGateway, fmt.Sprintf("no answer from %s: %v; if it does not speak HTTP/2, set upstream-protocol to http1", target, err))
 	default:
 		answer(w, x.in, http.StatusBadGateway, fmt.Sprintf("no answer from %s: %v", target, err))
 	}
