@@ -115,6 +115,4 @@ type Process struct {
 
 	// Await says what the node waits for, which is reported if it is not ready in time.
 	Await func(missing string)
-	// AtExit calls f if the node fails, once the node has killed the processes that it started.
-	AtExit func(f func())
 }

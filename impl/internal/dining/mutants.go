@@ -36,9 +36,9 @@ func ForgetDeferred(d *Diner) {
 // GrantWhileEating plants an Action 3 that treats eating as thinking.
 func GrantWhileEating(d *Diner) {
 	d.Action(SendForkOrDefer).Replace(func() {
-		e := d.receiveRequest(d.Message())
+		e, theirs := d.receiveRequest(d.Message())
 		e.token = true
-		if d.state != hungry || d.priority().below(e.priority()) {
+		if d.state != hungry || d.priority().below(theirs) {
 			d.sendFork(e)
 			e.fork = false
 		}
@@ -70,6 +70,7 @@ func NoLower(d *Diner) {
 // that was yielded is never asked for again.
 func NoRerequest(d *Diner) {
 	asked := false
+	d.DeclareState(&asked)
 	d.Action(BecomeHungry).Replace(func() {
 		d.state, asked = hungry, false
 	})
@@ -83,9 +84,9 @@ func NoRerequest(d *Diner) {
 // TiesDefer plants an Action 3 that compares heights and forgets the ids.
 func TiesDefer(d *Diner) {
 	d.Action(SendForkOrDefer).Replace(func() {
-		e := d.receiveRequest(d.Message())
+		e, theirs := d.receiveRequest(d.Message())
 		e.token = true
-		if d.state == thinking || (d.state == hungry && d.height < e.height) {
+		if d.state == thinking || (d.state == hungry && d.height < theirs.height) {
 			d.sendFork(e)
 			e.fork = false
 		}
@@ -111,6 +112,7 @@ func ForkByID(d *Diner) {
 // KeepStrategy plants an Action 6 that goes on with the first strategy after a swap.
 func KeepStrategy(d *Diner) {
 	first := d.strategy
+	d.DeclareState(&first)
 	d.Action(ExitCriticalSection).Replace(func() {
 		d.strategy = first
 		d.exitCriticalSection()

@@ -15,6 +15,7 @@ func SkipAgreement(h *Handover) { h.agreed = func(Place) bool { return true } }
 // DropHeldCall plants a switch that forgets a call which it took back from the old lock.
 func DropHeldCall(s *Switch) {
 	dropped := false
+	s.DeclareState(&dropped)
 	s.Action(recall).Replace(func() {
 		dropped = s.outdated()
 		s.inner.Withdraw()
