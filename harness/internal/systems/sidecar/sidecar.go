@@ -71,7 +71,7 @@ func config(r *system.Run, mode mdmc.Mode) simulated.Config {
 func validate(r *system.Run) error {
 	switch p := r.Plan; {
 	case !p.Sim:
-		return p.Blame("system", errors.New("sidecar runs only with --sim; the system http runs real sidecars"))
+		return p.Blame("system", errors.New("sidecar runs only with --sim or under explore, and depends on time, so it cannot be verified; the system http runs real sidecars"))
 	case !r.Clique():
 		return p.Blame("topology", errors.New("all sidecars stand before one service, so it takes only clique"))
 	case len(p.Install) > 1:
