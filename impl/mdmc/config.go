@@ -41,7 +41,8 @@ type Config struct {
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 	// Suspicion, if set, is told between actions when a peer is suspected or trusted again.
 	Suspicion func(address string, suspected bool)
-	// Mutant plants one of the bugs of [Mutants], for the harness. No file or flag of the sidecar sets it.
+	// Mutant plants one of the bugs of [Mutants], for the harness. No file or flag of the sidecar sets it,
+	// and it is read only once: at the start, the bug replaces a part of the agreement, which has no code for it.
 	Mutant string
 }
 
