@@ -2,7 +2,6 @@ package lower
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/dining-chaos/chaos/analysis/names"
@@ -45,7 +44,7 @@ func belowLeast(v View) int64 {
 }
 
 var firstFit = Kind{
-	names.Entry{Name: "first-fit", About: "the highest free height near its neighbours', so that as many as possible eat at once"},
+	names.Entry{Name: "first-fit", About: "the highest free height up to one above its lowest neighbour's, so that as many as possible eat at once"},
 	func(string) (Strategy, error) { return Func(firstFreeHeight), nil },
 }
 
@@ -53,21 +52,10 @@ var firstFit = Kind{
 // that share a height are never neighbours, and so can eat together. Dropping below
 // every neighbour instead would keep the order of the first meals for ever.
 func firstFreeHeight(v View) int64 {
-	// lowest and next are the lowest and the highest of the neighbours below this diner.
-	lowest, next := v.Height, int64(math.MinInt64)
-	for _, n := range v.Neighbours {
-		if n.Height < v.Height {
-			lowest, next = min(lowest, n.Height), max(next, n.Height)
-		}
-	}
+	// Each free height further above the lowest neighbour would be a meal out of turn, as when a diner wakes.
 	height := v.Height - 1
-	switch {
-	case v.Height-lowest > int64(len(v.Neighbours))+2:
-		// Greedy colouring needs no such gap, so the diner was idle while the others sank. They must not wait while it catches up.
-		height = lowest
-	case lowest < v.Height:
-		// Free heights further above would each be a meal out of turn.
-		height = min(height, next+1)
+	for _, n := range v.Neighbours {
+		height = min(height, n.Height+1)
 	}
 	for slices.ContainsFunc(v.Neighbours, func(n Neighbour) bool { return n.Height == height }) {
 		height--

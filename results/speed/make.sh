@@ -11,7 +11,6 @@ fi
 bench() { go test -run '^$' -timeout 1h "$@" | tee -a "$SCRATCH/bench.txt" >&2; }
 bench ./nemesis/proxy -bench . -count 5
 bench ./harness/internal/packets -bench . -benchtime 1x -count 5
-bench ./impl/mdmc -bench EmptySidecar -count 5
 bench ./harness -bench Simulator -cpu 1 -count 5
 bench ./analysis/report -bench Report/million/report -count 3
 bench ./harness/cli -bench '[^s]$|Services' -benchtime 1x -count 3
@@ -41,7 +40,7 @@ page() {
 		$(hardware) Each figure is the median of three to five repeats, with their range, and each ratio
 		comes from one run. The last table's figures are from a single run.
 
-		## The fault proxy and the sidecar
+		## The fault proxy
 
 		| What | Measured | Aim |
 		|---|--:|--:|
@@ -49,9 +48,8 @@ page() {
 		| bulk rate, over Toxiproxy's | $(of Bulk chaos/toxiproxy) | at least 1.5 |
 		| median error of a 10 ms delay, over Toxiproxy's | $(of DelayError chaos/toxiproxy) | at most 0.5 |
 		| that error, in µs | $(of DelayError chaos-µs) | |
-		| latency of an empty sidecar, over a bare \`httputil.ReverseProxy\`'s | $(of EmptySidecar sidecar/bare) | at most 1.2 |
 
-		A run with no network fault and no \`--latency\` has no proxy in its links.
+		A run with no network fault and no \`--latency\` has no proxy in its links. [results/sidecar](../results/sidecar/README.md) has the cost of the sidecar.
 
 		## Packets
 

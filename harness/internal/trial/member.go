@@ -105,6 +105,9 @@ func (m *Member) Start() error {
 // Execute carries out a command. Call it between actions.
 func (m *Member) Execute(c Command) error {
 	holding := func() { m.report(Report{Kind: Holding}) }
+	if c.Kind == Drain {
+		m.recordTraffic()
+	}
 	switch client := m.Client; {
 	case c.Kind == Apply && m.Apply == nil:
 		return errors.New("the system lists installs or swaps, but its Build did not set Node.Apply")

@@ -5,6 +5,7 @@ package trial
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -21,6 +22,8 @@ type Trial struct {
 	Header     history.Header
 	// Names are those of all the nodes that run: the plan's, and then the bystanders.
 	Names []string
+	// Latency is the steady delay from one node or server to another.
+	Latency func(from, to history.Node) time.Duration
 }
 
 // ErrInput matches the errors that are the user's to mend.
