@@ -37,18 +37,20 @@ A search that reaches its limit on time or memory is unknown.`,
 		Example: `  chaos verify --nodes 3 --topology clique --meals 2 --crashes 1 --mistakes 1 --lower decrement
   chaos verify --system hygienic --meals 1 --crashes 1
   chaos verify --nodes 2 --mutant no-lower
-  chaos verify --nodes 2 --swap ring --meals 1 --crashes 1 --restarts 1`,
+  chaos verify --nodes 2 --swap ring --meals 1 --crashes 1`,
 	}
 	settings := addPlanFlags(cmd)
 	for _, s := range plan.Settings() {
 		cmd.Flags().Lookup(s.Name).Hidden = !slices.Contains(verify.Settings(), s.Name)
 	}
 	for name, usage := range map[string]string{
-		"plan":    "a plan `FILE` in YAML, or a run folder, for the settings below; flags override it",
-		"nodes":   "how many nodes (default 3)",
-		"install": "add a `NAME`d component, which reaches each node at any moment",
-		"swap":    "swap to a `NAME`d component; the order reaches each node at any moment",
-		"seed":    "fixes a random topology (default 1)",
+		"plan":      "a plan `FILE` in YAML, or a run folder, for the settings below; flags override it",
+		"system":    "what is verified (default dining)",
+		"exclusion": "which overlaps are excused: strict or eventual (default the system's own)",
+		"nodes":     "how many nodes (default 3, or 2 with no bound on meals)",
+		"install":   "add the component `NAME`; the order reaches each node at any moment",
+		"swap":      "swap to the component `NAME`; the order reaches each node at any moment",
+		"seed":      "fixes a random topology (default 1)",
 	} {
 		cmd.Flags().Lookup(name).Usage = usage
 	}
@@ -175,6 +177,9 @@ func (a *app) summarizeSearch(o *verify.Outcome) {
 	case !o.Complete:
 		a.printf("The search stopped early: %s.\nNo run of fewer than %s breaks a rule of safety or ends in a deadlock. Nothing is known of longer runs, or of cycles.\n\n",
 			o.Stopped, names.Count(o.Depth, "move"))
+		if o.Bounds.Meals == 0 {
+			a.printf("Meals had no bound. With --meals 1 or 2 a search is often far smaller.\n\n")
+		}
 		a.printf("Verdict: %s\n", a.paint(analysis.Unknown, "UNKNOWN"))
 	default:
 		a.printf("Proved, for every run within the bounds:\n  %s\nAssumed:\n  %s\n", strings.Join(o.Proved, "\n  "), strings.Join(o.Assumed, "\n  "))

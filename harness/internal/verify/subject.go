@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -21,8 +22,6 @@ const (
 	MaxNodes = 15
 	MaxBound = 255
 )
-
-const defaultNodes = 3
 
 // Bounds say which runs a search covers.
 type Bounds struct {
@@ -69,6 +68,14 @@ func (b Bounds) check() error {
 	return nil
 }
 
+// defaultNodes is as many as a search with no faults finishes for at once.
+func (b Bounds) defaultNodes() int {
+	if b.Meals == 0 {
+		return 2
+	}
+	return 3
+}
+
 // Settings names those of a plan that bear on a search. The others are about time, load and faults, all of which the search chooses itself.
 func Settings() []string {
 	return []string{"system", "mutant", "lower", "nodes", "topology", "install", "swap", "exclusion", "skip-check", "seed"}
@@ -103,7 +110,7 @@ func newSubject(p plan.Plan, bounds Bounds) (*subject, error) {
 	if bounds.Meals == 0 {
 		bounds.Gap, bounds.Capacity = cmp.Or(bounds.Gap, DefaultGap), cmp.Or(bounds.Capacity, DefaultCapacity)
 	}
-	t, err := resolve(p)
+	t, err := resolve(p, bounds.defaultNodes())
 	if err != nil {
 		return nil, err
 	}
@@ -118,14 +125,14 @@ func newSubject(p plan.Plan, bounds Bounds) (*subject, error) {
 }
 
 // resolve keeps the settings that bear on a search, and refuses a system that the search cannot run.
-func resolve(given plan.Plan) (*trial.Trial, error) {
-	if given.Program != nil {
+func resolve(given plan.Plan, defaultNodes int) (*trial.Trial, error) {
+	if given.Program != nil || strings.EqualFold(given.System, plan.Exec) {
 		return nil, trial.Input(errors.New("a program cannot be verified: it does its own I/O, so the search cannot choose its steps"))
 	}
 	p := plan.Plan{
 		System: given.System, Mutant: given.Mutant, Lower: given.Lower, Nodes: given.Nodes, Topology: given.Topology, Edges: given.Edges,
 		Install: given.Install, Swap: given.Swap, Exclusion: given.Exclusion, SkipCheck: given.SkipCheck, Seed: cmp.Or(given.Seed, new(uint64(1))),
-		Promise: given.Promise, Lease: given.Lease, Duration: given.Duration,
+		Promise: given.Promise, Lease: given.Lease, Duration: given.Duration, Sim: true,
 	}
 	for _, c := range slices.Concat(p.Install, p.Swap) {
 		p.Duration = max(p.Duration, c.At)
@@ -138,7 +145,11 @@ func resolve(given plan.Plan) (*trial.Trial, error) {
 	}
 	t, err := trial.New(p)
 	if err != nil {
-		return nil, err
+		// A system that cannot be simulated is refused below, in words that fit a search.
+		p.Sim = false
+		if t, _ = trial.New(p); t == nil {
+			return nil, err
+		}
 	}
 	if t.Plan.Nodes > MaxNodes {
 		return nil, tooManyNodes(t.Plan.Nodes)

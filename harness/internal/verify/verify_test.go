@@ -265,7 +265,7 @@ func TestAFailureThatComesOfNarrowingIsUnknown(t *testing.T) {
 }
 
 func TestAPassNamesTheBoundsThatItMet(t *testing.T) {
-	for settings, want := range map[string]string{"system ring": "--capacity", "nodes 2 lower decrement": "--gap"} {
+	for settings, want := range map[string]string{"system ring nodes 3": "--capacity", "nodes 2 lower decrement": "--gap"} {
 		if o := mustVerify(t, planOf(t, strings.Fields(settings)...), Bounds{}); !strings.Contains(o.Assumed[len(o.Assumed)-1], want) {
 			t.Errorf("%s assumes %q", settings, o.Assumed)
 		}
