@@ -77,9 +77,10 @@ others() {
 	proof "\`ring\`, 2 nodes" 1 1 1 1 --system ring --nodes 2
 	proof "\`ring\`, 3 nodes" 1 1 1 0 --system ring --nodes 3
 	proof "\`ring\`, 3 nodes" 0 1 0 0 --system ring --nodes 3
-	proof "\`ring\`, 4 nodes" 2 0 0 0 --system ring --nodes 4
+	proof "\`ring\`, 4 nodes" 1 1 0 0 --system ring --nodes 4
 	proof "\`dining\` with \`--swap ring\`, 2 nodes" 1 0 1 0 --nodes 2 --lower decrement --swap ring
 	proof "\`dining\` with \`--swap ring\`, 2 nodes" 2 1 0 0 --nodes 2 --lower decrement --swap ring
+	proof "\`dining\` with \`--swap ring\`, 2 nodes" 0 0 0 0 --nodes 2 --lower decrement --swap ring
 	proof "\`dining\` with \`--swap ring\`, 3 nodes" 1 0 0 0 --nodes 3 --lower decrement --swap ring
 	proof "\`ring\` with \`--swap dining\`, 2 nodes" 2 1 0 0 --system ring --nodes 2 --lower decrement --swap dining
 	proof "\`dining\` with \`--install mask\`, 2 nodes" 2 0 2 0 --nodes 2 --lower decrement --install mask
