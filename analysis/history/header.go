@@ -28,9 +28,13 @@ type headerLine struct {
 	Lease       json.RawMessage `json:"lease_ns,omitempty"`
 	Deadlines   bool            `json:"deadlines,omitempty"`
 	Cycle       Cycle           `json:"cycle,omitzero"`
+	Limit       Limit           `json:"limit,omitzero"`
 }
 
 const global = "global"
+
+// leastLimit keeps a rate that is divided by the limit finite.
+const leastLimit = 1e-6
 
 // nodeIndex finds a node by its name.
 type nodeIndex map[string]Node
@@ -44,6 +48,7 @@ func parseHeader(text []byte) (Header, nodeIndex, error) {
 		Exclusion: Exclusion(fold(string(line.Exclusion))), Suspicions: line.Suspicions, Patience: span(string(line.Patience)),
 		Global: fold(line.Attribution) == global, Asking: line.Asking, Nemesis: line.Nemesis, Programs: line.Programs,
 		Checks: foldAll(line.Checks), Skip: foldAll(line.Skip), ExpectFail: foldAll(line.ExpectFail), Deadlines: line.Deadlines, Cycle: line.Cycle,
+		Limit: line.Limit,
 	}
 	if h.Promise, err = ParsePromise(line.Promise); err != nil {
 		return h, nil, fmt.Errorf(`"promise": %w`, err)
@@ -65,6 +70,8 @@ func parseHeader(text []byte) (Header, nodeIndex, error) {
 		return h, nil, errors.New(`"max_wait_ns" must be a whole number of nanoseconds`)
 	case h.Cycle != Cycle{} && (h.Cycle.From < 0 || h.Cycle.Length <= 0 || max(h.Cycle.From, h.Cycle.Length) > maxTime):
 		return h, nil, errors.New(`"cycle" needs a "from_ns" of 0 or more and a "length_ns" above 0, each under 73 years`)
+	case h.Limit != Limit{} && h.Limit.PerSecond < leastLimit:
+		return h, nil, errors.New(`"limit" needs a "per_second" of 0.000001 or more`)
 	case !h.Global && line.Attribution != "":
 		return h, nil, fmt.Errorf(`"attribution" must be "global" or left out, not %.40q`, line.Attribution)
 	}

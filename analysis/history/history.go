@@ -59,6 +59,14 @@ type Header struct {
 	Deadlines  bool          // some acquires carry a deadline
 	Programs   []Program     // the servers that the run started
 	Cycle      Cycle         // set in a counterexample that never ends
+	Limit      Limit         // zero if it is not known
+}
+
+// Limit is the most meals a second that the graph and the load allow, if all nodes get equal shares.
+type Limit struct {
+	PerSecond float64 `json:"per_second"`
+	// AtMost says that PerSecond is only an upper bound.
+	AtMost bool `json:"at_most,omitempty"`
 }
 
 // Cycle says that the events from From on repeat for ever, one turn every Length. The history holds the first few turns.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 )
 
 // Write writes h as JSON Lines. Equal histories give equal bytes. One that
@@ -16,6 +17,7 @@ func Write(w io.Writer, h *History) error {
 	}
 	out, enc := bufio.NewWriterSize(w, bufferSize), NewEncoder(h.Nodes)
 	line := enc.AppendHeader(nil, h.Header)
+	stamped, last := 0, time.Duration(0) // the length of the time that line begins with, which the next event often shares
 	for i := 0; ; i++ {
 		if len(line) > MaxLine {
 			return fmt.Errorf("line %d is %w", i+1, errLineTooLong)
@@ -26,7 +28,16 @@ func Write(w io.Writer, h *History) error {
 		if i == len(h.Events) {
 			return out.Flush()
 		}
-		line = enc.Append(line[:0], h.Events[i], h.NoteOf(h.Events[i]))
+		e := &h.Events[i]
+		if stamped == 0 || e.T != last {
+			line = appendTime(line[:0], e.T)
+			stamped, last = len(line), e.T
+		}
+		var note *Note
+		if e.Note != 0 {
+			note = &h.Notes[e.Note-1]
+		}
+		line = enc.appendFields(line[:stamped], e, note)
 	}
 }
 
@@ -59,6 +70,7 @@ func (enc *Encoder) AppendHeader(buf []byte, h Header) []byte {
 		Exclusion: h.Exclusion, Suspicions: h.Suspicions, Patience: marshal(int64(h.Patience)),
 		Nemesis: h.Nemesis, Checks: h.Checks, Skip: h.Skip, ExpectFail: h.ExpectFail,
 		Asking: h.Asking, Programs: h.Programs, Deadlines: h.Deadlines, Cycle: h.Cycle,
+		Limit: h.Limit,
 	}
 	if !h.Promise.Is(Mutex) {
 		line.Promise = h.Promise.String()
@@ -78,14 +90,22 @@ func (enc *Encoder) AppendHeader(buf []byte, h Header) []byte {
 // Append appends the line of one event, with its newline. Fields that the
 // event's kind does not have are left out. Without a note it allocates nothing.
 func (enc *Encoder) Append(buf []byte, e Event, note Note) []byte {
+	return enc.appendFields(appendTime(buf, e.T), &e, &note)
+}
+
+func appendTime(buf []byte, t time.Duration) []byte {
+	return strconv.AppendInt(append(buf, `{"t":`...), int64(t), 10)
+}
+
+// appendFields appends the rest of a line, after its time. The note may be nil.
+func (enc *Encoder) appendFields(buf []byte, e *Event, note *Note) []byte {
 	s := &shapes[e.Kind]
-	buf = strconv.AppendInt(append(buf, `{"t":`...), int64(e.T), 10)
 	if s.node {
-		buf = append(appendKey(buf, "node"), enc.quoted[e.Node]...)
+		buf = append(append(buf, `,"node":`...), enc.quoted[e.Node]...)
 	}
 	buf = append(append(append(buf, `,"ev":"`...), s.name...), '"')
 	if s.peer {
-		buf = append(appendKey(buf, "peer"), enc.quoted[e.Peer]...)
+		buf = append(append(buf, `,"peer":`...), enc.quoted[e.Peer]...)
 	}
 	if s.needsValue || s.value != noKey && e.Has(HasValue) {
 		buf = strconv.AppendInt(appendKey(buf, s.value), e.Value, 10)
@@ -93,13 +113,14 @@ func (enc *Encoder) Append(buf []byte, e Event, note Note) []byte {
 	if s.aux != noKey && e.Has(HasAux) {
 		buf = strconv.AppendInt(appendKey(buf, s.aux), e.Aux, 10)
 	}
-	for _, f := range flagKeys {
-		if s.flags&e.Flags&f.flag != 0 {
+	for i, set := 0, s.flags&e.Flags; set != 0; i++ {
+		if f := &flagKeys[i]; set&f.flag != 0 {
+			set &^= f.flag
 			buf = append(appendKey(buf, f.key), "true"...)
 		}
 	}
-	if s.note && !note.empty() {
-		buf = appendNote(buf, note)
+	if s.note && note != nil && !note.empty() {
+		buf = appendNote(buf, *note)
 	}
 	return append(buf, "}\n"...)
 }

@@ -14,6 +14,8 @@ type Action struct {
 	owner   *Component
 	sync    bool
 	removed bool
+	// enabled is the guard with all its conditions.
+	enabled func() bool
 }
 
 type condition struct {
@@ -28,12 +30,14 @@ func (a *Action) Label() string { return a.label }
 func (a *Action) Or(name string, holds func() bool) {
 	a.RemoveCondition(name)
 	a.ors = append(a.ors, condition{name, holds})
+	a.compile()
 }
 
 // And strengthens the guard. It replaces any condition of the same name.
 func (a *Action) And(name string, holds func() bool) {
 	a.RemoveCondition(name)
 	a.ands = append(a.ands, condition{name, holds})
+	a.compile()
 }
 
 // RemoveCondition undoes an Or or an And, if there is one of that name.
@@ -41,15 +45,40 @@ func (a *Action) RemoveCondition(name string) {
 	named := func(c condition) bool { return c.name == name }
 	a.ors = slices.DeleteFunc(a.ors, named)
 	a.ands = slices.DeleteFunc(a.ands, named)
+	a.compile()
 }
 
 // Replace swaps the statement, and keeps the guard and its conditions. A
 // synchronous statement finds its input in [Component.Message].
 func (a *Action) Replace(do func()) { a.do = do }
 
-func (a *Action) enabled() bool {
-	if !a.guard() && !slices.ContainsFunc(a.ors, func(c condition) bool { return c.holds() }) {
-		return false
+// compile puts the conditions together, and gives the result to the list that tries the action.
+func (a *Action) compile() {
+	a.enabled = a.guard
+	for _, c := range a.ors {
+		rest, holds := a.enabled, c.holds
+		a.enabled = func() bool { return rest() || holds() }
 	}
-	return !slices.ContainsFunc(a.ands, func(c condition) bool { return !c.holds() })
+	for _, c := range a.ands {
+		rest, holds := a.enabled, c.holds
+		a.enabled = func() bool { return rest() && holds() }
+	}
+	list := a.owner.program.async
+	if a.sync {
+		list = a.owner.sync
+	}
+	if i := placeOf(a, list); i >= 0 {
+		list[i].enabled = a.enabled
+	}
+}
+
+// listed is an action beside a copy of its guard. Most guards are false, and a scan of
+// these touches little memory, which sets the speed of a simulation of many nodes.
+type listed struct {
+	*Action
+	enabled func() bool
+}
+
+func placeOf(a *Action, list []listed) int {
+	return slices.IndexFunc(list, func(l listed) bool { return l.Action == a })
 }

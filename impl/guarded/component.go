@@ -15,6 +15,7 @@ type Component struct {
 	epoch   uint64
 	program *Program
 	actions []*Action
+	sync    []listed
 	message Message
 }
 
@@ -30,18 +31,20 @@ func (c *Component) Program() *Program { return c.program }
 // Async adds an action that the scheduler runs whenever it is enabled.
 func (c *Component) Async(label string, guard func() bool, do func()) *Action {
 	a := c.add(&Action{label: label, guard: guard, do: do})
-	c.program.async = append(c.program.async, a)
+	c.program.async = append(c.program.async, listed{a, a.enabled})
 	return a
 }
 
 // Sync adds an action that is tried once on each message.
 func (c *Component) Sync(label string, guard func(Message) bool, do func(Message)) *Action {
-	return c.add(&Action{
+	a := c.add(&Action{
 		label: label,
 		guard: func() bool { return guard(c.message) },
 		do:    func() { do(c.message) },
 		sync:  true,
 	})
+	c.sync = append(c.sync, listed{a, a.enabled})
+	return a
 }
 
 // Message is the input to the synchronous actions that are now being tried.
@@ -51,7 +54,7 @@ func (c *Component) add(a *Action) *Action {
 	if c.Action(a.label) != nil {
 		panic(fmt.Sprintf("guarded: %s has two actions labelled %q", c.name, a.label))
 	}
-	a.owner = c
+	a.owner, a.enabled = c, a.guard
 	c.actions = append(c.actions, a)
 	return a
 }
@@ -71,6 +74,7 @@ func (c *Component) RemoveAction(label string) {
 	if a := c.Action(label); a != nil {
 		a.removed = true
 		c.actions = slices.DeleteFunc(c.actions, func(a *Action) bool { return a.removed })
+		c.sync = slices.DeleteFunc(c.sync, func(l listed) bool { return l.removed })
 		c.program.unschedule(a)
 	}
 }
@@ -79,9 +83,9 @@ func (c *Component) RemoveAction(label string) {
 func (c *Component) Deliver(m Message) {
 	c.message = m
 	enabled := make([]*Action, 0, 4)
-	for _, a := range c.actions {
-		if a.sync && a.enabled() {
-			enabled = append(enabled, a)
+	for _, a := range c.sync {
+		if a.enabled() {
+			enabled = append(enabled, a.Action)
 		}
 	}
 	for _, a := range enabled {

@@ -13,7 +13,7 @@ const maxSteps = 1_000_000
 type Program struct {
 	platform   Platform `verify:"-"`
 	components []*Component
-	async      []*Action
+	async      []listed
 	next       int // the place in async whose turn it is
 	timers     []*Timer
 	declared   []*declaration
@@ -89,7 +89,7 @@ func (p *Program) Settle() error {
 }
 
 func (p *Program) unschedule(a *Action) {
-	i := slices.Index(p.async, a)
+	i := placeOf(a, p.async)
 	if i < 0 {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/peers"
 )
 
 // edge is a diner's end of the edge to one neighbour.
@@ -21,7 +22,7 @@ func (e *edge) lacksFork() bool  { return !e.fork }
 func (e *edge) canRequest() bool { return e.token && !e.fork }
 
 func (d *Diner) place(j guarded.Peer) (int, bool) {
-	return slices.BinarySearchFunc(d.edges, j, func(e *edge, j guarded.Peer) int { return int(e.peer) - int(j) })
+	return peers.Search(d.edges, j, func(e *edge) guarded.Peer { return e.peer })
 }
 
 func (d *Diner) edge(j guarded.Peer) *edge {
