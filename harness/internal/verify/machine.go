@@ -53,11 +53,10 @@ func (s *subject) newMachine(self history.Node) *machine {
 }
 
 // step gives the node one input.
-func (m *machine) step(in input) output {
+func (m *machine) step(in input) {
 	m.out, m.now = output{}, m.now+m.tick
 	m.guard(func() { m.take(in) })
 	slices.SortStableFunc(m.out.sent, func(a, b frame) int { return cmp.Compare(a.to, b.to) })
-	return m.out
 }
 
 // guard runs the system's code, and turns a panic into the node's death.

@@ -41,10 +41,11 @@ func (m *model) renumber() error {
 
 // chooseNumbers sets m.numbers, and reports whether it changes any counter.
 func (m *model) chooseNumbers() bool {
-	from := m.numbers.from[:0]
+	// A component that has yet to start, or has no counter yet, will count from zero. Until then the distance from zero matters.
+	from, fromZero := m.numbers.from[:0], len(m.changes) > 0 || m.next.faults().count(oneRestart) < m.bounds.Restarts
 	for n := range history.Node(m.nodes) {
 		if l := m.at(m.next, n); l != nil {
-			from = insertAll(from, l.counters...)
+			from, fromZero = insertAll(from, l.counters...), fromZero || len(l.counters) == 0
 		}
 	}
 	for i := range m.channels {
@@ -53,14 +54,13 @@ func (m *model) chooseNumbers() bool {
 	if len(from) == 0 {
 		return false
 	}
-	// A component that may yet start will count from zero, so the distance from zero matters until then.
-	last := len(from) - 1
-	if len(m.changes) > 0 || m.next.faults().count(oneRestart) < m.bounds.Restarts || from[0] < 0 && from[last] > 0 {
+	if fromZero || from[0] < 0 && from[len(from)-1] > 0 {
 		from = insertAll(from, 0)
 	}
 	zero, _ := slices.BinarySearch(from, 0)
 	zero = min(zero, len(from)-1)
-	to := append(m.numbers.to[:0], from...)
+	to := m.numbers.to[:0]
+	to = append(to, from...)
 	to[zero] = 0
 	for i := zero + 1; i < len(to); i++ {
 		to[i] = to[i-1] + m.narrow(from[i]-from[i-1])

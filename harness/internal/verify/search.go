@@ -104,10 +104,11 @@ func (s *search) run() (*finding, error) {
 		// A state that is stuck is one move nearer than a move that breaks a rule, so the level is finished first.
 		var bad *finding
 		for s.done != s.end {
-			if err := s.check(s.progress(Searching)); err != nil && bad == nil {
-				return nil, err
-			} else if err != nil {
-				return bad, nil
+			if err := s.check(s.progress(Searching)); err != nil {
+				if bad != nil {
+					err = nil // a failure in hand is worth more than a shorter one
+				}
+				return bad, err
 			}
 			s.expandBatch()
 			for i := range s.pieces {

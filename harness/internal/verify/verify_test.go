@@ -264,6 +264,37 @@ func TestAFailureThatComesOfNarrowingIsUnknown(t *testing.T) {
 	}
 }
 
+// n1 makes its first counter late, and panics if n0's has risen to 2 by then. A search that moved n0's back to zero would miss that.
+func TestACounterThatBeginsLate(t *testing.T) {
+	p := toyPlan(func(t *toy) {
+		var counter *int64
+		if t.DeclareState(t, &counter); t.Self() == 0 {
+			counter = new(int64)
+			t.Action("leave").Replace(func() { *counter++; t.leave() })
+			t.Action("want").Replace(func() { t.wanted = true; t.Send(1, []byte{10, byte(*counter)}) })
+		}
+		t.Sync("compare", func(m guarded.Message) bool { return m.Is(10) && counter == nil }, func(m guarded.Message) {
+			if counter = new(int64); int64(m.Body[1])-*counter >= 2 {
+				panic("far behind")
+			}
+		})
+		t.DeclareCounters(guarded.Counters{
+			InState: func(to func(int64) int64) {
+				if counter != nil {
+					*counter = to(*counter)
+				}
+			},
+			InMessage: func(body []byte, to func(int64) int64) []byte {
+				if body[0] != 10 {
+					return body
+				}
+				return []byte{10, byte(to(int64(body[1])))}
+			},
+		})
+	})
+	wantFailure(t, mustVerify(t, p, Bounds{}), analysis.CheckHealth, 12, 0)
+}
+
 func TestAPassNamesTheBoundsThatItMet(t *testing.T) {
 	for settings, want := range map[string]string{"system ring nodes 3": "--capacity", "nodes 2 lower decrement": "--gap"} {
 		if o := mustVerify(t, planOf(t, strings.Fields(settings)...), Bounds{}); !strings.Contains(o.Assumed[len(o.Assumed)-1], want) {
