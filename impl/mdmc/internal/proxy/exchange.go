@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"sync"
 	"sync/atomic"
@@ -215,6 +216,7 @@ func (x *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
 		r.Body = upload{r.Body, x}
 	}
 	x.sent = true
+	x.trip.follow(httptrace.ContextClientTrace(r.Context()))
 	res, err := x.chain.roundTrip(Call{Target: x.proxy.Gate.Target, Began: x.began, Request: r})
 	if err != nil {
 		return nil, err

@@ -25,10 +25,11 @@ type trip struct {
 
 // attempt is one sending of a call.
 type attempt struct {
-	begun   atomic.Bool // net/http has looked for a connection
-	written atomic.Bool
-	spoiled atomic.Bool // its connection had been half-closed for an earlier call, so nothing is sent
-	conn    atomic.Pointer[net.Conn]
+	exclusive bool        // it has its connection to itself, so that can be half-closed
+	begun     atomic.Bool // net/http has looked for a connection
+	written   atomic.Bool
+	spoiled   atomic.Bool // its connection had been half-closed for an earlier call, so nothing is sent
+	conn      atomic.Pointer[net.Conn]
 }
 
 type tripKey struct{}
@@ -45,21 +46,34 @@ func tripOf(ctx context.Context) *trip {
 	return t
 }
 
-// begin returns the request for one attempt. Only an exclusive connection can be half-closed.
-func (t *trip) begin(r *http.Request, exclusive bool) *http.Request {
-	a := &attempt{}
-	t.latest.Store(a)
-	out := r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
-		WroteRequest: func(httptrace.WroteRequestInfo) { a.written.Store(true) },
-		GotConn: func(info httptrace.GotConnInfo) {
+// follow has net/http tell the trip about each attempt. It adds to the trace that ReverseProxy has made for this call,
+// since httptrace would join a second one to that by reflection, which takes 3% of a call's time.
+func (t *trip) follow(trace *httptrace.ClientTrace) {
+	trace.WroteRequest = func(httptrace.WroteRequestInfo) {
+		if a := t.latest.Load(); a != nil && a.conn.Load() != nil {
+			a.written.Store(true)
+		}
+	}
+	trace.GotConn = func(info httptrace.GotConnInfo) {
+		a := t.latest.Load()
+		if conn, ours := underlying(info.Conn); ours && a != nil { // a component may use a transport of its own
 			a.conn.Store(&info.Conn)
-			a.spoiled.Store(exclusive && !underlying(info.Conn).claim(a))
-		},
-	}))
-	if r.Body != nil && r.GetBody == nil && exclusive {
+			a.spoiled.Store(a.exclusive && !conn.claim(a))
+		}
+	}
+}
+
+// begin returns the request for one attempt.
+func (t *trip) begin(r *http.Request, exclusive bool) *http.Request {
+	a := &attempt{exclusive: exclusive}
+	if t.latest.Store(a); r.Body == nil {
+		return r
+	}
+	out := *r
+	if r.GetBody == nil && exclusive {
 		out.Body = unspoiled{r.Body, a}
 	}
-	return out
+	return &out
 }
 
 func (t *trip) connected() bool {
@@ -78,7 +92,8 @@ func (t *trip) closeWrite(ctx context.Context) bool {
 		}
 		if written && a == t.latest.Load() {
 			conn := *a.conn.Load()
-			return underlying(conn).spoil(a) && conn.(closeWriter).CloseWrite() == nil
+			plain, _ := underlying(conn)
+			return plain.spoil(a) && conn.(closeWriter).CloseWrite() == nil
 		}
 	}
 }
@@ -108,11 +123,12 @@ type upstreamConn struct {
 	spoiled bool
 }
 
-func underlying(conn net.Conn) *upstreamConn {
+func underlying(conn net.Conn) (_ *upstreamConn, ours bool) {
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()
 	}
-	return conn.(*upstreamConn)
+	c, ours := conn.(*upstreamConn)
+	return c, ours
 }
 
 // claim closes a connection that is spoiled, and reports false.
