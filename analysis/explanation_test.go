@@ -64,6 +64,39 @@ func TestExplanations(t *testing.T) {
 			   0.011000s  a released the lock`,
 		},
 		{
+			"a fault that spared the holder is not in the summary", aLease + `,"checks":["exclusion"]`,
+			`1 a hungry; 2 a eat; 3 b hungry; 4 fault id=1 kind="pause" nodes=["b"]; 6 heal id=1; 30 b eat; 31 b exit pending; 32 b released; 33 a exit; ` + theEnd, `
+			Why exclusion failed: b acquired the lock while a still held it; a had been granted it 28ms before, and a lease that is not renewed lasts 20ms
+			   0.002000s  a acquired the lock
+			   0.004000s  a pause stopped b for 2ms
+			   0.022000s  a's lease of 20ms ran out here, unless it was renewed; the history does not show renewals
+			   0.030000s  b acquired the lock after waiting 27ms, while a still held it
+			   0.031000s  b began to release the lock
+			   0.033000s  a released the lock`,
+		},
+		{
+			"a server is wiped under a paused holder", triangle + `,"suspicions":false,"exclusion":"strict","checks":["exclusion"]`,
+			`1 a hungry; 2 a eat; 10 fault id=1 kind="pause" nodes=["a"]; 20 fault id=2 kind="restart" nodes=["db"] wipe=true; 25 heal id=2;
+			30 b hungry; 31 b eat; 35 b exit; 50 heal id=1; 52 a exit; ` + theEnd, `
+			Why exclusion failed: b acquired the lock while a still held it; a was paused at the time, and had been for 21ms; also, a restart took the server db down for 5ms, and erased its data
+			   0.002000s  a acquired the lock
+			   0.010000s  a pause stopped a for 40ms
+			   0.020000s  a restart took the server db down for 5ms, and erased its data
+			   0.031000s  b acquired the lock, while a still held it
+			   0.035000s  b released the lock
+			   0.052000s  a released the lock`,
+		},
+		{
+			"a grant is lost on its way to a third node", triangle + `,"suspicions":false,"exclusion":"strict","checks":["starvation"]`,
+			`1 a hungry; 2 a eat; 3 a exit pending; 4 a released; 5 b hungry; 6 fault id=1 kind="lose-reply" nodes=["b"]; 7 heal id=1; 8 a hungry; ` + theEnd, `
+			Why starvation failed: a waits for the lock, and was itself the last to hold it; it said that it had released it; around then, a reply to b was held back for 1ms, and then lost with its connection
+			   0.002000s  a acquired the lock, the last to do so
+			   0.003000s  a began to release the lock
+			   0.006000s  a reply to b was held back for 1ms, and then lost with its connection
+			   0.008000s  a asked for the lock, and was still waiting 292ms later
+			  Likewise, b waits for the lock, last held by a, which said that it had released it`,
+		},
+		{
 			"a fault of another node is not named", aLease + `,"checks":["exclusion"]`,
 			`10 fault id=1 kind="pause" nodes=["c"]; 50 heal id=1; ` + clash(15) + theEnd, `
 			Why exclusion failed: b acquired the lock while a still held it; no fault hit these nodes around then
@@ -141,6 +174,19 @@ func TestExplanations(t *testing.T) {
 		}
 		if diff := cmp.Diff(strings.Fields(c.want), strings.Fields(got)); diff != "" {
 			t.Errorf("%s:%s", c.name, got)
+		}
+	}
+}
+
+func TestEachPromiseHasOneSummary(t *testing.T) {
+	for _, c := range []struct{ header, events, want string }{
+		{twoPermits + `,"checks":["exclusion","linearizable"]`, "1 a hungry; 2 a eat; 3 b hungry; 4 b eat; 5 c hungry; 6 c eat; 7 a exit; 8 b exit; 9 c exit; ", "while a and b held all the permits"},
+		{rw + `,"checks":["starvation"]`, "5 c hungry; " + reads("a", 10, 200) + reads("b", 190, 290) + reads("a", 280, 299), "3 times, 3 of them as readers"},
+		{election + `,"checks":["starvation"]`, "1 a hungry; 2 a eat; 3 b hungry; 10 a crash; ", "for 290ms nobody took over from a, which crashed"},
+	} {
+		got := Judge(script(t, oneLock+c.header, c.events+theEnd), Options{}).Explanations
+		if len(got) != 1 || !strings.Contains(got[0].Summary, c.want) {
+			t.Errorf("got %v, want one with %q", got, c.want)
 		}
 	}
 }

@@ -22,7 +22,9 @@ func (in *Injector) restart(f *activeFault, victim history.Node) bool {
 	}
 	healed := func() {}
 	if in.cluster.isServer(victim) {
-		healed = in.recordFault(f, in.noteFor(victim))
+		note := in.noteFor(victim)
+		note.Wipe = f.Wipe
+		healed = in.recordFault(f, note)
 	}
 	if !in.Down(victim) {
 		in.kill(f, victim)

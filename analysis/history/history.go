@@ -95,12 +95,13 @@ type Note struct {
 	Delay  time.Duration `json:"delay_ns,omitempty"`
 	Jitter time.Duration `json:"jitter_ns,omitempty"`
 	Loss   float64       `json:"loss,omitempty"` // the share of packets that are dropped
+	Wipe   bool          `json:"wipe,omitempty"` // a restarted server lost its data
 }
 
 func (n Note) empty() bool { return n.Kind == "" && n.onlyKind() }
 
 func (n Note) onlyKind() bool {
-	return len(n.When)+len(n.Nodes)+len(n.Links)+len(n.Component)+len(n.Cause)+len(n.Sides) == 0 && n.Delay == 0 && n.Jitter == 0 && n.Loss == 0
+	return len(n.When)+len(n.Nodes)+len(n.Links)+len(n.Component)+len(n.Cause)+len(n.Sides) == 0 && n.Delay == 0 && n.Jitter == 0 && n.Loss == 0 && !n.Wipe
 }
 
 // History is a run's record. Events are in order of time.

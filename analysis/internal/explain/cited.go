@@ -41,6 +41,9 @@ func (d *draft) sayEvent(e history.Event) {
 
 // Phrase says what an event is, as in "n1 began to suspect n2".
 func Phrase(t *check.Run, e history.Event) string {
+	if e.Kind == history.Exit && e.Has(history.Pending) && !t.Dining() {
+		return t.Name(e.Node) + " " + strings.NewReplacer("released", "began to release", "stepped", "began to step").Replace((&draft{Run: t}).lockPhrase("exit"))
+	}
 	return PhraseCited(t, t.Cite(check.Check{}, e).Events[0])
 }
 

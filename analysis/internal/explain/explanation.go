@@ -13,6 +13,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // Explanation tells how one failure came about. Its texts are plain, and whatever writes them must escape them.
@@ -119,7 +120,9 @@ func All(t *check.Run, order []string, checks map[string]check.Check, starved []
 			d.starvation(d.find(starved))
 		case f.Name == "starvation":
 			d.cited(f.Check)
-			d.lastHolder(t.Nodes(), f.Span.From)
+			if last, ok := d.lastHolder(t.Nodes(), f.Span.From); ok && t.History.Promise.Is(history.Leader) && last.To <= f.Span.From {
+				d.Summary = fmt.Sprintf("for %s nobody took over from %s, %s", names.Short(f.Span.Length()), d.Name(last.node), d.fateOf(last, "which"))
+			}
 		case f.Name == "latency" && len(d.find(f.Nodes)) > 0:
 			d.longWait(d.find(f.Nodes)[0], *f.Span)
 		default:

@@ -39,6 +39,17 @@ func (d *draft) sayFault(f timeline.Fault) {
 	}
 }
 
+// nearestFault picks, of some faults, the one that was under way at a time, or else the closest to it. A server's crash comes first.
+func nearestFault(faults []timeline.Fault, at time.Duration) timeline.Fault {
+	distance := func(f timeline.Fault) time.Duration {
+		if f.Kind == "crash" {
+			return -1
+		}
+		return max(f.From-at, at-f.To, 0)
+	}
+	return slices.MinFunc(faults, func(a, b timeline.Fault) int { return cmp.Compare(distance(a), distance(b)) })
+}
+
 func (d *draft) isServer(name string) bool { return !slices.Contains(d.History.Nodes, name) }
 
 // hitsAny reports whether a fault hit one of the nodes, a server, or a link of one of the nodes. One that names no target hits all.
@@ -81,6 +92,8 @@ func DescribeFault(t *check.Run, f timeline.Fault) string {
 		text = fmt.Sprintf("a pause stopped %s %s", who, lasted)
 	case kind == "crash":
 		text = fmt.Sprintf("a crash took %s down", who)
+	case kind == "restart" && f.Wipe:
+		text = fmt.Sprintf("a restart took %s down %s, and erased its data", who, lasted)
 	case kind == "restart":
 		text = fmt.Sprintf("a restart took %s down %s", who, lasted)
 	case kind == "partition" && len(f.Sides) == 2:

@@ -21,6 +21,9 @@ func overlapBehind(t *check.Run, f failure) (_ timeline.Overlap, found bool) {
 		if f.Name == "register" {
 			return len(f.Events) > 0 && updatedAcross(t, o, f.Events[0], f.Events[len(f.Events)-1])
 		}
+		if f.Name == "linearizable" && t.History.Promise.Is(history.Semaphore) { // it may cite another pair of the same holders
+			return o.From == f.Span.From
+		}
 		return slices.Contains([]string{"exclusion", "linearizable", "swap", "monitor", "masking"}, f.Name) &&
 			cites(o.Nodes[0], o.Meals[0].From, history.Eat) && cites(o.Nodes[1], o.Meals[1].From, history.Eat)
 	})
@@ -80,11 +83,20 @@ func (d *draft) overlap(o timeline.Overlap) {
 	d.endOf(o, holds)
 
 	d.Summary = fmt.Sprintf("%s %s %s", d.Name(joiner.node), d.lockPhrase("eat"), still)
-	switch gist := d.gistOf(holds, faults); {
+	first := earlier[0]
+	onHolders := lists.Filter(faults, func(f timeline.Fault) bool { return d.hitsAny(f, nodes[:len(earlier)]) })
+	onServers := lists.Filter(faults, func(f timeline.Fault) bool { return f.From >= first.From && len(f.Nodes) > 0 && d.isServer(f.Nodes[0]) })
+	switch gist, lease := d.gistOf(holds, faults), d.History.Lease; {
+	case gist != "" && len(onServers) > 0:
+		d.Summary += "; " + gist + "; also, " + DescribeFault(d.Run, onServers[len(onServers)-1])
 	case gist != "":
 		d.Summary += "; " + gist
 	case isLate:
 		d.Summary += fmt.Sprintf("; in between, %s released a lock that it had lost", d.Name(late.node))
+	case len(onHolders) > 0:
+		d.Summary += "; before that, " + DescribeFault(d.Run, onHolders[len(onHolders)-1])
+	case lease > 0 && first.From+lease <= o.From:
+		d.Summary += fmt.Sprintf("; %s had been granted it %s before, and a lease that is not renewed lasts %s", d.Name(first.node), names.Short(o.From-first.From), names.Short(lease))
 	case len(faults) > 0:
 		d.Summary += "; before that, " + DescribeFault(d.Run, faults[len(faults)-1])
 	case !crashed:
@@ -168,7 +180,7 @@ func (d *draft) leaseOf(h hold, faults []timeline.Fault, overlap time.Duration) 
 		switch expiry := f.From + lease; {
 		case how == "" || f.To < h.Hungry:
 		case f.To < h.From && f.Length() >= lease:
-			d.say(expiry, "%s, still waiting, had been %s for a whole lease of %s: any lease that it had by then must have run out", who, how, names.Short(lease))
+			d.say(expiry, "%s, still waiting, had been %s for a whole lease of %s: if it had a session, or a grant on its way, that must have run out", who, how, names.Short(lease))
 			return
 		case f.To < h.From:
 		case expiry <= min(overlap, f.To):

@@ -129,10 +129,14 @@ func (s *snapshot) tell(links []link) {
 	}
 	s.involve(nodes...)
 	s.At = s.waitOf(links[len(links)-1].node).From
-	since := s.At
+	since, targets := s.At, nodes
+	var last hold
+	stuck := false
 	if !s.forks.traced {
-		if last, ok := s.lastHolder(s.rivals(links[0].node), s.at); ok && s.stale(last.From) {
-			nodes, since = lists.AppendNew(nodes, last.node), min(since, last.Hungry)
+		last, stuck = s.lastHolder(s.rivals(links[0].node), s.at)
+		if stuck = stuck && s.stale(last.From); stuck {
+			// A lock that nobody gets may be with any rival that never heard of its grant.
+			nodes, since, targets = lists.AppendNew(nodes, last.node), min(since, last.Hungry), lists.AppendNew(s.rivals(links[0].node), nodes...)
 		}
 		s.mail.sayLast(s)
 	}
@@ -141,8 +145,14 @@ func (s *snapshot) tell(links []link) {
 		moved = s.At
 	}
 	span := timeline.Between(since-s.History.Lease, moved+s.History.Patience/4)
-	s.faultsAround(nodes, span)
-	s.outagesAround(nodes, span)
+	faults := s.faultsAround(targets, span)
+	crashed := s.outagesAround(nodes, span)
+	if faults = lists.Filter(faults, func(f timeline.Fault) bool { return f.To >= last.From || f.Kind == "crash" }); stuck && !crashed && len(faults) > 0 {
+		f := nearestFault(faults, last.To)
+		s.involve(lists.Head(s.find(f.Nodes), 1)...)
+		s.sayFault(f)
+		s.Summary += "; around then, " + DescribeFault(s.Run, f)
+	}
 	s.swapsOf(nodes[:1], s.waitOf(nodes[0]))
 }
 
@@ -179,6 +189,8 @@ func (s *snapshot) waitsForLock(n history.Node) link {
 	switch grants := s.grantsTo(s.Graph.Neighbours(n), s.waitOf(n)); {
 	case !ok:
 		l.ending = ", which nobody ever got"
+	case !s.stale(last.From) && s.History.Promise.Is(history.RW):
+		l.ending = fmt.Sprintf(", while others acquired it %s, %d of them as readers", names.Count(grants, "time"), s.readsOf(s.Graph.Neighbours(n), s.waitOf(n)))
 	case !s.stale(last.From):
 		l.ending = fmt.Sprintf(", while others %s %s", s.Say("began to eat", "acquired it"), names.Count(grants, "time"))
 	case last.node == n:
@@ -187,6 +199,14 @@ func (s *snapshot) waitsForLock(n history.Node) link {
 		l.verb, l.peer, l.ending = l.verb+", last held by", last.node, ", "+s.fateOf(last, "which")
 	}
 	return l
+}
+
+// readsOf counts the holds as readers that the nodes began in a span.
+func (d *draft) readsOf(nodes []history.Node, span timeline.Span) (count int) {
+	for _, n := range nodes {
+		count += len(lists.Filter(d.Lanes[n].MealsFrom(span.From), func(m timeline.Meal) bool { return m.Reader && m.From < span.To }))
+	}
+	return count
 }
 
 // longWait tells what went on while a node waited for longer than it may.
@@ -243,12 +263,16 @@ func (d *draft) fateOf(h hold, subject string) string {
 	switch e, ended := d.MealEnd(h.node, h.To); {
 	case !ended:
 		return subject + " never let go of it"
+	case d.History.Promise.Is(history.Leader):
+		return subject + strings.TrimPrefix(Phrase(d.Run, e), d.Name(h.node))
 	case e.Kind == history.Crash:
 		return subject + d.Say(" crashed in the middle of its meal", " crashed while it held it")
 	case d.releaseUnanswered(h):
 		return subject + " got no answer to its release"
 	case e.Kind == history.Lost:
 		return subject + " said that it had lost it"
+	case e.Has(history.Pending): // the lock's answer is all that the history has, and a client may hide an error
+		return subject + " said that it had released it"
 	}
 	return subject + " released it"
 }
