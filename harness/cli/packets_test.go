@@ -110,7 +110,7 @@ func failoverLosesALock(t *testing.T) {
 	needs(t, "redis-server")
 	needsModule(t, "redis")
 	runLive(t, "--plan", examples+"sentinel.yaml", "--nodes", "3", "--think", "20ms", "--eat", "50ms", "--patience", "1s", "--", systemPython, examples+"sentinel_lock.py").
-		want(exitFail, `exclusion: .*n0.* held the lock together`, `on redis1 and n0`, `leading server +redis1 from \S+,? (and )?redis[23] from`)
+		want(exitFail, `exclusion: .*n0.* held the lock together`, `between n0 and redis1 \|`, `leading server +redis1 from \S+,? (and )?redis[23] from`)
 }
 
 func TestWithoutNamespacesTheRemedyIsNamed(t *testing.T) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,7 +71,10 @@ func TestTheServicesKeepTheirPromises(t *testing.T) {
 			runService(t, "redis", lease+"lease: 30s; duration: 1s; faults: [{kind: restart, target: redis, at: 500ms, for: 10ms, wipe: true}]").want(exitFail, twoHolders)
 		},
 		"postgres's shared locks": func(t *testing.T) {
-			runService(t, "postgres", "promise: rw; duration: 1s; patience: 3s").want(exitPass, `readers shared`)
+			r := runService(t, "postgres", "promise: rw; duration: 1s; patience: 3s").want(exitPass, `readers shared`)
+			if text, err := os.ReadFile(filepath.Join(r.dir, "history.jsonl")); err != nil || bytes.Contains(text, []byte("lease_ns")) {
+				t.Errorf("an explanation would speak of a lease that PostgreSQL does not have: %v\n%.300s", err, text)
+			}
 		},
 		"postgres's holder stops when its server dies": func(t *testing.T) {
 			runService(t, "postgres", lease+"promise: leader; duration: 2s; faults: [{kind: restart, target: postgres, at: 1s, for: 500ms}]").want(exitPass, `lost +1 time`)

@@ -5,9 +5,11 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -159,15 +161,12 @@ func (m *Matrix) columns(header []string) (places []int, _ error) {
 		}
 	}
 	if len(places) < len(m.Places) {
-		return nil, fmt.Errorf("it has %s, but %s", names.Count(len(m.Places), "row"), names.Count(len(places), "column"))
+		return nil, fmt.Errorf("it has %s, but its first line names %s; it takes no title or totals", names.Count(len(m.Places), "row"), names.Count(len(places), "column"))
 	}
 	return places, nil
 }
 
-var (
-	bareNumber   = regexp.MustCompile(`^[\d.]+$`)
-	decimalComma = regexp.MustCompile(`^(\d+),(\d\d?|\d{4,})(\D|$)`) // three digits may be thousands
-)
+var decimalComma = regexp.MustCompile(`^(\d+),(\d\d?|\d{4,})(\D|$)`) // three digits may be thousands
 
 func (m *Matrix) readRow(from int, columns []int, cells []string) error {
 	if len(cells) > len(columns) {
@@ -177,8 +176,9 @@ func (m *Matrix) readRow(from int, columns []int, cells []string) error {
 		if cell == "" || cell == "-" {
 			continue
 		}
-		if cell = decimalComma.ReplaceAllString(cell, "$1.$2$3"); bareNumber.MatchString(cell) {
-			cell += "ms"
+		cell = decimalComma.ReplaceAllString(cell, "$1.$2$3")
+		if ms, err := names.Float(cell, 0, math.MaxInt32); err == nil {
+			cell = strconv.FormatFloat(ms, 'f', -1, 64) + "ms"
 		}
 		delay, err := names.Duration(cell, 0, time.Hour)
 		if err != nil {

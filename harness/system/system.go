@@ -56,6 +56,8 @@ type System struct {
 	Topology string
 	// Lease is the default of --lease.
 	Lease time.Duration
+	// NoExpiry says that the lock has no lease. Then --lease only sizes the faults, and no explanation says that a lease ran out.
+	NoExpiry bool
 	// MinPatience is a floor under the patience of a plan that gives none.
 	MinPatience time.Duration
 	// Mesh says that any node may talk to any other. Otherwise only neighbours have a link.

@@ -40,6 +40,7 @@ func TestStrategies(t *testing.T) {
 		{"first-fit", View{Neighbours: []Neighbour{{-4, true}, {-4, true}}}, []int64{-3, -5}},
 		{"first-fit", View{Neighbours: []Neighbour{{-1, true}, {900, false}}}, []int64{-2}},
 		{"first-fit", View{Neighbours: waiting}, []int64{-21}},
+		{"first-fit", View{Neighbours: []Neighbour{{-16, true}, {3, true}}}, []int64{-15}},
 	} {
 		if got := heights(t, test.spec, test.view, len(test.want)); !slices.Equal(got, test.want) {
 			t.Errorf("%s from %+v: %v, want %v", test.spec, test.view, got, test.want)

@@ -52,11 +52,14 @@ var firstFit = Kind{
 // that share a height are never neighbours, and so can eat together. Dropping below
 // every neighbour instead would keep the order of the first meals for ever.
 func firstFreeHeight(v View) int64 {
-	// Each free height further above the lowest neighbour would be a meal out of turn, as when a diner wakes.
-	height := v.Height - 1
-	for _, n := range v.Neighbours {
-		height = min(height, n.Height+1)
+	below := belowLeast(v)
+	if gap := v.Height - below - 1; gap > 4*int64(len(v.Neighbours)+2) {
+		// The diner was idle while the others sank, and they must not wait while it catches up. Busy diners
+		// leave gaps of about their degree, and dropping for those would spoil the colouring of a large grid.
+		return below
 	}
+	// Each free height further above the lowest neighbour's would be a meal out of turn.
+	height := min(v.Height-1, below+2)
 	for slices.ContainsFunc(v.Neighbours, func(n Neighbour) bool { return n.Height == height }) {
 		height--
 	}

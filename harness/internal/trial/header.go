@@ -25,6 +25,9 @@ func (t *Trial) makeHeader() error {
 		Asking: true, Nemesis: t.Header.Nemesis, MaxWait: p.MaxWait, Skip: p.SkipCheck, ExpectFail: p.ExpectFail,
 		Promise: t.Promise, Lease: p.Lease, Deadlines: t.Load.Deadlines,
 	}
+	if t.System.NoExpiry && p.Exclusion != history.Lease {
+		t.Header.Lease = 0
+	}
 	if t.System.NoConflicts {
 		t.Header.Edges = nil
 	}

@@ -24,7 +24,7 @@ import (
 func System() system.System {
 	s := service.New("postgres", "one PostgreSQL server, and its session advisory locks", locks.Postgres)
 	s.Keeps = append(s.Keeps, history.RW)
-	s.Validate = nil // the lease only sizes the faults
+	s.NoExpiry, s.Validate = true, nil
 	s.Configure = func(s *system.System, _ string, _ plan.Plan) error {
 		s.Servers = []system.Server{server(programFolder())}
 		return nil
