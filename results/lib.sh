@@ -27,7 +27,7 @@ compare() {
 # figure ROW FIELD prints a number of the last comparison: the field of its CSV,
 # in the row that starts with ROW, as in `figure decrement,wake wait_max_ms`.
 figure() {
-	{ "$CHAOS" table "$LAST" --format csv 2>/dev/null || true; } | awk -F, -v row="$1," -v field="$2" '
+	{ "$CHAOS" table "$LAST" --format csv --pivot none 2>/dev/null || true; } | awk -F, -v row="$1," -v field="$2" '
 		NR == 1 { for (i = 1; i <= NF; i++) if ($i == field) at = i }
 		at && index($0, row) == 1 && $at != "" { print $at; found = 1; exit }
 		END { if (!found) { print "no figure " field " in row " row > "/dev/stderr"; exit 1 } }'
@@ -45,6 +45,12 @@ claim() {
 	fi
 }
 
+# chart NAME FILE TEXT keeps a chart of the last comparison as FILE.svg, and prints it in Markdown.
+chart() {
+	cp "$LAST/charts/$1.svg" "$SCRATCH/$2.chart"
+	printf '![%s](%s.svg)\n\n' "$3" "$2"
+}
+
 # hardware prints a line for tables that do not come from compare.
 hardware() {
 	local model
@@ -52,9 +58,12 @@ hardware() {
 	echo "Hardware: $(getconf _NPROCESSORS_ONLN) cores × ${model:-an unnamed processor}, $(uname -sm)."
 }
 
-# publish FUNCTION makes what the function prints the experiment's README.md.
-# If the function fails, the old one stays.
+# publish FUNCTION makes what the function prints the experiment's README.md, with its charts.
+# If the function fails, the old ones stay.
 publish() {
 	"$@" >"$SCRATCH/README.md"
 	mv "$SCRATCH/README.md" README.md
+	for file in "$SCRATCH"/*.chart; do
+		if [[ -e $file ]]; then mv "$file" "$(basename "$file" .chart).svg"; fi
+	done
 }

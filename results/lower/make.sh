@@ -1,55 +1,77 @@
 #!/usr/bin/env bash
 . "$(dirname "$0")/../lib.sh"
 
-strategies=decrement,random,below-min,adaptive,meal-time
+strategies=below-min,first-fit,decrement,random,adaptive,meal-time
 
 page() {
 	cat <<-'END'
 		# Lower strategies
 
-		**Pick `below-min`**, the default. It alone avoids both the slow mode on a ring and the long wait after
-		an idle spell. [docs/compare.md](../../docs/compare.md) defines the columns.
+		**Pick `first-fit`**, the default. It comes near [the limit](../../docs/compare.md#efficiency) on every graph here, and an
+		idle spell costs it no long wait. Pick another only for one of these reasons:
 
-		## Two throughput modes on a ring
+		| If | Pick | And pay with |
+		|---|---|---|
+		| every diner must get the same number of meals on an irregular graph | `below-min` | fewer meals, most of all on a saturated ring |
+		| meals differ in length, and each diner should get the same time at the table | `meal-time` | waits of seconds after an idle spell |
 
-		A ring of five has room for two meals at once. Under `decrement` the first few meals fix an order that
-		never changes, so by seed the ring serves either one diner at a time or two. The interval spans both
-		modes; a mean would give a rate that no run had. `adaptive` and `meal-time` do the same, since under even
-		load they too take a constant step. `random` shakes the order loose, and pays in the tail.
+		[docs/compare.md](../../docs/compare.md) defines the columns.
+
+		## How near the limit
+
+		Ten diners of a ring of 20 could eat at once. A strategy that takes a constant step, or drops below every neighbour, is
+		edge reversal, which keeps the concurrency of the first orientation for ever (Barbosa and Gafni, 1989). On a saturated ring that is one
+		diner at a time. `first-fit` colours the graph greedily instead. On the random graph it passes 100%, since diners with few neighbours get extra meals.
 
 	END
-	compare --sim --lower $strategies --duration 36s --seeds 20 --columns meals,p99,max,overtakes
-	claim decrement meals_max_per_s '>' 1.9 decrement meals_min_per_s
-	claim adaptive meals_max_per_s '>' 1.9 adaptive meals_min_per_s
-	claim meal-time meals_max_per_s '>' 1.9 meal-time meals_min_per_s
-	claim below-min meals_min_per_s '>' 1.7 decrement meals_min_per_s
-	claim random wait_max_ms '>' 2 below-min wait_max_ms
+	compare --sim --lower $strategies --workload saturated,uniform --topology ring,grid,star,clique,random --nodes 20 \
+		--columns efficiency --pivot topology --show notes
+	claim below-min,saturated,ring efficiency_percent '<' 11
+	for load in saturated uniform; do
+		for graph in ring grid star clique random; do claim first-fit,$load,$graph efficiency_percent '>' 90; done
+	done
+
+	cat <<-'END'
+		## By size
+
+		The first meals go in order of ids, so a larger graph takes longer to reach its steady rate. These runs last 10 s or more.
+
+	END
+	sizes=5,10,20,31,50,101,200,401
+	compare --sim --lower below-min,first-fit,random --topology ring,grid --workload saturated,uniform --nodes $sizes --seeds 6 \
+		--columns efficiency --pivot nodes --show notes
+	for graph in ring grid; do
+		for load in saturated uniform; do
+			for n in ${sizes//,/ }; do claim "first-fit,$graph,$load,$n" efficiency_min_percent '>' 90; done
+		done
+	done
+	chart efficiency-by-nodes saturated-ring "Efficiency by size, on a saturated ring"
+	chart efficiency-by-nodes-4 uniform-grid "Efficiency by size, on a grid under the default load"
 
 	cat <<-'END'
 		## The long wait after an idle spell
 
-		Two diners of a clique idle for 20 s, and keep their height while the others sink. On waking they
+		A quarter of the diners idle for 20 s, and keep their height while the others sink. On waking they
 		outrank everyone until they have sunk as far, and with a fixed step the others wait for seconds.
-		Only the maximum shows it: `decrement` has the p99 of `below-min`. Its fairness is even better, because
-		the sleepers get back every meal that they skipped.
 
 	END
-	compare --sim --lower $strategies --topology clique --workload wake --duration 40s --columns meals,p99,max,overtakes,fairness --show range,change,notes
-	claim decrement wait_max_ms '>' 100 below-min wait_max_ms
-	claim decrement wait_p99_ms '<' 1.05 below-min wait_p99_ms
-	claim decrement fairness '>' 1 below-min fairness
-	claim adaptive wait_max_ms '>' 1 below-min wait_max_ms
+	compare --sim --lower $strategies --topology ring,grid,star,clique,random --nodes 20 --workload wake --duration 40s \
+		--columns max --pivot topology --show notes
+	for graph in ring grid star clique random; do claim first-fit,$graph wait_max_ms '<' 2 below-min,$graph wait_max_ms; done
+	claim decrement,clique wait_max_ms '>' 20 below-min,clique wait_max_ms
+	claim meal-time,clique wait_max_ms '>' 2000
 
 	cat <<-'END'
-		## By topology and load
+		## Shares and costs
 
-		`meal-time` shares out time instead of meals. Where meal lengths differ (`skewed`) it serves more meals, by
-		favouring the short ones, so it is the one to pick if that is what fair means to you.
+		`meal-time` shares out time instead of meals. Where meal lengths differ (`skewed`) it serves more meals, by favouring the short ones.
 
 	END
-	compare --sim --lower $strategies --workload saturated,light,wake,skewed --topology ring,star,grid,clique --nodes 9 \
-		--baseline below-min --columns meals,p99,max,fairness --show change,notes
-	claim meal-time,skewed,clique meals_per_s '>' 1.5 below-min,skewed,clique meals_per_s
-	claim meal-time,skewed,clique fairness '<' 0.8 below-min,skewed,clique fairness
+	compare --sim --lower $strategies --workload uniform,skewed --topology random --nodes 20 \
+		--columns meals,p99,max,fairness,messages,bytes,spread --show change,notes
+	claim below-min,uniform fairness '>' 1.02 first-fit,uniform fairness
+	claim first-fit,uniform meals_per_s '>' 1.1 below-min,uniform meals_per_s
+	claim meal-time,skewed meals_per_s '>' 1.3 first-fit,skewed meals_per_s
+	claim meal-time,skewed fairness '<' 0.8 first-fit,skewed fairness
 }
 publish page

@@ -109,7 +109,7 @@ page() {
 
 		| Job | Seconds | Peak MB | Aim |
 		|---|--:|--:|--:|
-		| \`chaos compare --sim --seeds 20\`: five strategies | $(of SimulatedJobs/compare s) | $(of SimulatedJobs/compare peak-MB) | under 15 s |
+		| \`chaos compare --sim --seeds 20\`: six strategies | $(of SimulatedJobs/compare s) | $(of SimulatedJobs/compare peak-MB) | under 15 s |
 		| \`chaos explore --runs 10000\` | $(of SimulatedJobs/explore s) | $(of SimulatedJobs/explore peak-MB) | |
 		| a ring of 10,000 with \`--duration 1s --skip-check forks+overtaking\` | $(of SimulatedJobs/ring s) | $(of SimulatedJobs/ring peak-MB) | under 2,000 MB |
 
