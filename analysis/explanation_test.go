@@ -118,10 +118,10 @@ func TestExplanations(t *testing.T) {
 			3 c recv_request b fork; 4 b recv_fork a; 5 c crash; 6 a hungry; 6 a send_request b token; 7 b recv_request a fork; ` + theEnd, `
 			Why starvation failed: a waits for b, which waits for c, which crashed holding the fork; this system has no failure detector
 			   0.002000s  b got hungry, and was still waiting 298ms later
-			   0.002000s  b asked c for their fork
+			   0.002000s  b asked c for the fork
 			   0.005000s  c crashed in the middle of a meal
 			   0.006000s  a got hungry, and was still waiting 294ms later
-			   0.007000s  b got a's request for their fork, and kept the fork`,
+			   0.007000s  b got a's request for the fork, and kept the fork`,
 		},
 		{
 			"the last holder of a program's lock", triangle + strict + `,"suspicions":false,"checks":["starvation"]`,

@@ -83,7 +83,7 @@ func (f folder) describe(p plan.Plan) report.Run {
 	path = cmp.Or(path, PlanFile)
 	if search, ok := verify.Load(string(f)); ok {
 		setup := fmt.Sprintf("%s of %d · a shortest counterexample, in which each move takes 1ms · %s", p.Topology, p.Nodes, search.Bounds)
-		return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: search.Bounds.Command(path)}
+		return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: search.Bounds.Command(path), Untimed: true}
 	}
 	setup := fmt.Sprintf("%d nodes", p.Nodes)
 	if Dines(p) {

@@ -41,6 +41,9 @@ func (s *builder) page() *page {
 		Drawing: template.JS(encode(s.drawing())), Porcupine: s.porcupine(),
 		Incidents: s.incidents(), Figures: withRows(s.runTable(), s.waitTable(), s.callTable()), Charts: s.charts(),
 	}
+	if s.Untimed {
+		p.Tiles, p.Figures, p.Charts = nil, nil, nil
+	}
 	if strings.HasSuffix(p.Plan, "…") {
 		p.Plan += "\n# The rest is in the plan's own file."
 	}
@@ -65,7 +68,7 @@ func (s *builder) summary() string {
 	say(r.Verdict == analysis.Pass, "Every check passed.")
 	say(len(failed) > 0, "The run failed on %s.", inWords(failed))
 	say(len(unknown) > 0, "It holds too little evidence to judge %s.", inWords(unknown))
-	say(len(r.Skipped) > 0, "Left out on request: %s.", inWords(r.Skipped))
+	say(len(r.Skipped) > 0 && !s.Untimed, "Left out on request: %s.", inWords(r.Skipped))
 	expected := r.Outcome() == analysis.Pass
 	say(len(r.ExpectFail) > 0 && expected, "A failure of %s was expected.", inWords(r.ExpectFail))
 	say(len(r.ExpectFail) > 0 && !expected, "What was expected is a failure of %s, and of no other check.", inWords(r.ExpectFail))
@@ -83,7 +86,9 @@ func (s *builder) checkRows() []checkRow {
 		}
 	}
 	for _, name := range s.Results.Skipped {
-		rows = append(rows, checkRow{Entry: names.Entry{Name: display(name, longestName)}, Check: analysis.Check{Status: "skipped", Reason: "left out on request"}})
+		if !s.Untimed { // a counterexample is judged by the one check that it fails
+			rows = append(rows, checkRow{Entry: names.Entry{Name: display(name, longestName)}, Check: analysis.Check{Status: "skipped", Reason: "left out on request"}})
+		}
 	}
 	return rows
 }

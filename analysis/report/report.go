@@ -26,6 +26,8 @@ type Run struct {
 	Setup  string // how, in a line
 	Plan   string // the plan's file
 	Repeat string // the command that repeats the run
+	// Untimed says that the history's times give only an order, as in a counterexample. The page then has no rates or waits.
+	Untimed bool
 }
 
 // Report is a run's page, and the page's charts as files of their own.

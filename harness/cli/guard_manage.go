@@ -146,6 +146,9 @@ It is your word that the service has finished their calls. If it has not, exclus
 			return err
 		case m.json:
 			return m.printJSON(map[string]int{"holders": holders})
+		case holders == 0:
+			m.printf("unlocked: the lock no longer waits for calls from before the restart\n")
+			return nil
 		}
 		m.printf("unlocked: %s ended\n", names.Count(holders, "holder"))
 		return nil

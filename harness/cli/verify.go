@@ -70,6 +70,9 @@ A search that reaches its limit on time or memory is unknown.`,
 		if flags.time <= 0 || flags.memory <= 0 || flags.memory > mostMemory {
 			return badInput("--time must be above zero, and --memory between 1 and %d", mostMemory)
 		}
+		if cmd.Flags().Changed("gap") && flags.Gap == 0 || cmd.Flags().Changed("capacity") && flags.Capacity == 0 {
+			return badInput("--gap and --capacity must be 1 or more")
+		}
 		if err := fitToSearch(settings.given); err != nil {
 			return err
 		}
@@ -170,14 +173,24 @@ func (a *app) summarizeSearch(o *verify.Outcome) {
 		if f.Cycle > 0 {
 			a.printf(", and then a cycle of %d", f.Cycle)
 		}
-		a.printf(". Its history gives each move 1ms.\n\n")
-		a.showReasons(o.Results)
+		a.printf(". Its history gives each move 1ms.\n")
+		for i, step := range f.Steps {
+			if i == f.Moves {
+				a.printf("      and then, over and over:\n")
+			}
+			a.printf("%4d  %s\n", i+1, oneLine(step))
+		}
+		a.printf("\n")
+		if a.showReasons(o.Results); f.Caveat != "" {
+			a.printf("%s\n\n", oneLine(f.Caveat))
+		}
 		a.printf("Verdict: %s\nFiles:   %s\nRepeat:  %s\n", a.paint(analysis.Fail, "FAIL"),
 			printable(f.Dir), printable(o.Bounds.Command(filepath.Join(f.Dir, harness.PlanFile))))
 	case !o.Complete:
-		a.printf("The search stopped early: %s.\nNo run of fewer than %s breaks a rule of safety or ends in a deadlock. Nothing is known of longer runs, or of cycles.\n\n",
-			o.Stopped, names.Count(o.Depth, "move"))
-		if o.Bounds.Meals == 0 {
+		if a.printf("The search stopped early: %s.\n", oneLine(o.Stopped)); o.Depth > 0 {
+			a.printf("No run of fewer than %s breaks a rule of safety or ends in a deadlock. Nothing is known of longer runs, or of cycles.\n", names.Count(o.Depth, "move"))
+		}
+		if a.printf("\n"); o.Bounds.Meals == 0 && o.Depth > 0 {
 			a.printf("Meals had no bound. With --meals 1 or 2 a search is often far smaller.\n\n")
 		}
 		a.printf("Verdict: %s\n", a.paint(analysis.Unknown, "UNKNOWN"))

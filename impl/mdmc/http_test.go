@@ -129,6 +129,8 @@ func TestPathsAndTrailersArriveAsTheyWereSent(t *testing.T) {
 		contains(t, direct, "200 ")
 		equal(t, raw(t, a.Addrs()[0], request), direct)
 	}
+	get := func(address, path string) reply { return raw(t, address, "GET "+path+" HTTP/1.1\r\nHost: x\r\n\r\n") }
+	equal(t, get(a.Addrs()[0], "//a|b%2F"), get(upstream.Listener.Addr().String(), "//a%7Cb%2F"))
 }
 
 func TestTheHostIsASetting(t *testing.T) {

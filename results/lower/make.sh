@@ -38,7 +38,7 @@ page() {
 
 	END
 	sizes=5,10,20,31,50,101,200,401
-	compare --sim --lower below-min,first-fit,random --topology ring,grid --workload saturated,uniform --nodes $sizes --seeds 6 \
+	compare --sim --lower below-min,first-fit --topology ring,grid --workload saturated,uniform --nodes $sizes --seeds 6 \
 		--columns efficiency --pivot nodes --show notes
 	for graph in ring grid; do
 		for load in saturated uniform; do
@@ -52,12 +52,13 @@ page() {
 		## The long wait after an idle spell
 
 		A quarter of the diners idle for 20 s, and keep their height while the others sink. On waking they
-		outrank everyone until they have sunk as far, and with a fixed step the others wait for seconds.
+		outrank everyone until they have sunk as far, and with a fixed step the others wait for seconds. A run is unknown if such a wait outlasts it.
 
 	END
-	compare --sim --lower $strategies --topology ring,grid,star,clique,random --nodes 20 --workload wake --duration 40s \
+	EXITS="0 2" compare --sim --lower $strategies --topology ring,grid,star,clique,random --nodes 20 --workload wake --duration 40s \
 		--columns max --pivot topology --show notes
 	for graph in ring grid star clique random; do claim first-fit,$graph wait_max_ms '<' 2 below-min,$graph wait_max_ms; done
+	for graph in ring grid star clique random; do claim first-fit,$graph pass == 10; done
 	claim decrement,clique wait_max_ms '>' 20 below-min,clique wait_max_ms
 	claim meal-time,clique wait_max_ms '>' 2000
 

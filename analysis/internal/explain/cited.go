@@ -95,8 +95,8 @@ var phrases = map[string]string{
 	"drain": "the load stopped", "end": "the run ended",
 
 	"join":         "set up its edge to PEER",
-	"send_request": "asked PEER for their fork", "recv_request": "got PEER's request for their fork",
-	"send_fork": "sent PEER their fork", "recv_fork": "got the fork from PEER",
+	"send_request": "asked PEER for the fork", "recv_request": "got PEER's request for the fork",
+	"send_fork": "sent the fork to PEER", "recv_fork": "got the fork from PEER",
 
 	"counter_read": "read the counter", "counter_write": "wrote the counter", "counter_stale": "was refused by the counter for a stale fence",
 	"use": "a call entered a resource", "used": "a call left a resource", "call_lost": "had a call fail",

@@ -60,7 +60,7 @@ func (e Explanation) Title() string {
 
 // String writes the explanation for a terminal or a test's log, with no newline at its end.
 func (e Explanation) String() string {
-	lines := []string{strings.TrimSpace(e.Title() + ": " + e.Summary)}
+	lines := []string{e.Title() + ": " + cmp.Or(e.Summary, "this is what led up to it")}
 	for _, step := range e.Steps {
 		lines = append(lines, fmt.Sprintf("%12s  %s", Clock(step.At), step.Text))
 	}

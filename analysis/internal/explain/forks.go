@@ -126,7 +126,7 @@ func (f *forkTrace) notBlocked(s *snapshot, n history.Node, moving bool) link {
 	}
 	meals := func(peer history.Node) int { return s.grantsTo([]history.Node{peer}, s.waitOf(n)) }
 	l.peer = slices.MaxFunc(s.Graph.Neighbours(n), func(a, b history.Node) int { return cmp.Compare(meals(a), meals(b)) })
-	l.verb, l.ending = "never has all its forks at once, and is overtaken by", ", which began "+names.Count(meals(l.peer), "meal")+" meanwhile"
+	l.verb, l.ending = "does not get to eat as its forks come and go, and is overtaken by", ", which began "+names.Count(meals(l.peer), "meal")+" meanwhile"
 	return l
 }
 

@@ -132,7 +132,7 @@ func (s *snapshot) tell(links []link) {
 	since, targets := s.At, nodes
 	var last hold
 	stuck := false
-	if !s.forks.traced {
+	if !s.forks.traced && s.History.Cycle.Length == 0 { // a cycle has no last holder or message
 		last, stuck = s.lastHolder(s.rivals(links[0].node), s.at)
 		if stuck = stuck && s.stale(last.From); stuck {
 			// A lock that nobody gets may be with any rival that never heard of its grant.

@@ -15,8 +15,8 @@ const (
 	earlySteps, earlyStates = 500, 10_000
 	// longestIdle is how many steps a walk goes on with nothing new to audit.
 	longestIdle = 8
-	// roamSteps is how many steps each node takes at random.
-	roamSteps = 5000
+	// Each node takes a step at random for each transition that the search has made, within these bounds.
+	leastRoamed, mostRoamed = 5000, 300_000
 	// auditShift is what the audit adds to counters. It is odd and large, to upset a protocol that looks at their parity or their sign.
 	auditShift = 1_000_003
 )
@@ -66,17 +66,28 @@ func (a *auditor) node(n history.Node) error {
 	return a.roam(n)
 }
 
-// roam takes long walks at random, for what only a long history shows, such as a count that was left out.
+// roam takes long walks at random, for what only a long history shows, such as a count that was left out. Each walk
+// favours some inputs far above the rest, as in swarm testing, and so keeps up a pattern that even odds would soon break.
 func (a *auditor) roam(n history.Node) error {
+	const longestWalk = 2000
 	random := rand.New(rand.NewPCG(uint64(n), 0))
-	for left := roamSteps; left > 0; left-- {
-		m := a.learner.newMachine(n)
-		for at := a.learner.unborn[n]; at != nil && len(at.steps) > 0 && left > 0; left-- {
-			s := at.steps[random.IntN(len(at.steps))]
-			if err := a.take(m, s, false); err != nil {
-				return a.explain(s, err)
+	for left := min(max(a.moves, leastRoamed), mostRoamed); left > 0; left-- {
+		m, rank := a.learner.newMachine(n), map[key]int{}
+		for at, taken := a.learner.unborn[n], 0; at != nil && len(at.steps) > 0 && left > 0 && taken < longestWalk; left, taken = left-1, taken+1 {
+			e := &at.exits[random.IntN(len(at.exits))]
+			for range random.IntN(3) * len(at.exits) {
+				other := &at.exits[random.IntN(len(at.exits))]
+				for _, k := range []key{e.key, other.key} {
+					rank[k] = cmp.Or(rank[k], random.Int())
+				}
+				if rank[other.key] > rank[e.key] {
+					e = other
+				}
 			}
-			at = s.to
+			if err := a.take(m, e.step, false); err != nil {
+				return a.explain(e.step, err)
+			}
+			at = e.step.to
 		}
 	}
 	return nil

@@ -57,6 +57,17 @@ func TestStateThatIsLeftOutGivesNoProof(t *testing.T) {
 			})
 			return &meals
 		}, Bounds{}},
+		"a pattern that must keep up for twenty turns": {func(t *toy) any {
+			inARow := 0
+			t.Action("want").Replace(func() {
+				if t.wanted, inARow = true, inARow+1; !t.has || !t.port.Asked() {
+					inARow = 0
+				} else if inARow == 20 {
+					panic("too regular")
+				}
+			})
+			return &inARow
+		}, Bounds{}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			declared := toyPlan(func(t *toy) { t.DeclareState(t, c.plant(t)) })

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -46,6 +47,8 @@ type player struct {
 	state    state
 	machines []*machine
 	underWay map[content][]frame // oldest first
+	told     []string            // each move in words
+	caveat   string
 }
 
 func (c *cache) newPlayer() *player {
@@ -55,9 +58,8 @@ func (c *cache) newPlayer() *player {
 }
 
 // counterexample returns the history of a run that takes those moves to a finding.
-func (c *cache) counterexample(f *finding, moves []move) (*history.History, error) {
-	p := c.newPlayer()
-	h := &p.log.History
+func (p *player) counterexample(f *finding, moves []move) (*history.History, error) {
+	c, h := p.cache, &p.log.History
 	h.Header = c.trial.Header
 	// The run is too short for the other checks to say anything. Forks stays listed, since that makes the texts speak of diners.
 	h.Checks, h.Skip, h.Asking = []string{string(f.check)}, nil, false
@@ -126,11 +128,13 @@ func (p *player) move(m move) (*violation, error) {
 	if p.log.now += moveTime; p.atRest && p.state.faults()&lately != 0 {
 		p.log.now += p.log.Patience
 	}
+	before := p.at(p.state, m.node)
 	v, err := p.apply(p.state, choices[i])
 	if err != nil {
 		return nil, err
 	}
 	copy(p.state, p.next)
+	p.tell(m, before)
 	switch m.kind {
 	case crash:
 		p.log.add(history.Event{Kind: history.Crash, Node: m.node})
@@ -141,6 +145,31 @@ func (p *player) move(m move) (*violation, error) {
 		err = p.follow(p.last.step)
 	}
 	return v, err
+}
+
+// tell puts into words the move that a node has just made from that state.
+func (p *player) tell(m move, before *local) {
+	name := func(n history.Node) string { return p.trial.Names[n] }
+	var text string
+	switch m.kind {
+	case crash:
+		text = "it crashes"
+	case lose:
+		text = "the last messages to it from " + name(history.Node(m.arg)) + " are lost"
+	case suspect:
+		text = "it begins to suspect " + name(history.Node(m.arg))
+	case trust:
+		text = "it stops suspecting " + name(history.Node(m.arg))
+	case receive:
+		text = "it gets a message from " + name(history.Node(m.arg))
+		if i := slices.IndexFunc(before.own, func(in input) bool { return in.kind == act }); i >= 0 && p.caveat == "" {
+			p.caveat = fmt.Sprintf("In move %d, %s takes a message while its action %q is enabled. A guarded program may do that, "+
+				"but `chaos run` runs enabled actions first, and so may never show this failure.", len(p.told)+1, name(m.node), before.own[i].action)
+		}
+	default:
+		text = p.last.step.input.String()
+	}
+	p.told = append(p.told, name(m.node)+": "+text)
 }
 
 // follow has a machine take the step that the model took.

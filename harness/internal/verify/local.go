@@ -2,10 +2,12 @@ package verify
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // local is a state of one node. A node cannot be cloned, so it is brought to that state by a replay of its inputs.
@@ -132,6 +134,11 @@ func (c *cache) learn(from *local, k key, in input) (*exit, error) {
 	if out.refusal != "" {
 		return nil, refusal(out.refusal)
 	}
+	if out.violation == nil && c.overfills(out.sent) {
+		// Leaving the step out of every run would give a proof of a system that never gets that far.
+		return nil, limit(fmt.Sprintf("the step in which %s sends one peer more than the %s that a channel holds; --capacity raises that",
+			in, names.Count(c.bounds.Capacity, "message")))
+	}
 	s := &step{from: from, input: in, violation: out.violation, ate: out.ate, joined: out.joined}
 	for _, f := range out.sent {
 		s.sent = append(s.sent, c.intern(f))
@@ -145,6 +152,16 @@ func (c *cache) learn(from *local, k key, in input) (*exit, error) {
 	from.exits, from.steps = append(from.exits, exitOf(k, s)), append(from.steps, s)
 	c.steps++
 	return &from.exits[len(from.exits)-1], nil
+}
+
+// overfills reports whether one step's messages, which are in order of addressee, are too many for an empty channel.
+func (c *cache) overfills(sent []frame) bool {
+	for i := c.bounds.Capacity; i > 0 && i < len(sent); i++ {
+		if sent[i].to == sent[i-c.bounds.Capacity].to {
+			return true
+		}
+	}
+	return false
 }
 
 // arrive finds the state to which s has brought the machine.

@@ -3,7 +3,10 @@ package verify
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
@@ -63,10 +66,23 @@ func (m *machine) step(in input) {
 func (m *machine) guard(run func()) {
 	defer func() {
 		if r := recover(); r != nil {
-			m.fail(fmt.Errorf("panic: %v", r))
+			m.fail(fmt.Errorf("panic: %v%s", r, panicSite()))
 		}
 	}()
 	run()
+}
+
+// panicSite names the line that panicked. Call it from the deferred function that recovers.
+func panicSite() string {
+	const own = 3 // runtime.Callers, this function and the deferred one
+	callers := make([]uintptr, 16)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(own, callers)])
+	for frame, more := frames.Next(); more; frame, more = frames.Next() {
+		if !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/") {
+			return fmt.Sprintf(", at %s:%d", filepath.Base(frame.File), frame.Line)
+		}
+	}
+	return ""
 }
 
 func (m *machine) take(in input) {

@@ -58,6 +58,10 @@ type Failure struct {
 	Moves int    `json:"moves"`
 	Cycle int    `json:"cycle,omitempty"`
 	Dir   string `json:"dir,omitempty"`
+	// Steps has each move in words, with one turn of the cycle.
+	Steps []string `json:"steps,omitempty"`
+	// Caveat says why a run may not show the failure.
+	Caveat string `json:"caveat,omitempty"`
 }
 
 func (s *search) result() Result {
@@ -129,7 +133,6 @@ func (s *subject) proved() (list []string) {
 		analysis.CheckSwap:       "every live node comes to report that each swap is in force",
 		analysis.CheckMasking:    "no two neighbours hold the lock together once both have the safety condition",
 	}
-	// A node that has died takes no further step, so this rule cannot be skipped.
 	list = []string{"health: no node panics or fails, and every release is answered"}
 	for _, check := range checks {
 		if s.judges(check) && says[check] != "" {
@@ -146,11 +149,12 @@ func (s *search) assumed() []string {
 	if slices.ContainsFunc(c.locals[1:], func(l *local) bool { return l.watched != 0 }) {
 		list = append(list, "the failure detector is any that is eventually perfect; its own code is not run")
 	}
+	list = append(list, "a node's steps depend on its inputs alone, and on no global variable, map order, math/rand or real clock")
 	if c.unseen == "" || slices.ContainsFunc(c.locals[1:], func(l *local) bool { return l.unseen == "" }) {
-		list = append(list, "each component has declared all of its state; replays found nothing left out")
+		list = append(list, "each component has declared all of its state; replays found nothing left out, which is a test and no proof")
 	}
 	if s.result().Narrowed {
-		list = append(list, fmt.Sprintf("heights and other counters stay within %d of the next; a wider gap was tried only as one of %[1]d, and --gap raises that", c.bounds.Gap))
+		list = append(list, fmt.Sprintf("heights or other counters that are more than %d apart act as if they were %[1]d apart; --gap raises that", c.bounds.Gap))
 	}
 	if s.result().Filled {
 		list = append(list, fmt.Sprintf("no channel holds more than %s; some runs were left out for that, and --capacity raises it", names.Count(c.bounds.Capacity, "message")))

@@ -114,6 +114,9 @@ func newSubject(p plan.Plan, bounds Bounds) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
+	if slices.Contains(t.Plan.SkipCheck, string(analysis.CheckHealth)) {
+		return nil, trial.Input(errors.New("--skip-check: a search cannot leave out health, since a node that has died takes no further step"))
+	}
 	s := &subject{trial: t, bounds: bounds, nodes: t.Plan.Nodes, rivals: make([]nodeSet, t.Plan.Nodes), changes: t.Changes(), excuse: rules.ExcuseOf(t.Header)}
 	for _, e := range t.Header.Edges {
 		s.rivals[e[0]] |= only(e[1])

@@ -34,6 +34,17 @@ func Verify(ctx context.Context, p plan.Plan, bounds Bounds, opts Options) (*Out
 		return nil, err
 	}
 	w := &watch{ctx: ctx, opts: opts, began: time.Now()}
+	var o *Outcome
+	if w.await(func() { o, err = conclude(sub, w) }) {
+		return o, err
+	}
+	return &Outcome{Plan: sub.trial.Plan, Result: Result{
+		Version: version, Verdict: analysis.Unknown, Bounds: sub.bounds, Elapsed: time.Since(w.began),
+		Stopped: "a step of the system's code did not return; look for an endless loop, or a call that blocks",
+	}}, nil
+}
+
+func conclude(sub *subject, w *watch) (*Outcome, error) {
 	s := newSearch(newCache(sub), w)
 	o := &Outcome{Plan: sub.trial.Plan}
 	found, err := s.decide()
@@ -59,9 +70,7 @@ func Verify(ctx context.Context, p plan.Plan, bounds Bounds, opts Options) (*Out
 
 // decide returns where a run goes wrong, or nil if none does.
 func (s *search) decide() (*finding, error) {
-	if v, err := s.begin(); errors.Is(err, errFull) {
-		return nil, limit("a node overfills a channel as it starts; --capacity raises that bound")
-	} else if err != nil {
+	if v, err := s.begin(); err != nil {
 		return nil, err
 	} else if v != nil {
 		return &finding{check: v.check, atStart: true}, nil
@@ -80,7 +89,8 @@ func (o *Outcome) refute(s *search, f *finding) error {
 	if err != nil {
 		return err
 	}
-	if o.History, err = s.learner.counterexample(f, moves); err != nil {
+	p := s.learner.newPlayer()
+	if o.History, err = p.counterexample(f, moves); err != nil {
 		// Whatever keeps a run from being played again, the audit can say more about it.
 		if why, refused := errors.AsType[refusal](s.audit()); refused {
 			return why
@@ -92,6 +102,6 @@ func (o *Outcome) refute(s *search, f *finding) error {
 	if verdict.Status != analysis.Fail {
 		return errors.New("the search found a run that breaks the rules of " + string(f.check) + ", but that check says of its history: " + verdict.Reason)
 	}
-	o.Verdict, o.Failure = analysis.Fail, &Failure{Check: f.check, Reason: verdict.Reason, Moves: len(moves), Cycle: len(f.cycle)}
+	o.Verdict, o.Failure = analysis.Fail, &Failure{Check: f.check, Reason: verdict.Reason, Moves: len(moves), Cycle: len(f.cycle), Steps: p.told[:len(moves)+len(f.cycle)], Caveat: p.caveat}
 	return nil
 }

@@ -62,6 +62,34 @@ func (w *watch) check(now Progress) error {
 	return nil
 }
 
+// grace is how long a search may take to notice that it must stop.
+var grace = 10 * time.Second
+
+// await runs a search, and reports false if that went on past its end. No step can be stopped from outside, so it is then left running.
+func (w *watch) await(search func()) (returned bool) {
+	done, ctx := make(chan struct{}), w.ctx
+	go func() {
+		defer close(done)
+		search()
+	}()
+	if w.opts.Time > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, w.opts.Time)
+		defer cancel()
+	}
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+		return true
+	case <-time.After(grace):
+		return false
+	}
+}
+
 func memoryInUse() int64 {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(samples)

@@ -34,7 +34,7 @@ func (n *Node) blockedBySuspect(what string, m *member) Blockage {
 	}
 	return Blockage{
 		What: what, By: m.name(), Why: "it is suspected of having crashed",
-		Command: command("forget", name, "--sidecar", n.config.Name), If: "it is dead for good, and none of its calls still runs",
+		Command: command("forget", name, "--sidecar", n.config.Name), If: "it is dead for good, not just paused or cut off, and none of its calls still runs",
 	}
 }
 
@@ -126,6 +126,11 @@ func (n *Node) obstacle(c *Call) string {
 		return h.client == c.client && h.key == c.key && slices.Contains(h.open, c.proxy.Target)
 	}) {
 		return fmt.Sprintf("this client already holds %s under group %s, and must release it first", what, g.Spec.Name)
+	}
+	var status GroupStatus
+	g.addActivity(&status)
+	if i := slices.IndexFunc(status.Blocked, func(b Blockage) bool { return b.What == what }); i >= 0 {
+		return fmt.Sprintf("group %s waits for %s: %s", g.Spec.Name, status.Blocked[i].By, status.Blocked[i].Why)
 	}
 	return fmt.Sprintf("another client holds %s under group %s", what, g.Spec.Name)
 }

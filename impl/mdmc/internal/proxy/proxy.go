@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -74,7 +75,7 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 	in, out, upstream := r.In, r.Out, x.chain.upstream
 	out.URL.Scheme, out.URL.Host, out.URL.RawQuery = upstream.url.Scheme, upstream.url.Host, in.URL.RawQuery
 	out.Host = cmp.Or(upstream.host, in.Host)
-	keepPath(out.URL, in.RequestURI, cmp.Or(out.Host, upstream.url.Host))
+	keepPath(out.URL, in.RequestURI)
 	for _, key := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values := in.Header[key]; values != nil {
 			out.Header[key] = values
@@ -97,15 +98,20 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 }
 
 // keepPath has the path sent byte for byte. Package url would escape characters such as | and {, and then unescape %2F.
-func keepPath(u *url.URL, requestURI, host string) {
+func keepPath(u *url.URL, requestURI string) {
 	path, _, _ := strings.Cut(requestURI, "?")
 	if u.RawPath == "" || !strings.HasPrefix(path, "/") || path == u.EscapedPath() {
 		return
 	}
-	if u.Opaque = path; strings.HasPrefix(path, "//") { // net/http can send this only as part of a whole URL
-		u.Opaque = "//" + host + path
+	if !strings.HasPrefix(path, "//") {
+		u.Opaque = path
+		return
 	}
+	// net/http would send such an Opaque as a whole URL, which many servers cannot read. Escapes mean the same to all.
+	u.RawPath = illegalInPath.ReplaceAllStringFunc(path, url.PathEscape)
 }
+
+var illegalInPath = regexp.MustCompile(`[^\w.~!$&'()*+,;=:@/%\[\]-]`)
 
 const mostBuffered = 1 << 20
 

@@ -74,13 +74,13 @@ func only(keys []string) string {
 	return keys[0]
 }
 
-var number = regexp.MustCompile(`^\+?0*(\d+)$`)
+var number = regexp.MustCompile(`^\+?0*(\d+)(?:\.0*)?$`)
 
-// FoldKey spells alike the keys that a server may take for the same: it drops case, and the zeros and plus before a number.
+// FoldKey spells alike the keys that a server may take for the same: it drops case, and spells +007 and 7.0 as 7.
 func FoldKey(key string) string {
 	parts := strings.Split(fold(key), "/")
 	for i, part := range parts {
-		if strings.HasPrefix(part, "0") || strings.HasPrefix(part, "+") {
+		if strings.HasPrefix(part, "0") || strings.ContainsAny(part, "+.") {
 			parts[i] = number.ReplaceAllString(part, "$1")
 		}
 	}

@@ -62,6 +62,7 @@ func TestKeys(t *testing.T) {
 	for routes, keys := range map[string]map[string]string{
 		"POST /orders/{id}/*": {
 			"POST /orders/7": "7", "POST /orders/7/pay": "7", "POST /ORDERS//%37/": "7", "POST /orders/+007/pay": "7", "POST /orders/0": "0",
+			"POST /orders/70.0/pay": "70", "POST /orders/7.5": "7.5",
 			"POST /orders/Caf%C3%A9": "café", "POST /orders/cafe%CC%81": "café", "POST /orders/a|b": "a|b",
 			"POST /orders/7/../8/pay": NoKey, "POST /orders/7;v=1/pay": NoKey, "POST /orders/%2537": NoKey, "POST /orders/a%2Fb/pay": NoKey,
 			"POST /orders/" + long: Shorten(long),
