@@ -50,6 +50,16 @@ func TestACallWithoutItsKeyLocksEveryKey(t *testing.T) {
 	ok(t, <-keyless)
 }
 
+func TestARefusalNamesAKilledHolder(t *testing.T) {
+	t.Parallel()
+	s := newService(t)
+	a := cluster(t, 1, s)[0]
+	a.install(Spec{Component: "ring", Acquire: []string{"/{id}"}, Hold: time.Hour, Deadline: moment})
+	a.block(s)
+	a.Close()
+	contains(t, a.start().call("/block"), "waits for a: it was killed")
+}
+
 func TestAKeyThatNobodyWantsTakesNoMemory(t *testing.T) {
 	t.Parallel()
 	nodes := cluster(t, 2, newService(t))

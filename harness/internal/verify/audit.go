@@ -16,7 +16,7 @@ const (
 	// longestIdle is how many steps a walk goes on with nothing new to audit.
 	longestIdle = 8
 	// Each node takes a step at random for each transition that the search has made, within these bounds.
-	leastRoamed, mostRoamed = 5000, 300_000
+	leastRoamed, mostRoamed = 20_000, 300_000
 	// auditShift is what the audit adds to counters. It is odd and large, to upset a protocol that looks at their parity or their sign.
 	auditShift = 1_000_003
 )
@@ -66,31 +66,48 @@ func (a *auditor) node(n history.Node) error {
 	return a.roam(n)
 }
 
-// roam takes long walks at random, for what only a long history shows, such as a count that was left out. Each walk
-// favours some inputs far above the rest, as in swarm testing, and so keeps up a pattern that even odds would soon break.
+// roam takes long walks at random, for what only a long history shows, such as a count that was left out.
+// Even odds would soon break any pattern, so each walk has habits, as in swarm testing.
 func (a *auditor) roam(n history.Node) error {
-	const longestWalk = 2000
 	random := rand.New(rand.NewPCG(uint64(n), 0))
 	for left := min(max(a.moves, leastRoamed), mostRoamed); left > 0; left-- {
-		m, rank := a.learner.newMachine(n), map[key]int{}
-		for at, taken := a.learner.unborn[n], 0; at != nil && len(at.steps) > 0 && left > 0 && taken < longestWalk; left, taken = left-1, taken+1 {
-			e := &at.exits[random.IntN(len(at.exits))]
-			for range random.IntN(3) * len(at.exits) {
-				other := &at.exits[random.IntN(len(at.exits))]
-				for _, k := range []key{e.key, other.key} {
-					rank[k] = cmp.Or(rank[k], random.Int())
-				}
-				if rank[other.key] > rank[e.key] {
-					e = other
-				}
+		m, choose := a.learner.newMachine(n), favouring(random)
+		if random.IntN(2) == 0 {
+			choose = repeating(random)
+		}
+		for at, more := a.learner.unborn[n], 64<<random.IntN(4); at != nil && len(at.steps) > 0 && more > 0; left, more = left-1, more-1 {
+			s := choose(at)
+			if err := a.take(m, s, false); err != nil {
+				return a.explain(s, err)
 			}
-			if err := a.take(m, e.step, false); err != nil {
-				return a.explain(e.step, err)
-			}
-			at = e.step.to
+			at = s.to
 		}
 	}
 	return nil
+}
+
+// favouring mostly chooses the inputs that it likes best, in whatever state.
+func favouring(random *rand.Rand) func(*local) *step {
+	liking := map[key]int{}
+	return func(l *local) *step {
+		var best exit
+		for range 1 + random.IntN(3)*len(l.exits) {
+			e := l.exits[random.IntN(len(l.exits))]
+			if liking[e.key] = cmp.Or(liking[e.key], random.Int()); liking[e.key] >= liking[best.key] {
+				best = e
+			}
+		}
+		return best.step
+	}
+}
+
+// repeating leaves each state as it did the first time, so it goes round one cycle over and over.
+func repeating(random *rand.Rand) func(*local) *step {
+	chosen := map[*local]*step{}
+	return func(l *local) *step {
+		chosen[l] = cmp.Or(chosen[l], l.steps[random.IntN(len(l.steps))])
+		return chosen[l]
+	}
 }
 
 // merges reports whether s leads to a local state that another step reached first.
