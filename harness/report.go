@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/dining-chaos/chaos/analysis/report"
 	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
@@ -72,6 +74,9 @@ func (f folder) describe(p plan.Plan) report.Run {
 		return report.Run{}
 	}
 	title, where := p.System, "real processes"
+	if p.Program != nil {
+		title = shellescape.QuoteCommand(p.Program)
+	}
 	if p.Mutant != "" {
 		title += " with the bug " + p.Mutant
 	}

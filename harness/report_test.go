@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -40,6 +41,16 @@ func TestAReportWrittenAgainIsTheSame(t *testing.T) {
 	}
 	if err := errors.Join(os.Remove(file(harness.PlanFile)), harness.WriteReport(file(""))); err != nil {
 		t.Errorf("without a plan: %v", err)
+	}
+}
+
+func TestAProgramsReportIsTitledWithItsCommand(t *testing.T) {
+	file := savedRun(t)
+	if err := errors.Join(os.WriteFile(file(harness.PlanFile), []byte("system: exec\nprogram: [python3, mylock.py]\n"), 0o666), harness.WriteReport(file(""))); err != nil {
+		t.Fatal(err)
+	}
+	if page, _ := os.ReadFile(file(harness.ReportFile)); !regexp.MustCompile(`<title>[^<]*python3 mylock.py`).Match(page) {
+		t.Errorf("%.400s", page)
 	}
 }
 

@@ -21,7 +21,8 @@ func (s *spool) add(e *history.Event) {
 	if cap(s.block)-len(s.block) < longestEvent {
 		s.full, s.block = append(s.full, s.block), make([]byte, 0, min(max(2*cap(s.block), firstBlock), largestBlock))
 	}
-	b := append(s.block, byte(e.Kind), byte(e.Flags))
+	b := s.block
+	b = append(b, byte(e.Kind), byte(e.Flags))
 	for _, n := range [...]int64{int64(e.T - s.last), e.Value, e.Aux, int64(e.Node), int64(e.Peer), int64(e.Note)} {
 		b = binary.AppendVarint(b, n)
 	}
