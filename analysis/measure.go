@@ -42,7 +42,7 @@ func measure(t *timeline.Timeline) *Results {
 		r.Promise = h.Promise.String()
 	}
 	r.MealsPerSecond = check.Divide(float64(r.Meals-t.MealsBegunFrom(t.LoadEnd+1)), t.LoadEnd.Seconds())
-	r.Efficiency, r.Traffic, r.HeightSpread = efficiency(h.Limit, r.MealsPerSecond), trafficPerMeal(t), heightSpread(t)
+	r.Efficiency, r.Traffic, r.HeightSpread = efficiency(t, r.MealsPerSecond), trafficPerMeal(t), heightSpread(t)
 	r.Coverage = Coverage{
 		Mistake: len(t.Mistakes) > 0, Overlap: r.Overlaps.Total > 0,
 		CrashMidMeal: r.Recovery.Count+r.Recovery.Never > 0, StaleRequest: sawStaleRequest(t),

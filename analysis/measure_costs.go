@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"slices"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
@@ -15,8 +16,10 @@ type Efficiency struct {
 	AtLeast bool `json:"at_least,omitempty"`
 }
 
-func efficiency(limit history.Limit, mealsPerSecond float64) *Efficiency {
-	if limit.PerSecond <= 0 {
+// efficiency is nil if a node crashed for good, since the others are then left with another graph.
+func efficiency(t *timeline.Timeline, mealsPerSecond float64) *Efficiency {
+	limit := t.History.Limit
+	if limit.PerSecond <= 0 || slices.ContainsFunc(t.Lanes, func(l timeline.Lane) bool { return len(l.Down) > 0 && l.Down[len(l.Down)-1].Open }) {
 		return nil
 	}
 	return &Efficiency{mealsPerSecond / limit.PerSecond, limit.PerSecond, limit.AtMost}

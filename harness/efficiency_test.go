@@ -10,6 +10,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
@@ -24,6 +25,16 @@ func TestFirstFitNearsTheLimitWhereBelowMinDoesNot(t *testing.T) {
 		if fit, below := share("first-fit"), share("below-min"); fit < 0.9 || fit > 1.01 || below > 0.6 {
 			t.Errorf("%s: first-fit reaches %.2f of the limit, and below-min %.2f", graph, fit, below)
 		}
+	}
+}
+
+func TestNoEfficiencyIsClaimedThatTheLimitDoesNotCover(t *testing.T) {
+	if e := runPlan(t, "sim: true; seed: 1; topology: star; faults: [{kind: crash, target: n0, at: 1s}]").Results.Efficiency; e != nil {
+		t.Errorf("without the hub: %+v", e)
+	}
+	p := planOf(t, "system: redis; workload: saturated; latency: 20ms")
+	if run, err := trial.New(p); err != nil || run.Limit() != (history.Limit{PerSecond: 200, AtMost: true}) {
+		t.Errorf("a lock service: %+v, %v", run.Limit(), err)
 	}
 }
 

@@ -68,7 +68,7 @@ func (s Sweep) Caption() string {
 		text += " What never ended is left out."
 	}
 	if s.AtLeast {
-		text += " Some points are lower bounds."
+		text += " On a line marked ≥, the true figures may be higher."
 	}
 	return text
 }
@@ -118,8 +118,14 @@ func (c Comparison) sweepCharts(yield func(figure) bool) {
 	}
 }
 
+// Labelled lists those of the Ticks that lie far enough apart for a label each.
+func (s Sweep) Labelled() []float64 {
+	x, _ := s.axes()
+	return x.ticks
+}
+
 func (s Sweep) axes() (x, y axis) {
-	const margin, leastGap = 0.03, 0.11 // shares of the axis
+	const margin, leastGap = 0.03, 0.09 // shares of the axis
 	logX, logY := s.Logarithmic()
 	scaled := func(v float64) float64 { return v }
 	if logX {

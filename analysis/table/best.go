@@ -46,7 +46,7 @@ func (t *Table) markBest(group []row) {
 // beats also asks the seeds' medians to agree, since they are what the test compares, and a pooled value may point the other way.
 func (f *figure) beats(other *figure, col column) bool {
 	_, significant := f.differsFrom(other)
-	return significant && col.text(f.Value) != col.text(other.Value) &&
+	return significant && !f.AtLeast && !other.AtLeast && col.text(f.Value) != col.text(other.Value) &&
 		col.direction()*cmp.Compare(f.Value, other.Value) > 0 && col.direction()*cmp.Compare(f.median(), other.median()) >= 0
 }
 

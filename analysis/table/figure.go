@@ -91,7 +91,7 @@ func (f *figure) differsFrom(other *figure) (p float64, significant bool) {
 }
 
 func (f *figure) compareWith(base *figure) {
-	if f == nil || base == nil {
+	if f == nil || base == nil || f.AtLeast || base.AtLeast { // two bounds need not be equally tight
 		return
 	}
 	f.Change = &change{from: base.Value}

@@ -49,6 +49,7 @@ var latexSigns = map[rune]string{
 
 var latexAccents = map[rune]string{
 	'\u0300': "`", '\u0301': `'`, '\u0302': `^`, '\u0303': `~`, '\u0308': `"`, '\u030a': `r`, '\u030c': `v`, '\u0327': `c`,
+	'\u0304': `=`, '\u0306': `u`, '\u0307': `.`, '\u030b': `H`,
 }
 
 // escapeLaTeX escapes text for pdflatex. A character that it cannot typeset is written as its code point.

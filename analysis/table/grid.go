@@ -67,6 +67,8 @@ func (t *Table) grid() grid {
 				headings = append(headings, col.heading)
 			case len(t.columns) == 1 && t.noted: // the notes name the figure
 				headings = append(headings, value)
+			case strings.IndexFunc(value, unicode.IsDigit) == 0: // a bare number does not say what it counts
+				headings = append(headings, col.heading+", "+t.data.Axes[t.pivot].Name+" "+value)
 			default:
 				headings = append(headings, col.heading+", "+value)
 			}
@@ -157,7 +159,7 @@ func (t *Table) notes(bold bool) []string {
 	if slices.ContainsFunc(t.rows, func(r row) bool {
 		return slices.ContainsFunc(r.figures, func(f *figure) bool { return f != nil && f.AtLeast })
 	}) {
-		legend = append(legend, "≥ marks a lower bound, where only a bound on the limit is known.")
+		legend = append(legend, "≥ says that the true figure may be higher, since the limit is not known exactly. Such figures are not compared.")
 	}
 	for _, d := range t.details {
 		if d.Name != changeDetail {
@@ -168,7 +170,7 @@ func (t *Table) notes(bold bool) []string {
 		}
 	}
 	if bold && slices.ContainsFunc(t.rows, row.hasBest) {
-		legend = append(legend, fmt.Sprintf("Bold marks a figure that is significantly better than with any other %s.", t.data.Axes[t.baseline.axis].Name))
+		legend = append(legend, fmt.Sprintf("Bold marks a figure that is significantly better than those of the rows that differ only in --%s.", t.data.Axes[t.baseline.axis].Name))
 	}
 	if warning := t.tooFewSeeds(); warning != "" {
 		legend = append(legend, warning)

@@ -102,6 +102,10 @@ func (t *Table) sweeps() (all []report.Sweep) {
 					X: report.Measure{Title: visible(s.title), Unit: s.unit, Text: s.text},
 					Y: report.Measure{Title: col.heading, Unit: col.unit, Text: func(y float64) string { return col.text(number(y)) }},
 				}
+				if col.pooled() { // the table has the figure of all runs together
+					sweep.Y.Title += " of the median run"
+					sweep.Title = t.chartTitle(sweep.Y.Title, group[0], x, by)
+				}
 				if n > 0 {
 					sweep.Name += fmt.Sprint("-", n+1)
 				}
@@ -118,6 +122,7 @@ func (t *Table) sweeps() (all []report.Sweep) {
 func addSeries(sweep *report.Sweep, rows []row, column int, s scale, x, by int) {
 	rows = lists.Filter(rows, func(r row) bool { return r.figures[column] != nil })
 	sweep.Ranges = slices.ContainsFunc(rows, func(r row) bool { return r.figures[column].interval() == nil })
+	bounded := map[string]bool{} // by the name of a series
 	for _, r := range rows {
 		f, q := r.figures[column], s.of[r.Values[x]]
 		var name []string
@@ -136,12 +141,15 @@ func addSeries(sweep *report.Sweep, rows []row, column int, s scale, x, by int) 
 		if sweep.Ranges {
 			band = []number{f.Min, f.Max}
 		}
-		sweep.AtLeast = sweep.AtLeast || f.AtLeast
+		sweep.AtLeast, bounded[series.Name] = sweep.AtLeast || f.AtLeast, bounded[series.Name] || f.AtLeast
 		sweep.Series[at].Points = append(sweep.Series[at].Points, report.Point{
 			X: q.number, Y: f.median().orInf(), Low: band[0].orInf(), High: band[1].orInf(), Passed: r.tally.worst() == analysis.Pass,
 		})
 	}
-	for _, series := range sweep.Series {
+	for i, series := range sweep.Series {
+		if bounded[series.Name] {
+			sweep.Series[i].Name = strings.TrimSpace("≥ " + cmp.Or(series.Name, sweep.Y.Title))
+		}
 		slices.SortStableFunc(series.Points, func(a, b report.Point) int { return cmp.Compare(a.X, b.X) })
 	}
 }

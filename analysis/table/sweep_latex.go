@@ -69,10 +69,12 @@ func axisOptions(s report.Sweep) []string {
 	if logX {
 		options = append(options, "xmode=log")
 	}
-	const mostTicks = 7
-	if ticks := s.Ticks(); len(ticks) <= mostTicks {
-		list := strings.Join(lists.Map(ticks, func(x float64) string { return number(x).plain() }), ",")
-		options = append(options, fmt.Sprintf("xtick={%s}, xticklabels={%[1]s}", list))
+	list := strings.Join(lists.Map(s.Labelled(), func(x float64) string { return number(x).plain() }), ",")
+	options = append(options, fmt.Sprintf("xtick={%s}, xticklabels={%[1]s}", list))
+	if !slices.ContainsFunc(s.Series, func(line report.Series) bool {
+		return slices.ContainsFunc(line.Finite(), func(p report.Point) bool { return p.High > 0 })
+	}) {
+		options = append(options, "ymax=1") // or pgfplots centres the axis on zero
 	}
 	if logY {
 		return append(options, "ymode=log")

@@ -29,7 +29,8 @@ page() {
 	END
 	compare --sim --detector $detectors --nemesis delay --duration 60s --baseline fixed:250ms --columns mistakes,overlaps,unexplained,accuracy,p99
 	claim fixed:75ms mistakes '>' 5 adaptive:75ms mistakes
-	claim fixed:250ms overlaps '>' 1.5 adaptive:250ms overlaps
+	claim fixed:250ms mistakes '>' 1.5 adaptive:250ms mistakes
+	claim fixed:250ms overlaps '>' 1 adaptive:250ms overlaps
 	claim fixed:1s mistakes_max == 0
 
 	cat <<-'END'

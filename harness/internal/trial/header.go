@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -86,5 +87,11 @@ func (t *Trial) Limit() history.Limit {
 	if !Dines(t.System) || t.System.Promise.Client == nil || t.System.NoConflicts {
 		return history.Limit{}
 	}
-	return t.Load.Limit(t.Graph, t.Latency, t.Plan.Length())
+	if t.System.Connect == nil {
+		return t.Load.Limit(t.Graph, t.Latency, t.Plan.Length())
+	}
+	// A lock that does its own I/O may cross any of the links to hand over, or none.
+	limit := t.Load.Limit(t.Graph, func(_, _ history.Node) time.Duration { return 0 }, t.Plan.Length())
+	limit.AtMost = limit.PerSecond > 0 && (limit.AtMost || t.Plan.LongestLatency() > 0)
+	return limit
 }
