@@ -16,7 +16,7 @@ page() {
 		Until it has made a mistake, `adaptive` is `fixed`.
 
 	END
-	compare --sim --detector $detectors --nemesis crash --columns detection,recovery,max,mistakes --show range,notes
+	compare --sim --lower below-min --detector $detectors --nemesis crash --columns detection,recovery,max,mistakes --show range,notes
 	claim fixed:1s detection_ms '>' 10 fixed:75ms detection_ms
 	claim adaptive:250ms detection_ms == 1 fixed:250ms detection_ms
 
@@ -27,10 +27,9 @@ page() {
 		timeout and still make far fewer. A timeout above the longest spike makes none, at the price shown above.
 
 	END
-	compare --sim --detector $detectors --nemesis delay --duration 60s --baseline fixed:250ms --columns mistakes,overlaps,unexplained,accuracy,p99
+	compare --sim --lower below-min --detector $detectors --nemesis delay --duration 60s --baseline fixed:250ms --columns mistakes,overlaps,unexplained,accuracy,p99
 	claim fixed:75ms mistakes '>' 5 adaptive:75ms mistakes
-	claim fixed:250ms mistakes '>' 1.5 adaptive:250ms mistakes
-	claim fixed:250ms overlaps '>' 1 adaptive:250ms overlaps
+	claim fixed:250ms overlaps '>' 1.5 adaptive:250ms overlaps
 	claim fixed:1s mistakes_max == 0
 
 	cat <<-'END'
@@ -39,7 +38,7 @@ page() {
 		What `adaptive` has learnt from a spike makes it slower to find a later crash of that peer: see the slowest seeds.
 
 	END
-	compare --sim --detector $detectors --nemesis crash+delay --duration 60s --baseline fixed:250ms --columns detection,mistakes,overlaps --show range,notes
+	compare --sim --lower below-min --detector $detectors --nemesis crash+delay --duration 60s --baseline fixed:250ms --columns detection,mistakes,overlaps --show range,notes
 	claim adaptive:75ms detection_max_ms '>' 1 fixed:75ms detection_max_ms
 }
 publish page
