@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -60,23 +61,31 @@ func withoutTimes(text string) string {
 	return regexp.MustCompile(`SINCE +|\d\d:\d\d:\d\d \(.*?\) +|free in \S+`).ReplaceAllString(text, "")
 }
 
+// portsTried counts the ports that the tests of this process have taken or passed over.
+var portsTried atomic.Int64
+
+// freePort lies below the range from which the system hands out ports, so no other test is given it before its server starts.
+func freePort(t *testing.T) string {
+	const first, count = 20000, 12000
+	for range count {
+		port := fmt.Sprint(first + (100*int64(os.Getpid())+portsTried.Add(1))%count)
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			_ = listener.Close()
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
+}
+
 func withFreePorts(t *testing.T, text string) string {
 	ports := map[string]string{}
-	var held []net.Listener
-	text = regexp.MustCompile(`\b[78]\d{3}\b`).ReplaceAllStringFunc(text, func(port string) string {
+	return regexp.MustCompile(`\b[78]\d{3}\b`).ReplaceAllStringFunc(text, func(port string) string {
 		if ports[port] == "" {
-			listener, err := net.Listen("tcp", "127.0.0.1:0")
-			if err != nil {
-				t.Fatal(err)
-			}
-			held, ports[port] = append(held, listener), fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+			ports[port] = freePort(t)
 		}
 		return ports[port]
 	})
-	for _, listener := range held {
-		_ = listener.Close()
-	}
-	return text
 }
 
 func runShell(t *testing.T, script string) string {

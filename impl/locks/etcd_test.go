@@ -30,8 +30,11 @@ func TestEtcdHoldsAndHandsOverThroughTheLastMember(t *testing.T) {
 			t.Parallel()
 			l, keys := startEtcd(t)
 			holder := startMeal(t, connect(t, Etcd, l, lease)).awaitGrant()
-			waiter := startMeal(t, connect(t, Etcd, l, lease))
-			eventually(t, "the waiter had queued", func() bool { return keys() == 2 })
+			client := connect(t, Etcd, l, lease).(*etcd)
+			from := spyOnWatches(client)
+			waiter := startMeal(t, client)
+			// Its key is there before it has the answer. If a stall held that answer, it would queue again under a second key.
+			eventually(t, "the waiter watched", func() bool { return from.Load() >= 0 })
 			l.stall((last+1)%3, true)
 			l.stall((last+2)%3, true)
 			time.Sleep(lease * 3 / 2)
@@ -50,6 +53,15 @@ type revisionSpy struct {
 	from *atomic.Int64
 }
 
+func spyOnWatches(client *etcd) *atomic.Int64 {
+	from := new(atomic.Int64)
+	from.Store(-1)
+	for _, member := range client.cluster.members {
+		member.Watcher = revisionSpy{member.Watcher, from}
+	}
+	return from
+}
+
 func (s revisionSpy) Watch(ctx context.Context, key string, opts ...clientv3.OpOption) clientv3.WatchChan {
 	defer s.from.Store(clientv3.OpGet(key, opts...).Rev())
 	return s.Watcher.Watch(ctx, key, opts...)
@@ -61,10 +73,7 @@ func TestEtcdWatchesFromThePresent(t *testing.T) {
 	l, _ := startEtcd(t)
 	holder := startMeal(t, connect(t, Etcd, l, endless)).awaitGrant()
 	client := connect(t, Etcd, l, endless).(*etcd)
-	var from atomic.Int64
-	from.Store(-1)
-	member := client.cluster.member()
-	member.Watcher = revisionSpy{member.Watcher, &from}
+	from, member := spyOnWatches(client), client.cluster.member()
 	waiter := startMeal(t, client)
 	eventually(t, "the waiter watched", func() bool { return from.Load() >= 0 })
 	if from.Load() != 0 {
