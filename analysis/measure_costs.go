@@ -19,7 +19,7 @@ type Efficiency struct {
 // efficiency is nil if a node crashed for good, since the others are then left with another graph.
 func efficiency(t *timeline.Timeline, mealsPerSecond float64) *Efficiency {
 	limit := t.History.Limit
-	if limit.PerSecond <= 0 || slices.ContainsFunc(t.Lanes, func(l timeline.Lane) bool { return len(l.Down) > 0 && l.Down[len(l.Down)-1].Open }) {
+	if limit.PerSecond <= 0 || slices.ContainsFunc(t.Lanes, func(l timeline.Lane) bool { return l.DownAtEnd() }) {
 		return nil
 	}
 	return &Efficiency{mealsPerSecond / limit.PerSecond, limit.PerSecond, limit.AtMost}

@@ -47,12 +47,9 @@ func (p Plan) LongestLatency() time.Duration {
 	if p.Matrix == nil {
 		return longest
 	}
-	unused := func(place int) bool {
-		return len(p.Regions) > 0 && !slices.ContainsFunc(p.Regions, func(name string) bool { return p.Matrix.Place(name) == place })
-	}
 	used := make([]bool, len(p.Matrix.Places))
-	for i := range used {
-		used[i] = !unused(i)
+	for place := range used {
+		used[place] = len(p.Regions) == 0 || slices.ContainsFunc(p.Regions, func(name string) bool { return p.Matrix.Place(name) == place })
 	}
 	for from, row := range p.Matrix.Delays {
 		for to, delay := range row {

@@ -14,8 +14,6 @@ type Action struct {
 	owner   *Component
 	sync    bool
 	removed bool
-	// enabled is the guard with all its conditions.
-	enabled func() bool
 }
 
 type condition struct {
@@ -54,26 +52,26 @@ func (a *Action) Replace(do func()) { a.do = do }
 
 // compile puts the conditions together, and gives the result to the list that tries the action.
 func (a *Action) compile() {
-	a.enabled = a.guard
+	enabled := a.guard
 	for _, c := range a.ors {
-		rest, holds := a.enabled, c.holds
-		a.enabled = func() bool { return rest() || holds() }
+		rest, holds := enabled, c.holds
+		enabled = func() bool { return rest() || holds() }
 	}
 	for _, c := range a.ands {
-		rest, holds := a.enabled, c.holds
-		a.enabled = func() bool { return rest() && holds() }
+		rest, holds := enabled, c.holds
+		enabled = func() bool { return rest() && holds() }
 	}
 	list := a.owner.program.async
 	if a.sync {
 		list = a.owner.sync
 	}
 	if i := placeOf(a, list); i >= 0 {
-		list[i].enabled = a.enabled
+		list[i].enabled = enabled
 	}
 }
 
-// listed is an action beside a copy of its guard. Most guards are false, and a scan of
-// these touches little memory, which sets the speed of a simulation of many nodes.
+// listed is an action beside its guard with all its conditions. Most guards are false, and a
+// scan of these touches little memory, which sets the speed of a simulation of many nodes.
 type listed struct {
 	*Action
 	enabled func() bool

@@ -31,7 +31,7 @@ func (c *Component) Program() *Program { return c.program }
 // Async adds an action that the scheduler runs whenever it is enabled.
 func (c *Component) Async(label string, guard func() bool, do func()) *Action {
 	a := c.add(&Action{label: label, guard: guard, do: do})
-	c.program.async = append(c.program.async, listed{a, a.enabled})
+	c.program.async = append(c.program.async, listed{a, a.guard})
 	return a
 }
 
@@ -43,7 +43,7 @@ func (c *Component) Sync(label string, guard func(Message) bool, do func(Message
 		do:    func() { do(c.message) },
 		sync:  true,
 	})
-	c.sync = append(c.sync, listed{a, a.enabled})
+	c.sync = append(c.sync, listed{a, a.guard})
 	return a
 }
 
@@ -54,7 +54,7 @@ func (c *Component) add(a *Action) *Action {
 	if c.Action(a.label) != nil {
 		panic(fmt.Sprintf("guarded: %s has two actions labelled %q", c.name, a.label))
 	}
-	a.owner, a.enabled = c, a.guard
+	a.owner = c
 	c.actions = append(c.actions, a)
 	return a
 }

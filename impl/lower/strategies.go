@@ -35,12 +35,15 @@ var belowMin = Kind{
 	func(string) (Strategy, error) { return Func(belowLeast), nil },
 }
 
-func belowLeast(v View) int64 {
+func belowLeast(v View) int64 { return leastHeight(v) - 1 }
+
+// leastHeight is the lowest of the diner's own height and its neighbours'.
+func leastHeight(v View) int64 {
 	least := v.Height
 	for _, n := range v.Neighbours {
 		least = min(least, n.Height)
 	}
-	return least - 1
+	return least
 }
 
 var firstFit = Kind{
@@ -52,14 +55,14 @@ var firstFit = Kind{
 // that share a height are never neighbours, and so can eat together. Dropping below
 // every neighbour instead would keep the order of the first meals for ever.
 func firstFreeHeight(v View) int64 {
-	below := belowLeast(v)
-	if gap := v.Height - below - 1; gap > 4*int64(len(v.Neighbours)+2) {
+	least := leastHeight(v)
+	if v.Height-least > 4*int64(len(v.Neighbours)+2) {
 		// The diner was idle while the others sank, and they must not wait while it catches up. Busy diners
 		// leave gaps of about their degree, and dropping for those would spoil the colouring of a large grid.
-		return below
+		return least - 1
 	}
 	// Each free height further above the lowest neighbour's would be a meal out of turn.
-	height := min(v.Height-1, below+2)
+	height := min(v.Height-1, least+1)
 	for slices.ContainsFunc(v.Neighbours, func(n Neighbour) bool { return n.Height == height }) {
 		height--
 	}

@@ -2,7 +2,6 @@ package agreement
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
@@ -44,13 +43,7 @@ func (n *Node) Told() bool {
 
 // Unheard names the peers that may lack this sidecar's state.
 func (n *Node) Unheard() string {
-	var list []string
-	for m := range n.others {
-		if m.acked < n.version {
-			list = append(list, m.name())
-		}
-	}
-	return strings.Join(list, ", ")
+	return n.namesWhere(func(m *member) bool { return m.acked < n.version })
 }
 
 // Stop takes the sidecar out of its program, for a runtime in which the node lives on.

@@ -181,9 +181,14 @@ func (n *Node) informed() bool { return n.joining.Admitted && n.caughtUp }
 
 // strangers names the peers that have yet to acknowledge this sidecar.
 func (n *Node) strangers() string {
+	return n.namesWhere(func(m *member) bool { return !n.acknowledges(m) || m.version == 0 })
+}
+
+// namesWhere names the members that have not gone, and for which the condition holds.
+func (n *Node) namesWhere(holds func(*member) bool) string {
 	var list []string
 	for m := range n.others {
-		if !n.acknowledges(m) || m.version == 0 {
+		if holds(m) {
 			list = append(list, m.name())
 		}
 	}
