@@ -42,6 +42,9 @@ type Spell struct {
 
 // Spells lists the spells of a run in order of start. A crash ends those of its node.
 func (t *Timeline) Spells() (spells []Spell) {
+	if !(*timeline.Timeline)(t).Has(history.Lead, history.ServerUp, history.Arise) {
+		return nil
+	}
 	open := map[history.Node][]int{}
 	leads := func(at int) bool { return spells[at].Began == history.Lead }
 	for i := range t.History.Events {

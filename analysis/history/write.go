@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"time"
 )
@@ -99,35 +100,50 @@ func appendTime(buf []byte, t time.Duration) []byte {
 
 // appendFields appends the rest of a line, after its time. The note may be nil.
 func (enc *Encoder) appendFields(buf []byte, e *Event, note *Note) []byte {
-	s := &shapes[e.Kind]
+	s, text := &shapes[e.Kind], &shapeTexts[e.Kind]
 	if s.node {
 		buf = append(append(buf, `,"node":`...), enc.quoted[e.Node]...)
 	}
-	buf = append(append(append(buf, `,"ev":"`...), s.name...), '"')
-	if s.peer {
-		buf = append(append(buf, `,"peer":`...), enc.quoted[e.Peer]...)
+	if buf = append(buf, text.name...); s.peer {
+		buf = append(buf, enc.quoted[e.Peer]...)
 	}
 	if s.needsValue || s.value != noKey && e.Has(HasValue) {
-		buf = strconv.AppendInt(appendKey(buf, s.value), e.Value, 10)
+		buf = strconv.AppendInt(append(buf, text.value...), e.Value, 10)
 	}
 	if s.aux != noKey && e.Has(HasAux) {
-		buf = strconv.AppendInt(appendKey(buf, s.aux), e.Aux, 10)
+		buf = strconv.AppendInt(append(buf, text.aux...), e.Aux, 10)
 	}
-	for i, set := 0, s.flags&e.Flags; set != 0; i++ {
-		if f := &flagKeys[i]; set&f.flag != 0 {
-			set &^= f.flag
-			buf = append(appendKey(buf, f.key), "true"...)
-		}
-	}
+	buf = append(buf, flagTexts[s.flags&e.Flags]...)
 	if s.note && note != nil && !note.empty() {
 		buf = appendNote(buf, *note)
 	}
 	return append(buf, "}\n"...)
 }
 
-func appendKey(buf []byte, k key) []byte {
-	return append(append(append(buf, `,"`...), k...), `":`...)
-}
+// shapeTexts has what stands before each field's value, by kind. Each is one piece, as a history has millions of lines.
+var shapeTexts = func() (texts [len(shapes)]struct{ name, value, aux string }) {
+	for kind, s := range shapes {
+		t := &texts[kind]
+		if t.name, t.value, t.aux = keyText("ev")+`"`+s.name+`"`, keyText(s.value), keyText(s.aux); s.peer {
+			t.name += keyText("peer")
+		}
+	}
+	return texts
+}()
+
+// flagTexts has the fields of each set of flags.
+var flagTexts = func() (texts [math.MaxUint8 + 1]string) {
+	for set := range texts {
+		for _, f := range flagKeys {
+			if Flags(set)&f.flag != 0 {
+				texts[set] += keyText(f.key) + "true"
+			}
+		}
+	}
+	return texts
+}()
+
+func keyText(k key) string { return `,"` + string(k) + `":` }
 
 func appendNote(buf []byte, note Note) []byte {
 	object := marshal(note)

@@ -44,7 +44,7 @@ func (s *builder) diagram(e analysis.Explanation, name string) *figure {
 	switch {
 	case slices.ContainsFunc(d.Rows, func(r explain.Row) bool { return r.Kind == history.ServiceCall || r.Kind == history.ServiceReply }):
 		d.other = "services"
-	case !slices.ContainsFunc(s.History.Events, func(e history.Event) bool { return e.Kind == history.Send || e.Kind == history.SendRequest }) && s.Results.Meals > 0:
+	case !s.run.Has(history.Send, history.SendRequest) && s.Results.Meals > 0:
 		d.other, d.byLock = "the lock", true
 		about = "Time goes down, one row an event, not to scale. The history has none of this lock's own messages, so the arrows are calls, at the times that the nodes saw."
 	}

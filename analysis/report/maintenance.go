@@ -74,10 +74,8 @@ func (s *builder) serverChart() figure {
 
 func (s *builder) pollChart() figure {
 	var polls [periods]float64
-	for _, e := range s.History.Events {
-		if e.Kind == history.Poll {
-			polls[s.period(e.T)] += 1 / float64(len(s.History.Nodes))
-		}
+	for e := range s.run.EventsOf(history.Poll) {
+		polls[s.period(e.T)] += 1 / float64(len(s.History.Nodes))
 	}
 	return s.rateChart("Polls over time", "polls a second", polls).figure("polls", fmt.Sprintf("The mean over the nodes, in each %s.", names.Short(s.timeline.End/periods)))
 }

@@ -22,6 +22,10 @@ type lesson struct {
 //
 // A restart of either node rightly resets the timeout, at a moment that no event shows, so the pair is then left alone.
 func Adaptation(t *check.Run) check.Check {
+	never := check.Pass("no node suspected a peer again after a mistake")
+	if !t.Has(history.Suspect) {
+		return never
+	}
 	lessons, restarted, judged := make([]map[history.Node]lesson, len(t.Lanes)), make([]bool, len(t.Lanes)), 0
 	for i := range t.History.Events {
 		switch e := &t.History.Events[i]; {
@@ -49,7 +53,7 @@ func Adaptation(t *check.Run) check.Check {
 		}
 	}
 	if judged == 0 {
-		return check.Pass("no node suspected a peer again after a mistake")
+		return never
 	}
 	return check.Pass("%s followed a mistake, each after a longer silence", names.Count(judged, "suspicion"))
 }

@@ -93,6 +93,9 @@ type faultTrace struct {
 
 // FaultEffects lists the faults in order of time: those that were skipped too, and the planned crashes and restarts.
 func FaultEffects(t *check.Run) []FaultEffect {
+	if !t.Has(history.Fault, history.Skipped, history.Crash, history.Restart) {
+		return []FaultEffect{}
+	}
 	rest := "idle"
 	if len(t.History.Checks) > 0 && !slices.Contains(t.History.Checks, "starvation") && t.MealsBegunFrom(0) == 0 {
 		rest = "running"

@@ -26,10 +26,8 @@ func Health(t *check.Run, effects []FaultEffect) check.Check {
 func overflowRows(t *check.Run) []check.Row {
 	var dropped int64
 	var first time.Duration
-	for i := range t.History.Events {
-		if e := &t.History.Events[i]; e.Kind == history.Overflow {
-			dropped, first = dropped+e.Value, cmp.Or(first, e.T)
-		}
+	for e := range t.EventsOf(history.Overflow) {
+		dropped, first = dropped+e.Value, cmp.Or(first, e.T)
 	}
 	if dropped <= 0 {
 		return nil
@@ -44,10 +42,10 @@ func missedFault(t *check.Run) check.Check {
 	if len(asked) > 0 && len(t.Disturbances()) == 0 {
 		return check.Unknown("the nemesis %s was asked for, but no fault took hold", check.Quote(strings.Join(asked, "+")))
 	}
-	if i := slices.IndexFunc(t.History.Events, func(e history.Event) bool { return e.Kind == history.Skipped && e.Has(history.Failed) }); i >= 0 {
-		e := t.History.Events[i]
-		note := t.History.NoteOf(e)
-		return t.Cite(check.Unknown("the %s at %s was skipped: %s", check.Quote(note.Kind), check.Instant(e.T), check.Excerpt(note.Cause)), e)
+	for e := range t.EventsOf(history.Skipped) {
+		if note := t.History.NoteOf(*e); e.Has(history.Failed) {
+			return t.Cite(check.Unknown("the %s at %s was skipped: %s", check.Quote(note.Kind), check.Instant(e.T), check.Excerpt(note.Cause)), *e)
+		}
 	}
 	for _, f := range t.Faults {
 		// A fault of another shape makes up for it only if the history shows that it met a moment.

@@ -25,11 +25,8 @@ func Servers(t *check.Run) check.Check {
 func leaderRows(t *check.Run) []check.Row {
 	var terms []string
 	var last string
-	for _, e := range t.History.Events {
-		if e.Kind != history.ServerLeads {
-			continue
-		}
-		if name := check.Quote(strings.Join(t.History.NoteOf(e).Nodes, ", ")); name != last {
+	for e := range t.EventsOf(history.ServerLeads) {
+		if name := check.Quote(strings.Join(t.History.NoteOf(*e).Nodes, ", ")); name != last {
 			last, terms = name, append(terms, name+" from "+names.Short(e.T))
 		}
 	}

@@ -133,13 +133,11 @@ func edgeTurns(t *check.Run, a, b history.Node) iter.Seq[turn] {
 func allTurns(t *check.Run) iter.Seq[turn] {
 	return func(yield func(turn) bool) {
 		begun := make([]int, len(t.Lanes))
-		for i := range t.History.Events {
-			if e := &t.History.Events[i]; e.Kind == history.Eat {
-				if next, ok := turnOf(t, e.Node, begun[e.Node]); ok && !yield(next) {
-					return
-				}
-				begun[e.Node]++
+		for e := range t.EventsOf(history.Eat) {
+			if next, ok := turnOf(t, e.Node, begun[e.Node]); ok && !yield(next) {
+				return
 			}
+			begun[e.Node]++
 		}
 	}
 }

@@ -26,8 +26,8 @@ func MaskingRows(f *MaskingFigures) []check.Row {
 // condition. Nothing explains such an overlap, not even a restart that lost the condition.
 func Masking(t *check.Run) (check.Check, *MaskingFigures) {
 	masked, last := make([]*history.Event, len(t.Lanes)), (*history.Event)(nil)
-	for i := range t.History.Events {
-		if e := &t.History.Events[i]; e.Kind == history.Mask && masked[e.Node] == nil {
+	for e := range t.EventsOf(history.Mask) {
+		if masked[e.Node] == nil {
 			masked[e.Node], last = e, e
 		}
 	}

@@ -59,11 +59,8 @@ func (s *swapTrace) checkTuning() {
 
 // replacements names what each slot held in its epochs from 1 on. Swaps come into force in the order of their epochs.
 func (s *swapTrace) replacements() (list [len(slotNames)][]string) {
-	for _, e := range s.History.Events {
-		if e.Kind != history.Install {
-			continue
-		}
-		switch key, name, _ := strings.Cut(strings.ToLower(s.History.NoteOf(e).Component), "="); strings.TrimSpace(key) {
+	for e := range s.EventsOf(history.Install) {
+		switch key, name, _ := strings.Cut(strings.ToLower(s.History.NoteOf(*e).Component), "="); strings.TrimSpace(key) {
 		case "lower":
 			list[lowerSlot] = append(list[lowerSlot], name)
 		case "detector":

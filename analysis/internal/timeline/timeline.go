@@ -3,6 +3,7 @@
 package timeline
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"time"
@@ -39,8 +40,9 @@ type Timeline struct {
 	Ended     bool // the run stopped as planned
 	HasDrain  bool
 
-	graph Graph
-	stale map[mealID]time.Duration // see StaleFrom
+	graph  Graph
+	stale  map[mealID]time.Duration // see StaleFrom
+	counts [math.MaxUint8 + 1]int   // of events, by kind
 }
 
 // Lane is what one node did.
@@ -115,9 +117,10 @@ func New(h *history.History) *Timeline {
 		t.End, t.Ended = h.Events[n-1].T, h.Events[n-1].Kind == history.End
 	}
 	t.LoadEnd = t.End
+	t.countEvents()
 	t.traceLanes()
 	t.traceDisturbances()
-	if h.Suspicions {
+	if h.Suspicions && t.Has(history.Suspect) {
 		t.traceSuspicions()
 		t.findMistakes()
 	}

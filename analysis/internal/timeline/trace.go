@@ -16,7 +16,6 @@ type diner struct {
 }
 
 func (t *Timeline) traceLanes() {
-	t.reserveMeals()
 	events, diners := t.History.Events, make([]diner, len(t.Lanes))
 	for i := range events {
 		switch e := &events[i]; e.Kind {
@@ -64,19 +63,6 @@ func (t *Timeline) traceLanes() {
 	slices.SortFunc(t.Outages, func(a, b Outage) int { return cmp.Compare(a.order.first, b.order.first) })
 }
 
-// reserveMeals sizes each lane exactly, as meals are most of a timeline's memory.
-func (t *Timeline) reserveMeals() {
-	events, counts := t.History.Events, make([]int, len(t.Lanes))
-	for i := range events {
-		if events[i].Kind == history.Eat {
-			counts[events[i].Node]++
-		}
-	}
-	for n, count := range counts {
-		t.Lanes[n].Meals = make([]Meal, 0, count)
-	}
-}
-
 // WaitFrom returns the wait that a hungry event starts. It runs from the event, or from its due time if that is earlier.
 func WaitFrom(hungry *history.Event) Wait {
 	w := Wait{Span{From: hungry.T}, hungry.T}
@@ -102,6 +88,13 @@ func (d *diner) leave(lane *Lane, at time.Duration) {
 
 // traceDisturbances finds the faults, the host's stalls and calm.
 func (t *Timeline) traceDisturbances() {
+	for e := range t.EventsOf(history.Stall) {
+		t.Stalls = append(t.Stalls, Stall{Span{max(0, e.T-time.Duration(e.Value)), e.T}, t.History.NoteOf(*e).Cause})
+	}
+	slices.SortStableFunc(t.Stalls, func(a, b Stall) int { return cmp.Compare(a.From, b.From) })
+	if !t.Has(history.Fault, history.Crash, history.Restart, history.Install) {
+		return
+	}
 	events, open := t.History.Events, map[int64]int{}
 	for i := range events {
 		switch e := &events[i]; e.Kind {
@@ -115,12 +108,9 @@ func (t *Timeline) traceDisturbances() {
 			}
 		case history.Crash, history.Restart, history.Install:
 			t.Calm = e.T
-		case history.Stall:
-			t.Stalls = append(t.Stalls, Stall{Span{max(0, e.T-time.Duration(e.Value)), e.T}, t.History.NoteOf(*e).Cause})
 		}
 	}
 	if len(open) > 0 {
 		t.Calm = t.End
 	}
-	slices.SortStableFunc(t.Stalls, func(a, b Stall) int { return cmp.Compare(a.From, b.From) })
 }
