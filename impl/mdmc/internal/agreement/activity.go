@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -48,7 +49,7 @@ func (n *Node) addReports(c *guarded.Component) {
 	c.Sync("hear an activity", is(activityMessage), func(report guarded.Message) {
 		n.fence.hearClock(reading(report), n.wall())
 		if m := n.member(report.From); m != nil {
-			m.activity, m.reported = append(m.activity[:0], report.Body[reportHeader:]...), n.now()
+			m.activity, m.activities, m.reported = append(m.activity[:0], report.Body[reportHeader:]...), nil, n.now()
 		}
 	})
 	next := c.Timer()
@@ -75,12 +76,20 @@ func (n *Node) report() {
 	}
 }
 
-func (g *group) activity() activity {
-	n := g.node
+// holding is the group's activity at this sidecar without its waiters, of which there can be very many.
+func (g *group) holding() activity {
 	a := activity{Group: g.Spec.Name, Holding: len(g.holders)}
 	for _, h := range g.holders[:min(len(g.holders), mostListed)] {
 		a.Holders = append(a.Holders, h.status())
 	}
+	if g.awaitsLostCalls() {
+		a.Restart = g.node.died + g.Spec.Hold - g.node.now()
+	}
+	return a
+}
+
+func (g *group) activity() activity {
+	n, a := g.node, g.holding()
 	for _, c := range n.held {
 		if c.at != g {
 			continue
@@ -88,9 +97,6 @@ func (g *group) activity() activity {
 		if a.Waiting++; a.Waiting <= mostListed {
 			a.Waiters = append(a.Waiters, WaiterStatus{n.config.Name, c.proxy.Target, c.key, c.client, c.address.String(), n.now() - c.since})
 		}
-	}
-	if g.awaitsLostCalls() {
-		a.Restart = n.died + g.Spec.Hold - n.now()
 	}
 	return a
 }
@@ -117,13 +123,15 @@ func (h *holder) status() HolderStatus {
 
 // activityOf is the last that a peer has reported, with its times brought up to now.
 func (g *group) activityOf(m *member) activity {
-	var all []activity
-	_ = json.Unmarshal(m.activity, &all) // there is none before the first report
-	i := slices.IndexFunc(all, func(a activity) bool { return a.Group == g.Spec.Name })
+	if m.activities == nil {
+		_ = json.Unmarshal(m.activity, &m.activities) // there is none before the first report
+	}
+	i := slices.IndexFunc(m.activities, func(a activity) bool { return a.Group == g.Spec.Name })
 	if i < 0 {
 		return activity{}
 	}
-	a, age := all[i], g.node.now()-m.reported
+	a, age := m.activities[i], g.node.now()-m.reported
+	a.Holders, a.Waiters = slices.Clone(a.Holders), slices.Clone(a.Waiters)
 	if g.suspects(m.id) { // its holders stand as it last told of them, but it is not serving a queue or counting down
 		a.Waiting, a.Waiters, a.Restart = 0, nil, 0
 	}
@@ -140,20 +148,28 @@ func (g *group) activityOf(m *member) activity {
 	return a
 }
 
+// activities yields this sidecar's name with own, and then the activity of each peer that the lock waits for.
+func (g *group) activities(own activity) iter.Seq2[string, activity] {
+	return func(yield func(string, activity) bool) {
+		if !yield(g.node.config.Name, own) {
+			return
+		}
+		for m := range g.node.others {
+			if !g.excuses(m) && !yield(m.name(), g.activityOf(m)) {
+				return
+			}
+		}
+	}
+}
+
 // addActivity adds the holders and waiters at all sidecars, and what keeps the lock from being granted.
 func (g *group) addActivity(status *GroupStatus) {
 	n := g.node
-	add := func(sidecar string, a activity) {
+	status.Blocked, status.Grants = g.blockedByPeers(), g.grants
+	for sidecar, a := range g.activities(g.activity()) {
 		status.Holding, status.Waiting = status.Holding+a.Holding, status.Waiting+a.Waiting
 		status.Holders, status.Waiters = append(status.Holders, a.Holders...), append(status.Waiters, a.Waiters...)
 		status.Blocked = append(status.Blocked, g.blockedByRestart(sidecar, a)...)
-	}
-	status.Blocked, status.Grants = g.blockedByPeers(), g.grants
-	add(n.config.Name, g.activity())
-	for m := range n.others {
-		if !g.excuses(m) {
-			add(m.name(), g.activityOf(m))
-		}
 	}
 	slices.SortStableFunc(status.Holders, func(a, b HolderStatus) int { return cmp.Compare(b.For, a.For) })
 	slices.SortStableFunc(status.Waiters, func(a, b WaiterStatus) int { return cmp.Compare(b.For, a.For) })

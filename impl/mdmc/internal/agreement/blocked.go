@@ -86,13 +86,14 @@ func (g *group) blockedByRestart(sidecar string, a activity) (list []Blockage) {
 		list = append(list, blockage(strings.Join(g.relevant, ", "), a.Restart, unlock))
 	}
 	for _, h := range a.Holders {
+		if h.State != LostCall {
+			continue
+		}
 		words := unlock
 		if h.Key != route.NoKey {
 			words = append(slices.Clip(unlock), "--key", h.Key)
 		}
-		if h.State == LostCall {
-			list = append(list, blockage(describe(h.Target, h.Key), h.FreeIn, words))
-		}
+		list = append(list, blockage(describe(h.Target, h.Key), h.FreeIn, words))
 	}
 	return list
 }
@@ -127,10 +128,12 @@ func (n *Node) obstacle(c *Call) string {
 	}) {
 		return fmt.Sprintf("this client already holds %s under group %s, and must release it first", what, g.Spec.Name)
 	}
-	var status GroupStatus
-	g.addActivity(&status)
-	if i := slices.IndexFunc(status.Blocked, func(b Blockage) bool { return b.What == what }); i >= 0 {
-		return fmt.Sprintf("group %s waits for %s: %s", g.Spec.Name, status.Blocked[i].By, status.Blocked[i].Why)
+	blocked := g.blockedByPeers()
+	for sidecar, a := range g.activities(g.holding()) {
+		blocked = append(blocked, g.blockedByRestart(sidecar, a)...)
+	}
+	if i := slices.IndexFunc(blocked, func(b Blockage) bool { return b.What == what }); i >= 0 {
+		return fmt.Sprintf("group %s waits for %s: %s", g.Spec.Name, blocked[i].By, blocked[i].Why)
 	}
 	return fmt.Sprintf("another client holds %s under group %s", what, g.Spec.Name)
 }

@@ -24,8 +24,9 @@ type member struct {
 
 	suspectedSince time.Duration
 	suspicions     int64
-	fenceSent      int64  // the highest token that this incarnation of it was sent
-	activity       []byte // its last report
+	fenceSent      int64      // the highest token that this incarnation of it was sent
+	activity       []byte     // its last report
+	activities     []activity // that report, once somebody has needed it read
 	reported       time.Duration
 }
 
@@ -37,7 +38,8 @@ func (m *member) current() bool { return m.State != nil && m.State.Membership ==
 // meet voids what the member's last life declared.
 func (m *member) meet(life guarded.Incarnation) {
 	if life > m.Life {
-		m.Life, m.version, m.acked, m.sent, m.fenceSent, m.activity = life, 0, 0, 0, 0, nil
+		m.Life, m.version, m.acked, m.sent, m.fenceSent = life, 0, 0, 0, 0
+		m.activity, m.activities = nil, nil
 	}
 }
 
