@@ -15,14 +15,14 @@ type pauseWatch struct {
 	seen, until time.Duration
 }
 
-// watchPauses watches nothing if the lease is 0.
+// watchPauses returns nil if the lease is 0.
 func watchPauses(c *guarded.Component, lease time.Duration) *pauseWatch {
-	w := &pauseWatch{c: c, lease: lease}
-	if lease > 0 {
-		w.tick, w.seen = c.Timer(), c.Now()
-		w.look()
-		c.Async("look for a pause", w.tick.Due, w.look)
+	if lease <= 0 {
+		return nil
 	}
+	w := &pauseWatch{c: c, lease: lease, tick: c.Timer(), seen: c.Now()}
+	w.look()
+	c.Async("look for a pause", w.tick.Due, w.look)
 	return w
 }
 
@@ -33,7 +33,10 @@ func (w *pauseWatch) look() {
 
 // keepUntil is the time before which no meal may end. A gap of under a quarter of the lease is taken for a busy machine.
 func (w *pauseWatch) keepUntil() time.Duration {
-	if now := w.c.Now(); w.lease > 0 && now-w.seen > max(w.lease/4, 4*time.Millisecond) {
+	if w == nil {
+		return 0
+	}
+	if now := w.c.Now(); now-w.seen > max(w.lease/4, 4*time.Millisecond) {
 		return now + w.lease
 	}
 	return w.until

@@ -3,6 +3,7 @@ package guarded
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // maxSteps bounds the reaction to one input, so that an action which never
@@ -11,11 +12,15 @@ const maxSteps = 1_000_000
 
 // Program is the components of one node, and their scheduler.
 type Program struct {
+	async []listed
+	next  int // the place in async whose turn it is
+	// Most inputs change no timer, so the first to come is remembered.
+	deadline      time.Duration `verify:"-"`
+	deadlineKnown bool          `verify:"-"`
+	timers        []*Timer
+
 	platform   Platform `verify:"-"`
 	components []*Component
-	async      []listed
-	next       int // the place in async whose turn it is
-	timers     []*Timer
 	declared   []*declaration
 }
 
@@ -49,6 +54,7 @@ func (p *Program) Remove(name string) {
 		c.RemoveAction(c.actions[0].label)
 	}
 	p.timers = slices.DeleteFunc(p.timers, func(t *Timer) bool { return t.owner == c })
+	p.deadlineKnown = false
 	p.declared = slices.DeleteFunc(p.declared, func(d *declaration) bool { return d.owner == c })
 	p.components = slices.DeleteFunc(p.components, func(other *Component) bool { return other == c })
 	p.platform.Close(c)

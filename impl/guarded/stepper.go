@@ -49,7 +49,9 @@ func (s Stepper) Timeouts() (places []int, timed *Component) {
 }
 
 // Expire makes the timeout at that place due.
-func (s Stepper) Expire(place int) { s.program.timers[place].due = true }
+func (s Stepper) Expire(place int) {
+	s.program.timers[place].due, s.program.deadlineKnown = true, false
+}
 
 // Undeclared returns a component that has actions and has not declared its state, or nil.
 func (s Stepper) Undeclared() *Component {

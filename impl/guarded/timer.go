@@ -33,7 +33,10 @@ func (c *Component) Timeout() *Timer {
 
 // Set makes the timer due at a time of [Env.Now]. Even a past time takes effect
 // only with the next input, so a loop of timers cannot shut out the network.
-func (t *Timer) Set(at time.Duration) { t.at, t.set, t.due = at, at != Never, false }
+func (t *Timer) Set(at time.Duration) {
+	t.at, t.set, t.due = at, at != Never, false
+	t.owner.program.deadlineKnown = false
+}
 
 // After makes the timer due in d from now.
 func (t *Timer) After(d time.Duration) { t.Set(t.owner.Stopwatch() + d) }
@@ -49,18 +52,24 @@ func (t *Timer) Due() bool { return t.due }
 
 // Expire marks the timers whose time has come. Runtimes call it before each input.
 func (p *Program) Expire(now time.Duration) {
+	if now < p.Deadline() {
+		return
+	}
 	for _, t := range p.timers {
 		t.due = t.at <= now
 	}
+	p.deadlineKnown = false
 }
 
 // Deadline is when the program next needs Expire and Settle, or [Never].
 func (p *Program) Deadline() time.Duration {
-	first := Never
-	for _, t := range p.timers {
-		if !t.due {
-			first = min(first, t.at)
+	if !p.deadlineKnown {
+		p.deadline, p.deadlineKnown = Never, true
+		for _, t := range p.timers {
+			if !t.due {
+				p.deadline = min(p.deadline, t.at)
+			}
 		}
 	}
-	return first
+	return p.deadline
 }

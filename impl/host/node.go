@@ -57,8 +57,8 @@ type Node struct {
 	config    Config
 	program   *guarded.Program
 	instances instances
-	peers     []*peer // by id
-	dirty     []*peer // links that may have something to write
+	peers     []listedPeer // by id
+	dirty     []*peer      // links that may have something to write
 	scratch   []byte
 	now       time.Duration
 	sent      int64
@@ -69,6 +69,12 @@ type peer struct {
 	id    guarded.Peer
 	dirty bool
 	link.Link
+}
+
+// listedPeer repeats the id, so that a search touches no link but the one that it finds.
+type listedPeer struct {
+	id guarded.Peer
+	*peer
 }
 
 // NewNode returns a node with an empty program.
@@ -193,7 +199,7 @@ func (n *Node) Fail(err error) {
 }
 
 func (n *Node) find(id guarded.Peer) (place int, open bool) {
-	return peers.Search(n.peers, id, func(p *peer) guarded.Peer { return p.id })
+	return peers.Search(n.peers, id, func(p *listedPeer) guarded.Peer { return p.id })
 }
 
 // peer opens the link if need be, and marks it for the next Flush.
@@ -207,9 +213,9 @@ func (n *Node) peer(id guarded.Peer) *peer {
 		if n.config.Incarnation == First {
 			known = First
 		}
-		n.peers = slices.Insert(n.peers, i, &peer{Link: *link.New(uint64(n.config.Incarnation), uint64(known)), id: id})
+		n.peers = slices.Insert(n.peers, i, listedPeer{id, &peer{Link: *link.New(uint64(n.config.Incarnation), uint64(known)), id: id}})
 	}
-	p := n.peers[i]
+	p := n.peers[i].peer
 	if !p.dirty {
 		p.dirty = true
 		n.dirty = append(n.dirty, p)

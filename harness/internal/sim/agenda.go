@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math/bits"
 	"slices"
 	"time"
 
@@ -20,7 +21,14 @@ type turn struct {
 	seq uint64 // ties run in the order in which they were added
 }
 
-func (a turn) before(b turn) bool { return a.at < b.at || (a.at == b.at && a.seq < b.seq) }
+func (a turn) before(b turn) bool { return a.precedes(b) == 1 }
+
+// precedes is 1 or 0. It has no branch, since in a heap the processor would guess half of them wrong.
+func (a turn) precedes(b turn) int {
+	_, borrow := bits.Sub64(a.seq, b.seq, 0)
+	_, borrow = bits.Sub64(uint64(a.at), uint64(b.at), borrow)
+	return int(borrow)
+}
 
 type entry struct {
 	turn
@@ -88,8 +96,8 @@ func (a *agenda) next() entry {
 	// The last entry belongs near the bottom, so the hole sinks all the way before it is filled.
 	first, n, i := a.heap[0], len(a.heap)-1, 0
 	for child := 1; child < n; child = 2*i + 1 {
-		if child+1 < n && a.heap[child+1].before(a.heap[child].turn) {
-			child++
+		if child+1 < n {
+			child += a.heap[child+1].precedes(a.heap[child].turn)
 		}
 		a.heap[i], i = a.heap[child], child
 	}

@@ -25,11 +25,12 @@ const (
 // Detector is one node's failure detector, which the dining paper calls its oracle.
 type Detector struct {
 	*guarded.Component
-	config  Config
-	watched []*watch // by peer
-	beat    *guarded.Timer
-	check   *guarded.Timer // never later than the first timeout
-	oracle  guarded.Oracle // if set, it answers in place of the beats; see Assumed
+	suspects int            // how many of the watched are suspected
+	oracle   guarded.Oracle // if set, it answers in place of the beats; see Assumed
+	watched  []watch        // by peer
+	beat     *guarded.Timer
+	check    *guarded.Timer // never later than the first timeout
+	config   Config
 }
 
 type watch struct {
@@ -70,7 +71,7 @@ func (d *Detector) Watch(j guarded.Peer) {
 	if d.oracle != nil {
 		d.oracle.Watch(j)
 	} else if i, known := d.place(j); !known {
-		w := &watch{peer: j, estimator: d.config.estimator(), lastMessage: d.Now()}
+		w := watch{peer: j, estimator: d.config.estimator(), lastMessage: d.Now()}
 		d.watched = slices.Insert(d.watched, i, w)
 		d.checkBy(w.deadline())
 	}
@@ -79,6 +80,7 @@ func (d *Detector) Watch(j guarded.Peer) {
 // Unwatch forgets a neighbour: it gets no more beats, and is not suspected.
 func (d *Detector) Unwatch(j guarded.Peer) {
 	if i, known := d.place(j); known {
+		d.setSuspected(&d.watched[i], false)
 		d.watched = slices.Delete(d.watched, i, i+1)
 	}
 }
@@ -88,7 +90,8 @@ func (d *Detector) Unwatch(j guarded.Peer) {
 // kind had learnt does not.
 func (d *Detector) Reconfigure(config Config) {
 	d.config = config
-	for _, w := range d.watched {
+	for i := range d.watched {
+		w := &d.watched[i]
 		w.estimator = config.estimator()
 		d.checkBy(w.deadline())
 	}
@@ -98,6 +101,9 @@ func (d *Detector) Reconfigure(config Config) {
 func (d *Detector) Suspects(j guarded.Peer) bool {
 	if d.oracle != nil {
 		return d.oracle.Suspects(j)
+	}
+	if d.suspects == 0 {
+		return false
 	}
 	w := d.find(j)
 	return w != nil && w.suspected
@@ -112,12 +118,12 @@ func (d *Detector) sendAlive() {
 
 func (d *Detector) suspect() {
 	d.check.Stop()
-	for _, w := range d.watched {
-		switch {
+	for i := range d.watched {
+		switch w := &d.watched[i]; {
 		case w.suspected:
 		case w.deadline() <= d.Now():
 			d.Record(history.Event{Kind: history.Suspect, Peer: w.peer})
-			w.suspected = true
+			d.setSuspected(w, true)
 		default:
 			d.checkBy(w.deadline())
 		}
@@ -139,7 +145,16 @@ func (d *Detector) hear(m guarded.Message) {
 
 func (d *Detector) trust(m guarded.Message) {
 	d.Record(history.Event{Kind: history.Trust, Peer: m.From})
-	d.find(m.From).suspected = false
+	d.setSuspected(d.find(m.From), false)
+}
+
+func (d *Detector) setSuspected(w *watch, suspected bool) {
+	if w.suspected {
+		d.suspects--
+	}
+	if w.suspected = suspected; suspected {
+		d.suspects++
+	}
 }
 
 func (d *Detector) checkBy(t time.Duration) {
@@ -154,7 +169,7 @@ func (d *Detector) place(j guarded.Peer) (int, bool) {
 
 func (d *Detector) find(j guarded.Peer) *watch {
 	if i, ok := d.place(j); ok {
-		return d.watched[i]
+		return &d.watched[i]
 	}
 	return nil
 }

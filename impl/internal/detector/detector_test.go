@@ -73,3 +73,26 @@ func TestPhiMatchesAkka(t *testing.T) {
 		}
 	}
 }
+
+func TestSuspectsAnswersForEachPeerAsOthersComeAndGo(t *testing.T) {
+	node := host.NewNode(host.Config{Incarnation: host.First})
+	config, _ := Parse("fixed:100ms", DefaultHeartbeat)
+	c, _ := node.Program().Add("detector", 0)
+	d := New(c, config, []guarded.Peer{1, 2, 3})
+	for _, step := range []struct {
+		do   func()
+		want [3]bool
+	}{
+		{nil, [3]bool{true, true, true}},
+		{func() { c.Deliver(guarded.Message{From: 1}) }, [3]bool{false, true, true}},
+		{func() { d.Unwatch(1) }, [3]bool{false, true, true}},
+		{func() { d.Unwatch(2) }, [3]bool{false, false, true}},
+		{func() { d.Watch(2) }, [3]bool{false, false, true}},
+		{func() { c.Deliver(guarded.Message{From: 3}) }, [3]bool{}},
+	} {
+		node.Step(time.Second, step.do)
+		if got := [3]bool{d.Suspects(1), d.Suspects(2), d.Suspects(3)}; got != step.want {
+			t.Fatalf("it suspects %v, want %v", got, step.want)
+		}
+	}
+}

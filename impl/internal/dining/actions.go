@@ -56,7 +56,7 @@ func (d *Diner) Consult(suspects func(guarded.Peer) bool) {
 }
 
 func (d *Diner) requestMissingForks() {
-	for _, e := range d.edges {
+	for e := range d.eachEdge {
 		if e.canRequest() {
 			d.sendRequest(e)
 			e.token = false
@@ -85,7 +85,7 @@ func (d *Diner) exitCriticalSection() {
 }
 
 func (d *Diner) sendDeferredForks() {
-	for _, e := range d.edges {
+	for e := range d.eachEdge {
 		if e.token && e.fork {
 			d.sendFork(e)
 			e.fork = false

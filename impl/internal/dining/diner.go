@@ -2,7 +2,6 @@ package dining
 
 import (
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/impl/guarded"
@@ -22,7 +21,7 @@ type Diner struct {
 	*guarded.Component
 	state  state
 	height int64
-	edges  []*edge // by peer
+	edges  []edge // by peer
 
 	port     *guarded.Port
 	suspects func(guarded.Peer) bool
@@ -64,7 +63,14 @@ func New(c *guarded.Component, port *guarded.Port, config Config) *Diner {
 
 func (d *Diner) priority() priority { return priority{d.height, d.Self()} }
 
-func (d *Diner) some(holds func(*edge) bool) bool { return slices.ContainsFunc(d.edges, holds) }
+func (d *Diner) some(holds func(*edge) bool) bool {
+	for e := range d.eachEdge {
+		if holds(e) {
+			return true
+		}
+	}
+	return false
+}
 
 // think answers the client before any fork leaves, so that the client records its
 // exit before a neighbour can begin to eat.
@@ -75,7 +81,7 @@ func (d *Diner) think() {
 
 func (d *Diner) view() lower.View {
 	d.seen = d.seen[:0]
-	for _, e := range d.edges {
+	for e := range d.eachEdge {
 		if e.heard {
 			d.seen = append(d.seen, lower.Neighbour{Height: e.height, Waiting: e.token && e.fork})
 		}
@@ -85,7 +91,7 @@ func (d *Diner) view() lower.View {
 
 func (d *Diner) renumber(to func(int64) int64) {
 	d.height = to(d.height)
-	for _, e := range d.edges {
+	for e := range d.eachEdge {
 		if e.heard {
 			e.height = to(e.height)
 		}

@@ -14,12 +14,20 @@ import (
 type edge struct {
 	peer        guarded.Peer
 	fork, token bool
-	height      int64 // in the neighbour's last request, if heard
 	heard       bool
+	height      int64 // in the neighbour's last request, if heard
 }
 
 func (e *edge) lacksFork() bool  { return !e.fork }
 func (e *edge) canRequest() bool { return e.token && !e.fork }
+
+func (d *Diner) eachEdge(yield func(*edge) bool) {
+	for i := range d.edges {
+		if !yield(&d.edges[i]) {
+			return
+		}
+	}
+}
 
 func (d *Diner) place(j guarded.Peer) (int, bool) {
 	return peers.Search(d.edges, j, func(e *edge) guarded.Peer { return e.peer })
@@ -27,7 +35,7 @@ func (d *Diner) place(j guarded.Peer) (int, bool) {
 
 func (d *Diner) edge(j guarded.Peer) *edge {
 	if i, ok := d.place(j); ok {
-		return d.edges[i]
+		return &d.edges[i]
 	}
 	return nil
 }
@@ -39,10 +47,9 @@ func (d *Diner) AddNeighbour(j guarded.Peer) {
 	if known {
 		return
 	}
-	e := &edge{peer: j}
-	d.edges = slices.Insert(d.edges, i, e)
+	d.edges = slices.Insert(d.edges, i, edge{peer: j})
 	if theirs := d.Meet(j); theirs != 0 {
-		d.join(e, theirs)
+		d.join(&d.edges[i], theirs)
 	}
 }
 

@@ -18,7 +18,7 @@ func EatOnAnySuspicion(d *Diner) {
 // ForgeFork plants an Action 5 that claims the forks of suspected neighbours.
 func ForgeFork(d *Diner) {
 	d.Action(EnterCriticalSection).Replace(func() {
-		for _, e := range d.edges {
+		for e := range d.eachEdge {
 			e.fork = true
 		}
 		d.enterCriticalSection()
@@ -50,7 +50,7 @@ func KeepFork(d *Diner) {
 	d.Action(ExitCriticalSection).Replace(func() {
 		d.lower()
 		d.think()
-		for _, e := range d.edges {
+		for e := range d.eachEdge {
 			if e.token && e.fork {
 				d.sendFork(e)
 			}

@@ -16,7 +16,7 @@ func TestSearchAgreesWithABinarySearchOnEverySetOfTenPeers(t *testing.T) {
 			}
 		}
 		for j := history.Node(-3); j < 14; j++ {
-			place, found := Search(list, j, func(n history.Node) history.Node { return n })
+			place, found := Search(list, j, func(n *history.Node) history.Node { return *n })
 			if wantPlace, want := slices.BinarySearch(list, j); place != wantPlace || found != want {
 				t.Fatalf("%d in %v: %d, %v", j, list, place, found)
 			}
