@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,7 +55,7 @@ func TestInstallation(t *testing.T) {
 	}{
 		{"strict", sound + "9 end", Pass, "1 overlap before the lock was in force at 2s, and none in 2 uses since (1 with late joiners)"},
 		{"strict", sound + "4 a+0 b+0, 9 end", Fail, "a and b used resource 0 together at 4s"},
-		{"strict", sound + "4 a+0 a+0, 9 end", Fail, "a and a used"},
+		{"strict", sound + "4 a+0 a+0, 9 end", Fail, "two calls of a used"},
 		{"strict", "1 a+0, 2 order force, 3 b+0, 9 end", Fail, "together at 3s"},
 		{"strict", sound + "4 suspect a+0 b+0, 9 end", Fail, "together"},
 		{"strict", sound + "4 a+0 crash b+0, 9 end", Fail, "together"},
@@ -62,7 +63,7 @@ func TestInstallation(t *testing.T) {
 		{"eventual", sound + "4 suspect a+0 b+0 trust, 9 end", Pass, "1, each explained"},
 		{"eventual", sound + "4 suspect trust, 7 a+0 b+0, 9 end", Fail, "together at 7s"},
 		{"eventual", sound + "4 a+0 crash, 5 b+0, 9 end", Pass, "1, each explained"},
-		{"eventual", sound + "4 crash suspect, 5 b+0 b+0, 9 end", Fail, "b and b"},
+		{"eventual", sound + "4 crash suspect, 5 b+0 b+0, 9 end", Fail, "two calls of b"},
 		{"strict", sound + "4 lost, 9 end", Fail, `failed at 4s, with no fault to explain it: "503"`},
 		{"strict", sound + "4 down lost, 9 end", Pass, ""},
 		{"strict", start + parallel + "4 a+0 a-0 a+0, 9 end", Unknown, "nothing was kept apart"},
@@ -76,6 +77,28 @@ func TestInstallation(t *testing.T) {
 		got := installationRun(t, c.exclusion, c.script).Checks["installation"]
 		if got.Status != c.want || !strings.Contains(got.Reason, c.reason) {
 			t.Errorf("%s, %s: got %s (%s), want %s (%s)", c.exclusion, c.script, got.Status, got.Reason, c.want, c.reason)
+		}
+	}
+}
+
+func TestStepsAtOneInstantKeepTheHistorysOrder(t *testing.T) {
+	const (
+		began   = "a call from a began to use resource 0"
+		second  = "a call from b began to use resource 0, while the earlier call still ran"
+		ended   = "the earlier call, from a, ended"
+		crashed = "a crashed"
+	)
+	for script, want := range map[string][]string{
+		"3 a+0 a-0, 4 a+0 crash, 5 b+0, 6 a-0": {began, crashed, second, ended},
+		"4 crash a+0, 5 b+0 a-0":               {crashed, began, second, ended},
+		"4 a+0, 5 b+0 crash a-0":               {began, second, crashed, ended},
+	} {
+		var got []string
+		for _, step := range installationRun(t, "strict", "2 order force, "+script+", 9 end").Explanations[0].Steps {
+			got = append(got, step.Text)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: %q", script, got)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
@@ -24,16 +25,52 @@ func (d *draft) cited(c check.Check) {
 	if len(c.Events) > 0 {
 		d.At = c.Events[len(c.Events)-1].T
 	}
-	// Faults that came long before, or after the last cited event, are unlikely to have a part in it.
-	span := timeline.Between(c.Span.From-d.History.Patience/2, d.At)
-	d.faultsAround(nodes, span)
-	d.outagesAround(nodes, span)
+	var steps []eventStep
 	for _, e := range lists.Head(c.Events, mostEvents) {
 		if told := e.Ev == history.Crash.String() || e.Ev == history.Restart.String(); !told {
-			d.say(e.T, "%s", d.inWords(e))
+			steps = append(steps, eventStep{e, d.inWords(e)})
 		}
 	}
+	d.sayAmongFaults(steps, nodes, c.Span.From)
 }
+
+// eventStep is an event, and what an explanation says of it.
+type eventStep struct {
+	check.Event
+	text string
+}
+
+// sayAmongFaults says the steps, and the faults that hit the nodes between shortly before from and the moment of the failure.
+// Faults that came long before, or later, are unlikely to have a part in it.
+func (d *draft) sayAmongFaults(steps []eventStep, nodes []history.Node, from time.Duration) {
+	sayThose := func(afterFault bool) {
+		for _, s := range steps {
+			if followsFault(d.Run, s.Event) == afterFault {
+				d.say(s.T, "%s", s.text)
+			}
+		}
+	}
+	sayThose(false)
+	span := timeline.Between(from-d.History.Patience/2, d.At)
+	d.faultsAround(nodes, span)
+	d.outagesAround(nodes, span)
+	sayThose(true)
+}
+
+// followsFault reports whether a fault came before the event at the same instant, as is common in the simulator.
+func followsFault(t *check.Run, cited check.Event) bool {
+	for _, e := range eventsIn(t, timeline.Between(cited.T, cited.T)) {
+		switch {
+		case citation(t, e) == cited:
+			return false
+		case e.Kind == history.Fault || e.Kind == history.Heal || e.Kind == history.Crash || e.Kind == history.Restart:
+			return true
+		}
+	}
+	return false
+}
+
+func citation(t *check.Run, e history.Event) check.Event { return t.Cite(check.Check{}, e).Events[0] }
 
 func (d *draft) sayEvent(e history.Event) {
 	d.say(e.T, "%s", Phrase(d.Run, e))
@@ -44,7 +81,7 @@ func Phrase(t *check.Run, e history.Event) string {
 	if e.Kind == history.Exit && e.Has(history.Pending) && !t.Dining() {
 		return t.Name(e.Node) + " " + (&draft{Run: t}).lockPhrase(pendingExit)
 	}
-	return PhraseCited(t, t.Cite(check.Check{}, e).Events[0])
+	return PhraseCited(t, citation(t, e))
 }
 
 // PhraseCited is [Phrase] for an event that a check cites.

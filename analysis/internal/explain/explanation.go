@@ -112,7 +112,9 @@ func All(t *check.Run, order []string, checks map[string]check.Check, starved []
 			all[at].Checks = append(all[at].Checks, f.Name)
 			continue
 		}
-		switch {
+		switch earlier, later, isCalls := citedCalls(t, f.Check); {
+		case isCalls:
+			d.calls(earlier, later)
 		case isOverlap:
 			explained[o] = len(all)
 			d.overlap(o)

@@ -161,8 +161,12 @@ func (in *installation) useInForce(e history.Event, r *resource) {
 	}
 	if i := slices.IndexFunc(r.uses, func(earlier history.Event) bool { return !in.explained(earlier, e) }); i >= 0 {
 		earlier := r.uses[i]
-		c := check.Fail("%s and %s used %s %d together at %s, though the lock was in force from %s",
-			in.consumer(earlier), in.consumer(e), in.noun, e.Value, check.Instant(e.T), check.Instant(*in.InForce))
+		who := in.consumer(earlier) + " and " + in.consumer(e)
+		if in.isNode(e) && earlier.Aux == e.Aux {
+			who = "two calls of " + in.consumer(e)
+		}
+		c := check.Fail("%s used %s %d together at %s, though the lock was in force from %s",
+			who, in.noun, e.Value, check.Instant(e.T), check.Instant(*in.InForce))
 		in.unexplained = append(in.unexplained, in.Cite(c, earlier, e))
 	}
 }
