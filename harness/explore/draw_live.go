@@ -21,6 +21,7 @@ type liveDraw struct {
 	timeouts []time.Duration
 	kinds    [][]combination // by the kind that was asked for
 	drawn    map[*combination]int
+	crashes  int // of nodes, as many as --nemesis names
 	runs     uint64
 	r        *rand.Rand
 }
@@ -32,6 +33,9 @@ func newLiveDraw(base plan.Plan) (*liveDraw, error) {
 	}
 	d := &liveDraw{base: base, trial: t, timeouts: timeouts(t), drawn: map[*combination]int{}}
 	for _, asked := range d.askedFor() {
+		if asked.Is(nemesis.Crash) && !t.Cluster.IsServer(asked.Target) {
+			d.crashes++
+		}
 		var list []combination
 		for _, a := range aims(t, asked) {
 			for _, l := range lengths(asked.Kind, d.timeouts) {
@@ -219,7 +223,7 @@ func (d *liveDraw) fits(c *combination, earlier []nemesis.Fault, at time.Duratio
 	return true
 }
 
-// mayCrash leaves enough nodes to fill the lock and wait for it, and kills no second server.
+// mayCrash kills no second server. It leaves enough nodes to fill the lock and wait for it, unless --nemesis names more crashes.
 func (d *liveDraw) mayCrash(f nemesis.Fault, earlier []nemesis.Fault) bool {
 	cluster, crashes := d.trial.Cluster, 0
 	for _, g := range earlier {
@@ -227,8 +231,15 @@ func (d *liveDraw) mayCrash(f nemesis.Fault, earlier []nemesis.Fault) bool {
 			crashes++
 		}
 	}
-	named := slices.Contains(cluster.Names, f.Target)
-	return crashes == 0 || !cluster.IsServer(f.Target) && !named && cluster.Nodes-crashes > d.trial.Promise.Holders()+1
+	switch {
+	case crashes == 0:
+		return true
+	case cluster.IsServer(f.Target):
+		return false
+	case slices.Contains(cluster.Names, f.Target):
+		return crashes < d.crashes && !slices.ContainsFunc(earlier, func(g nemesis.Fault) bool { return g.Is(nemesis.Crash) && g.Target == f.Target })
+	}
+	return crashes < d.crashes || cluster.Nodes-crashes > d.trial.Promise.Holders()+1
 }
 
 // fill draws all that a combination leaves open, but for its time.

@@ -132,3 +132,14 @@ func TestOnlyAStallNearAFailureCastsDoubtOnIt(t *testing.T) {
 		}
 	}
 }
+
+func TestALiveSearchKillsAsManyNodesAsWereAskedFor(t *testing.T) {
+	for spec, want := range map[string]int{"crash": 1, "crash+crash": 2, "crash:n0+crash:n1": 2} {
+		plans, _ := drawLive(t, onServers+"nodes: 3; nemesis: "+spec, 10)
+		for _, p := range plans {
+			if len(p.Faults) != want {
+				t.Errorf("%s: a run has the faults %+v", spec, p.Faults)
+			}
+		}
+	}
+}
