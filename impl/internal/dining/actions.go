@@ -2,6 +2,7 @@ package dining
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
@@ -26,7 +27,7 @@ func (d *Diner) addActions() {
 		func() { d.state = hungry })
 
 	d.Async(RequestMissingForks,
-		func() bool { return d.state == hungry && d.some((*edge).canRequest) },
+		func() bool { return d.state == hungry && slices.ContainsFunc(d.edges, edge.canRequest) },
 		d.requestMissingForks)
 
 	d.Sync(SendForkOrDefer,
@@ -49,9 +50,9 @@ func (d *Diner) addActions() {
 // Consult completes the guard of Action 5: suspicion stands in for a missing fork.
 func (d *Diner) Consult(suspects func(guarded.Peer) bool) {
 	d.suspects = suspects
-	blocks := func(e *edge) bool { return !e.fork && !suspects(e.peer) }
+	blocks := func(e edge) bool { return !e.fork && !suspects(e.peer) }
 	d.Action(EnterCriticalSection).Or(oracle, func() bool {
-		return d.state == hungry && d.port.Asked() && !d.some(blocks)
+		return d.state == hungry && d.port.Asked() && !slices.ContainsFunc(d.edges, blocks)
 	})
 }
 

@@ -2,6 +2,7 @@ package dining
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/impl/guarded"
@@ -63,15 +64,6 @@ func New(c *guarded.Component, port *guarded.Port, config Config) *Diner {
 
 func (d *Diner) priority() priority { return priority{d.height, d.Self()} }
 
-func (d *Diner) some(holds func(*edge) bool) bool {
-	for e := range d.eachEdge {
-		if holds(e) {
-			return true
-		}
-	}
-	return false
-}
-
 // think answers the client before any fork leaves, so that the client records its
 // exit before a neighbour can begin to eat.
 func (d *Diner) think() {
@@ -103,4 +95,4 @@ func (d *Diner) renumber(to func(int64) int64) {
 func (d *Diner) SetLower(strategy lower.Strategy) { d.strategy = strategy }
 
 // HoldsEveryFork is the safety condition of Action 5: meals begun under it never overlap.
-func (d *Diner) HoldsEveryFork() bool { return !d.some((*edge).lacksFork) }
+func (d *Diner) HoldsEveryFork() bool { return !slices.ContainsFunc(d.edges, edge.lacksFork) }

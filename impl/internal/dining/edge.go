@@ -18,8 +18,8 @@ type edge struct {
 	height      int64 // in the neighbour's last request, if heard
 }
 
-func (e *edge) lacksFork() bool  { return !e.fork }
-func (e *edge) canRequest() bool { return e.token && !e.fork }
+func (e edge) lacksFork() bool  { return !e.fork }
+func (e edge) canRequest() bool { return e.token && !e.fork }
 
 func (d *Diner) eachEdge(yield func(*edge) bool) {
 	for i := range d.edges {

@@ -1,5 +1,7 @@
 package dining
 
+import "slices"
+
 // DropLateFork plants an Action 4 that keeps a fork only while hungry.
 func DropLateFork(d *Diner) {
 	d.Action(ObtainSharedFork).Replace(func() {
@@ -11,7 +13,7 @@ func DropLateFork(d *Diner) {
 // every missing fork.
 func EatOnAnySuspicion(d *Diner) {
 	d.Action(EnterCriticalSection).Or(oracle, func() bool {
-		return d.state == hungry && d.some(func(e *edge) bool { return d.suspects(e.peer) })
+		return d.state == hungry && slices.ContainsFunc(d.edges, func(e edge) bool { return d.suspects(e.peer) })
 	})
 }
 
@@ -97,7 +99,7 @@ func TiesDefer(d *Diner) {
 // believe when it suspects them all.
 func WaitAlone(d *Diner) {
 	d.Action(EnterCriticalSection).And("not alone", func() bool {
-		return d.HoldsEveryFork() || len(d.edges) < 2 || d.some(func(e *edge) bool { return !d.suspects(e.peer) })
+		return d.HoldsEveryFork() || len(d.edges) < 2 || slices.ContainsFunc(d.edges, func(e edge) bool { return !d.suspects(e.peer) })
 	})
 }
 
