@@ -79,15 +79,24 @@ func TestEveryKindOfFaultMustHaveAnEffect(t *testing.T) {
 }
 
 func TestALockThatTakesTurnsAcrossACutBypassesIt(t *testing.T) {
-	var turns string
+	var turns, oneHandOver string
 	for at := 10; at < 90; at += 4 {
 		turns += eats("a", at, at+1) + eats("b", at+2, at+3)
+		oneHandOver += eats("a", 5+at/2, 6+at/2) + eats("b", 46+at/2, 47+at/2)
 	}
 	cut := func(until string) string {
 		return `9 fault id=1 kind="partition:isolate" nodes=["a"]; ` + until + " heal id=1 bytes=14; "
 	}
+	halves := func(sides string) string {
+		return `9 fault id=1 kind="partition:halves" nodes=["a"] sides=` + sides + "; 95 heal id=1 bytes=14; "
+	}
+	const edge = `1 fault id=2 kind="partition:edge" nodes=["c"]; 5 heal id=2 bytes=14; `
 	runCases(t, "health", []verdictCase{
 		{leased, cut("95") + turns + theEnd, Unknown, "went on taking turns with the others"},
+		{leased, edge + cut("95") + turns + theEnd, Unknown, "went on taking turns with the others"},
+		{leased, halves(`[["b","c"],["a"]]`) + turns + theEnd, Unknown, "went on taking turns with the others"},
+		{leased, halves(`[["a","b"],["c"]]`) + turns + theEnd, Pass, ""},
+		{leased, cut("95") + oneHandOver + theEnd, Pass, ""},
 		{leased, cut("30") + turns + theEnd, Pass, ""},
 	})
 }

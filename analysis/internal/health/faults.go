@@ -195,26 +195,46 @@ func (f *faultTrace) count(s *FaultEffect, e *history.Event, did string) {
 	}
 	if s.touched, s.Did = e.Aux > 0, did; !s.touched {
 		s.Effect, s.Did = false, "touched no traffic"
-	} else if s.Shape == "isolate" && len(s.Nodes) > 0 {
-		f.lookForBypass(s, e.T)
+	} else if side := sideOfCut(s); side != nil {
+		f.lookForBypass(s, side, timeline.Between(s.At, e.T))
 	}
+}
+
+// sideOfCut names the nodes and servers on one side of a partition that leaves no path to the other side. It is nil for any other fault.
+func sideOfCut(s *FaultEffect) []string {
+	switch {
+	case s.Shape == "isolate":
+		return lists.Head(s.Nodes, 1)
+	case s.Shape == "halves" && len(s.Sides) == 2 && len(s.Sides[0]) < check.LongestList: // a longer side was clipped
+		return s.Sides[0]
+	}
+	return nil
 }
 
 // lookForBypass denies a partition its effect if the lock went to and fro across it, and was never held on both sides at once.
 // The lock's traffic then takes another way, and the bytes that were held up are something else, such as a health check.
-func (f *faultTrace) lookForBypass(s *FaultEffect, healed time.Duration) {
+func (f *faultTrace) lookForBypass(s *FaultEffect, side []string, span timeline.Span) {
 	const enough = 20
-	target, span := f.place(s.Nodes[0]), timeline.Between(s.At, healed)
-	if target == history.Nobody || f.History.Suspicions || f.History.Promise.Holders() > 1 || f.History.Promise.Is(history.RW) {
+	if f.History.Suspicions || f.History.Promise.Holders() > 1 || f.History.Promise.Is(history.RW) ||
+		slices.ContainsFunc(f.Overlaps, func(o timeline.Overlap) bool { return o.Overlaps(span) }) {
 		return
 	}
-	grants := func(n history.Node) int {
-		return len(f.Lanes[n].MealsFrom(span.From)) - len(f.Lanes[n].MealsFrom(span.To))
+	grants := func(n history.Node) []timeline.Meal {
+		from := f.Lanes[n].MealsFrom(span.From)
+		return from[:len(from)-len(f.Lanes[n].MealsFrom(span.To))]
 	}
-	if grants(target) >= enough && slices.ContainsFunc(f.Graph.Neighbours(target), func(n history.Node) bool { return grants(n) >= enough }) &&
-		!slices.ContainsFunc(f.Overlaps, func(o timeline.Overlap) bool { return o.Overlaps(span) }) {
-		s.Effect, s.bypassed = false, true
-		s.Did += ", yet its target got the lock " + names.Count(grants(target), "time") + " meanwhile"
+	inside := lists.Filter(lists.Map(side, f.place), func(n history.Node) bool { return n != history.Nobody })
+	for _, n := range inside {
+		for _, peer := range f.Graph.Neighbours(n) {
+			ours, theirs := grants(n), grants(peer)
+			// One hand-over is not enough: a holder may keep using a lease until it runs out.
+			if min(len(ours), len(theirs)) >= enough && !slices.Contains(inside, peer) &&
+				ours[0].From < theirs[len(theirs)-1].From && theirs[0].From < ours[len(ours)-1].From {
+				s.Effect, s.bypassed = false, true
+				s.Did += fmt.Sprintf(", yet %s got the lock %s meanwhile, in turns with %s", f.Name(n), names.Count(len(ours), "time"), f.Name(peer))
+				return
+			}
+		}
 	}
 }
 
@@ -272,13 +292,18 @@ func (f *faultTrace) nextGrant(target history.Node, at time.Duration) *time.Dura
 }
 
 // faultWithoutEffect is unknown if every fault of some kind touched nothing, since the system was then not tested against that kind.
+// So it is if the lock bypassed one fault of the kind: what the others held up was then not the lock's traffic either.
 func faultWithoutEffect(t *check.Run, effects []FaultEffect) check.Check {
 	struck := map[string]bool{}
 	for _, f := range effects {
 		struck[f.Kind] = struck[f.Kind] || f.Effect
 	}
+	bypassed := lists.Filter(effects, func(f FaultEffect) bool { return f.bypassed })
+	for _, f := range bypassed {
+		struck[f.Kind] = false
+	}
 	var kinds, causes []string
-	for _, f := range effects {
+	for _, f := range slices.Concat(bypassed, effects) {
 		if struck[f.Kind] || slices.Contains(kinds, f.Kind) || len(kinds) == check.LongestList {
 			continue
 		}
