@@ -17,9 +17,10 @@ type Efficiency struct {
 }
 
 // efficiency is nil if a node crashed for good, since the others are then left with another graph.
+// It is also nil if holds overlapped with no excuse, since the limit binds only a lock that works.
 func efficiency(t *timeline.Timeline, mealsPerSecond float64) *Efficiency {
 	limit := t.History.Limit
-	if limit.PerSecond <= 0 || slices.ContainsFunc(t.Lanes, func(l timeline.Lane) bool { return l.DownAtEnd() }) {
+	if limit.PerSecond <= 0 || t.OverlapCounts.Unexplained > 0 || slices.ContainsFunc(t.Lanes, func(l timeline.Lane) bool { return l.DownAtEnd() }) {
 		return nil
 	}
 	return &Efficiency{mealsPerSecond / limit.PerSecond, limit.PerSecond, limit.AtMost}

@@ -64,10 +64,69 @@ func TestALockThatIsLostWithNoCauseIsNoPass(t *testing.T) {
 		`nodes=["a"] links=[["a","redis"],["a","b"]]`: Fail, `nodes=["a"]; 54 stall ns=9000000`: Unknown, `nodes=["c"]`: Pass, `nodes=["a"] links=[["b","redis"]]`: Pass, `nodes=["redis"]`: Pass,
 	} {
 		events := aHolds + `10 fault id=1 kind="partition" ` + fault + "; 50 heal id=1; " + aLoses(25) + "30 b hungry; 30 b eat; 55 b lost; 55 b exit; " + theEnd
-		if got := Judge(script(t, underLease+`,"checks":["exclusion","servers"]`, events), Options{}).Checks["exclusion"]; got.Status != want {
+		if got := judgeWithServers(t, events); got.Status != want {
 			t.Errorf("%s: %+v", fault, got)
 		}
 	}
+}
+
+func TestAHolderMayLoseTheLockToItsOwnTimer(t *testing.T) {
+	// The lease is 20 ms. a is cut off while it holds the lock, and b holds it across the heal.
+	run := func(aLost, bHolds int, more string) string {
+		return aHolds + `5 fault id=1 kind="partition" nodes=["a"]; 50 heal id=1; ` + aLoses(2+aLost) +
+			fmt.Sprintf("30 b hungry; %d b eat; 55 b lost; 55 b exit; ", 55-bHolds) + more + theEnd
+	}
+	const cWaits = "31 c hungry; 56 c eat; 57 c exit; "
+	for _, c := range []struct {
+		events string
+		status Status
+		reason string
+	}{
+		{run(15, 15, cWaits), Pass, ""},
+		{run(15, 15, ""), Unknown, "unless it never renews and its own timer ran out after 15ms"},
+		{run(11, 15, cWaits), Unknown, "its own timer"},
+		{run(19, 15, cWaits), Fail, "not its own"},
+		{run(15, 15, cWaits+eats("c", 60, 78)), Fail, "not its own"},
+		{run(8, 8, cWaits), Fail, "not its own"},
+		{run(24, 24, cWaits), Fail, "not its own"},
+	} {
+		if got := judgeWithServers(t, c.events); got.Status != c.status || !strings.Contains(got.Reason, c.reason) {
+			t.Errorf("%s: %+v", c.events, got)
+		}
+	}
+}
+
+func TestAReleaseThatWasOverIsNotBlamedForALoss(t *testing.T) {
+	// a is cut off until 50, and b loses the lock at 60.
+	for _, c := range []struct {
+		released, granted int
+		status            Status
+	}{{51, 55, Pass}, {56, 55, Fail}, {26, 30, Fail}} {
+		events := aHolds + `10 fault id=1 kind="partition" nodes=["a"]; 50 heal id=1; 25 a lost; 25 a exit pending; ` +
+			fmt.Sprintf("%d a released; 30 b hungry; %d b eat; 60 b lost; 60 b exit; ", c.released, c.granted) + theEnd
+		if got := judgeWithServers(t, events); got.Status != c.status {
+			t.Errorf("%+v: %+v", c, got)
+		}
+	}
+}
+
+func judgeWithServers(t *testing.T, events string) Check {
+	t.Helper()
+	return Judge(script(t, underLease+`,"checks":["exclusion","servers"]`, events), Options{}).Checks["exclusion"]
+}
+
+func TestAPermitThatExpiresNeedsAFaultThatOutlastsIt(t *testing.T) {
+	// a crashes with a permit. Later c asks while b has the other, and then both hold one.
+	run := func(heal, cAsks, more string) string {
+		return `1 fault id=1 kind="pause" nodes=["a"]; ` + heal + " heal id=1; 3000 a hungry; 3000 a eat; 3002 a crash; " + eats("b", 3003, 3004) +
+			eats("b", 4800, 5002) + cAsks + " c hungry; 5003 c eat; 5004 c exit; " + more + eats("b", 5500, 5600) + eats("c", 5501, 5600) + "6000 drain; 6000 end"
+	}
+	runCases(t, "exclusion", []verdictCase{
+		{oneLock + twoPermits, run("900", "4801", ""), Unknown, "outlived its crashed holder by 2s"},
+		{oneLock + twoPermits, run("2900", "4801", ""), Pass, ""},
+		{oneLock + twoPermits, run("900", "4999", ""), Pass, ""},
+		{oneLock + twoPermits, run("900", "4801", eats("b", 3100, 3200)+eats("c", 3101, 3200)), Pass, ""},
+	})
 }
 
 func TestALockThatExpiresNeedsAFaultThatOutlastsIt(t *testing.T) {
@@ -107,6 +166,30 @@ func TestASemaphore(t *testing.T) {
 		{oneLock + twoPermits + asking, two + "20 a crash; 20 b crash; " + theEnd, Pass, ""},
 		{strict + twoPermits, two, Unknown, "an edge between every two"},
 	})
+}
+
+func TestBothChecksGiveACrowdOneLength(t *testing.T) {
+	crowd := verdictCase{oneLock + twoPermits, eats("a", 1, 5) + eats("b", 2, 9) + eats("c", 3, 10), Fail, "together for 2ms from 3ms"}
+	runCases(t, "exclusion", []verdictCase{crowd})
+	runCases(t, "linearizable", []verdictCase{crowd})
+}
+
+func TestACrashIsNotBlamedForEarlierStarvation(t *testing.T) {
+	for at, blamed := range map[int]bool{20: true, 150: false} {
+		events := eats("a", 1, 2) + fmt.Sprintf("3 b hungry; %d c crash; ", at) + theEnd
+		if c := Judge(script(t, oneLock, events), Options{}).Checks["starvation"]; c.Status != Fail || strings.Contains(c.Reason, "crashed") != blamed {
+			t.Errorf("a crash at %d: %+v", at, c)
+		}
+	}
+}
+
+func TestABrokenLockHasNoEfficiency(t *testing.T) {
+	for from, want := range map[int]bool{5: true, 4: false} {
+		r := Judge(script(t, oneLock+`,"limit":{"per_second":100}`, eats("a", 1, 5)+eats("b", from, 9)+theEnd), Options{})
+		if (r.Efficiency != nil) != want {
+			t.Errorf("b from %d: %+v", from, r.Efficiency)
+		}
+	}
 }
 
 func TestReadersAndWriters(t *testing.T) {

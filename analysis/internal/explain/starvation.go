@@ -272,7 +272,7 @@ func (d *draft) fateOf(h hold, subject string) string {
 	case e.Kind == history.Lost:
 		return subject + " said that it had lost it"
 	case e.Has(history.Pending): // the lock's answer is all that the history has, and a client may hide an error
-		return subject + " said that it had released it"
+		return subject + " returned from its call to release it"
 	}
 	return subject + " released it"
 }

@@ -1,13 +1,10 @@
 package lock
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
-	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -91,79 +88,4 @@ func whyNotExcused(t *check.Run, o timeline.Overlap) string {
 		}
 	}
 	return "which a lease excuses only if one of them was paused and then said `lost`"
-}
-
-// untriedLease is unknown if a crash showed that the lock expires, and no pause or partition lasted that long. A holder that
-// comes back after its lease is the case in which such a lock breaks, and the plan gave no lease or too short a one.
-func untriedLease(t *check.Run) check.Check {
-	const leastLease = 500 * time.Millisecond // a shorter delay may be only the machine's
-	silences := lists.Filter(t.Faults, func(f timeline.Fault) bool { return f.Kind == "pause" || strings.HasPrefix(f.Kind, "partition") })
-	if len(silences) == 0 || t.History.Suspicions || t.History.Promise.Holders() > 1 || !t.HasDrain {
-		return check.Check{}
-	}
-	longest := timeline.Longest(silences).Length()
-	for _, crash := range lists.Filter(t.Outages, func(o timeline.Outage) bool { return o.MidMeal }) {
-		next := t.NextMeal(t.Graph.Neighbours(crash.Node), crash.From)
-		if next == nil || !crash.Open && crash.To <= next.From {
-			continue
-		}
-		wait := timeline.Between(max(crash.From, next.Hungry), next.From)
-		// Time that another fault may account for is left out.
-		if kept := wait.Length() - timeline.Cover(t.Faults, 0).Within(wait); kept > max(longest, leastLease) {
-			c := check.Unknown("the lock outlived its crashed holder by %s, so it seems to expire, but no pause or partition lasted that long; give its time to live as --lease", names.Short(wait.Length()))
-			return t.Place(c, wait, check.Happened(crash.From, crash.Node, history.Crash))
-		}
-	}
-	return check.Check{}
-}
-
-// lostToAnother fails if a holder lost a lock on a server just after the last holder came back from a fault, though none touched
-// itself. That is the trace of a late release that freed somebody else's lock, where the holder noticed before a third node took it.
-func lostToAnother(t *check.Run) check.Check {
-	if t.History.Exclusion != history.Lease || !slices.Contains(t.History.Checks, "servers") {
-		return check.Check{}
-	}
-	lease := t.History.Lease
-	for n, lane := range t.Lanes {
-		for _, m := range lane.Meals {
-			if !m.Lost {
-				continue
-			}
-			before := timeline.Between(min(m.From, m.To-2*lease), m.To)
-			near := lists.Filter(t.Faults, func(f timeline.Fault) bool { return f.Overlaps(before) })
-			healed := slices.IndexFunc(near, func(f timeline.Fault) bool { return f.To <= m.To && m.To <= f.To+2*lease && lossesDuring(t, f) != nil })
-			if healed < 0 || slices.ContainsFunc(near, func(f timeline.Fault) bool { return touches(t, f, history.Node(n)) }) {
-				continue
-			}
-			c := check.Fail("%s lost the lock at %s, though no fault touched it or a server; %s, which held it before, had just come back from a %s, and its late release seems to have freed a lock that was not its own",
-				t.Name(history.Node(n)), check.Instant(m.To), check.Quote(near[healed].Nodes[0]), check.Quote(near[healed].Kind))
-			if slices.ContainsFunc(timeline.Standstills(t.Stalls), func(s timeline.Stall) bool { return s.Overlaps(before) }) {
-				c.Status = check.Undecided // a renewal may only have timed out
-			}
-			return t.Place(c, m.Span, append(lossesDuring(t, near[healed]), check.Happened(m.From, history.Node(n), history.Eat), check.Happened(m.To, history.Node(n), history.Lost))...)
-		}
-	}
-	return check.Check{}
-}
-
-// lossesDuring cites how the target of a fault lost the lock, if it held it during the fault.
-func lossesDuring(t *check.Run, f timeline.Fault) (losses []history.Event) {
-	target := slices.IndexFunc(t.History.Nodes, func(name string) bool { return len(f.Nodes) > 0 && name == f.Nodes[0] })
-	if target < 0 {
-		return nil
-	}
-	for _, m := range t.Lanes[target].Meals {
-		if m.Lost && m.Overlaps(f.Span) {
-			losses = append(losses, check.Happened(m.From, history.Node(target), history.Eat), check.Happened(m.To, history.Node(target), history.Lost))
-		}
-	}
-	return losses
-}
-
-// touches reports whether a fault hit node n, a server, or a link from a server to either.
-func touches(t *check.Run, f timeline.Fault, n history.Node) bool {
-	server := func(name string) bool { return !slices.Contains(t.History.Nodes, name) }
-	ours := func(name string) bool { return name == t.History.Nodes[n] || server(name) }
-	return len(f.Nodes) == 0 || slices.ContainsFunc(f.Nodes, ours) ||
-		slices.ContainsFunc(f.Links, func(link [2]string) bool { return ours(link[0]) && ours(link[1]) })
 }

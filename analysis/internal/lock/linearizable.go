@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
@@ -232,15 +234,15 @@ func (s *search) check(m model, batch []piece, deadline time.Time) {
 // firstOverlap finds the turn that was one too many in a piece that Porcupine rejected, and one of those that it joined.
 func firstOverlap(p piece, promise history.Promise) timeline.Overlap {
 	for i, later := range p {
-		joined := 0
-		for _, earlier := range p[:i] {
-			if !earlier.Overlaps(later.Span) || earlier.Reader && later.Reader {
-				continue
-			}
-			if joined++; joined == promise.Holders() {
-				return timeline.Overlap{Span: earlier.Shared(later.Span), Nodes: [2]history.Node{earlier.node, later.node}, Meals: [2]timeline.Span{earlier.Span, later.Span}}
-			}
+		joined := lists.Filter(p[:i], func(earlier turn) bool { return earlier.Overlaps(later.Span) && (!earlier.Reader || !later.Reader) })
+		if len(joined) < promise.Holders() {
+			continue
 		}
+		earlier := joined[0]
+		if promise.Is(history.Semaphore) { // there are too many only until the first of them leaves
+			earlier = slices.MinFunc(joined, func(a, b turn) int { return cmp.Compare(a.To, b.To) })
+		}
+		return timeline.Overlap{Span: earlier.Shared(later.Span), Nodes: [2]history.Node{earlier.node, later.node}, Meals: [2]timeline.Span{earlier.Span, later.Span}}
 	}
 	panic("Porcupine rejects meals that do not overlap")
 }
