@@ -71,24 +71,26 @@ func TestALockThatIsLostWithNoCauseIsNoPass(t *testing.T) {
 }
 
 func TestAHolderMayLoseTheLockToItsOwnTimer(t *testing.T) {
-	// The lease is 20 ms. a is cut off while it holds the lock, and b holds it across the heal.
-	run := func(aLost, bHolds int, more string) string {
-		return aHolds + `5 fault id=1 kind="partition" nodes=["a"]; 50 heal id=1; ` + aLoses(2+aLost) +
+	// The lease is 20 ms. a is cut off, and loses the lock after 15 ms. b holds it across the heal, and loses it at 55.
+	run := func(bHolds int, more string) string {
+		return aHolds + `10 fault id=1 kind="partition" nodes=["a"]; 50 heal id=1; ` + aLoses(17) +
 			fmt.Sprintf("30 b hungry; %d b eat; 55 b lost; 55 b exit; ", 55-bHolds) + more + theEnd
 	}
+	calmLoss := func(after int) string { return "200 a hungry; 200 a eat; " + aLoses(200+after) }
 	const cWaits = "31 c hungry; 56 c eat; 57 c exit; "
 	for _, c := range []struct {
 		events string
 		status Status
 		reason string
 	}{
-		{run(15, 15, cWaits), Pass, ""},
-		{run(15, 15, ""), Unknown, "unless it never renews and its own timer ran out after 15ms"},
-		{run(11, 15, cWaits), Unknown, "its own timer"},
-		{run(19, 15, cWaits), Fail, "not its own"},
-		{run(15, 15, cWaits+eats("c", 60, 78)), Fail, "not its own"},
-		{run(8, 8, cWaits), Fail, "not its own"},
-		{run(24, 24, cWaits), Fail, "not its own"},
+		{run(15, cWaits+calmLoss(15)), Pass, ""},
+		{run(15, calmLoss(15)), Unknown, "unless it never renews and its own timer ran out after 15ms"},
+		{run(15, cWaits), Unknown, "its own timer"}, // a client that renews may notice both losses at the same age
+		{run(15, cWaits+calmLoss(11)), Unknown, "its own timer"},
+		{run(15, cWaits+calmLoss(19)), Fail, "not its own"},
+		{run(15, cWaits+eats("c", 200, 222)), Fail, "not its own"},
+		{run(8, cWaits), Fail, "not its own"},
+		{run(24, cWaits), Fail, "not its own"},
 	} {
 		if got := judgeWithServers(t, c.events); got.Status != c.status || !strings.Contains(got.Reason, c.reason) {
 			t.Errorf("%s: %+v", c.events, got)

@@ -28,15 +28,19 @@ type clients struct {
 	starved history.Node            // never gets the lock
 }
 
+func newClients(starved history.Node) *clients {
+	return &clients{
+		script: &script{links: map[string]proxy.State{}}, holder: history.Nobody, starved: starved,
+		sent: map[[2]history.Node]int64{}, flying: map[history.Node]string{},
+	}
+}
+
 func steer(t *testing.T, starved history.Node, schedule ...Fault) *clients {
 	t.Helper()
 	if err := Check(schedule, star, 6*time.Second); err != nil {
 		t.Fatal(err)
 	}
-	c := &clients{
-		script: &script{links: map[string]proxy.State{}}, holder: history.Nobody, starved: starved,
-		sent: map[[2]history.Node]int64{}, flying: map[history.Node]string{},
-	}
+	c := newClients(starved)
 	c.injector = Inject(schedule, star, 6*time.Second, 1, c, c)
 	if c.until(time.Minute); c.disturbed() != "" || slices.ContainsFunc(c.injector.members, func(m member) bool { return m.steered != nil }) {
 		t.Errorf("%+v left links slow or nodes steered: %v", schedule, c.lines)
@@ -171,6 +175,26 @@ func TestFaultsOnServersShareOneHold(t *testing.T) {
 	c := steer(t, history.Nobody, pause(0), pause(500*ms), pause(1200*ms))
 	if len(c.notes) != 3 || len(slices.Compact(c.notes)) != 1 || !strings.HasPrefix(c.notes[0], "held by") {
 		t.Error(c.notes)
+	}
+}
+
+func TestOnlyALossByTheSecondHolderBringsALongHold(t *testing.T) {
+	cluster := star
+	cluster.Lease = 800 * ms
+	longHolds := 0
+	for loser := range history.Node(4) {
+		c := newClients(history.Nobody)
+		c.injector = Inject([]Fault{{Kind: "partition", Target: "a", When: Held, For: time.Second}}, cluster, 6*time.Second, 1, c, c)
+		c.until(1100 * ms).injector.Lost(loser)
+		if c.until(8100 * ms); c.holder != history.Nobody { // it is asked at 7.2 s, and keeps the lock for 900 ms
+			longHolds++
+		}
+		if c.until(time.Minute); c.holder != history.Nobody {
+			t.Errorf("after a loss at %s the lock is kept for good", star.Names[loser])
+		}
+	}
+	if longHolds != 1 {
+		t.Errorf("a loss at %d of the nodes brought a long hold", longHolds)
 	}
 }
 

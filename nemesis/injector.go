@@ -58,7 +58,8 @@ type Injector struct {
 	links    map[direction][]effect
 	active   []*activeFault
 	lastID   int64
-	talked   bool // see nodesTalk
+	talked   bool         // see nodesTalk
+	longHold *activeFault // see Lost
 }
 
 // member is the state of one node or server.

@@ -3,7 +3,7 @@ import sys
 import time
 
 from chaos_lock import run
-from leased import Leased
+from leased import LEASE, Leased
 
 IF_MINE = "if redis.call('get', 'lock') ~= token then return 0 end "
 
@@ -12,6 +12,13 @@ class Careful(Leased):
     take = "return redis.call('set', 'lock', token, 'NX', 'PX', lease) and 1 or 0"
     renew = IF_MINE + "return redis.call('pexpire', 'lock', lease)"
     give_back = IF_MINE + "return redis.call('del', 'lock')"
+
+
+class NeverRenews(Careful):
+    """Sound too: it stops by its own clock, before the lease runs out."""
+
+    def held(self) -> bool:
+        return time.monotonic() - self.renewed < 0.9 * LEASE
 
 
 class WorksOn(Careful):
@@ -49,5 +56,8 @@ class Leaks(Careful):
         return time.monotonic() <= deadline
 
 
-LOCKS = {"careful": Careful, "works-on": WorksOn, "retakes": Retakes, "deletes-blindly": DeletesBlindly, "leaks": Leaks}
+LOCKS = {
+    "careful": Careful, "never-renews": NeverRenews,
+    "works-on": WorksOn, "retakes": Retakes, "deletes-blindly": DeletesBlindly, "leaks": Leaks,
+}
 run(LOCKS[sys.argv[1] if len(sys.argv) > 1 else "careful"]())

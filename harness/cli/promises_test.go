@@ -36,6 +36,8 @@ func TestEachPromiseHasASoundExampleAndABrokenOne(t *testing.T) {
 		{paused, "redis_lock.py works-on", exitFail, "did not say `lost`"},
 		{paused, "redis_lock.py retakes", exitFail, "did not say `lost`"},
 		{paused, "redis_lock.py deletes-blindly", exitFail, "held the lock together|not its own"},
+		{cutOff, "redis_lock.py deletes-blindly", exitFail, "held the lock together|not its own"},
+		{cutOff, "redis_lock.py never-renews", exitPass, `lost +[3-9] times`},
 		{calm + "--promise semaphore:3", "redis_semaphore.py 3", exitPass, "3 holders at once"},
 		{calm + "--promise semaphore:3", "redis_semaphore.py 4", exitFail, "held a semaphore of 3 permits together"},
 		{calm + "--promise semaphore:3", "redis_semaphore.py 2", exitUnknown, "never 3 holders"},

@@ -51,6 +51,8 @@ func (f FaultEffect) Situation() string {
 		return f.Doing
 	case "held":
 		return f.Doing + ", with the lock held"
+	case "renewal": // the harness knows no protocol, so it cannot tell what the message was
+		return f.Doing + ", with a holder's message on its way"
 	}
 	return f.Doing + ", in the middle of the " + f.When
 }

@@ -31,7 +31,7 @@ func lostToAnother(t *check.Run) check.Check {
 			if healed < 0 || slices.ContainsFunc(near, func(f timeline.Fault) bool { return touches(t, f, history.Node(n)) }) {
 				continue
 			}
-			timer := ownTimer(t, history.Node(n), m)
+			timer := ownTimer(t, m)
 			if timer == timerShown && keptOut(t, timeline.Between(near[healed].To, m.To)) {
 				continue
 			}
@@ -56,23 +56,23 @@ type timerEvidence uint8
 const (
 	timerRuledOut timerEvidence = iota
 	timerPossible
-	timerShown // another hold was lost at the same age
+	timerShown // a hold that no fault came near was lost at the same age
 )
 
-// ownTimer says whether such a timer can have ended the hold m of node n. It would run for at least half the lease, and let no hold last longer.
-func ownTimer(t *check.Run, n history.Node, m timeline.Meal) timerEvidence {
+// ownTimer says whether such a timer can have ended the hold m. It would run for at most the lease, and let no hold last longer.
+func ownTimer(t *check.Run, m timeline.Meal) timerEvidence {
 	lease := t.History.Lease
 	slack, evidence := lease/20, timerPossible
-	if m.Length() < lease/2-slack || m.Length() > lease+slack {
+	if m.Length() > lease+slack {
 		return timerRuledOut
 	}
-	for other := range history.Node(len(t.Lanes)) {
-		for _, hold := range t.Lanes[other].Meals {
+	for n := range history.Node(len(t.Lanes)) {
+		for _, hold := range t.Lanes[n].Meals {
 			switch {
-			case hold.Length() < m.Length()-slack, other == n && hold == m, t.Paused(other, hold.Span):
+			case hold.Length() < m.Length()-slack, t.Paused(n, hold.Span):
 			case hold.Length() > m.Length()+slack:
 				return timerRuledOut
-			case hold.Lost:
+			case hold.Lost && hold != m && timeline.Cover(t.Faults, lease).Within(hold.Span) == 0:
 				evidence = timerShown
 			}
 		}

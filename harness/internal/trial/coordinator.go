@@ -67,6 +67,8 @@ func (d *Coordinator) Receive(n history.Node, r Report) {
 		d.injector.Holding(n)
 	case Resting:
 		d.injector.Resting(n)
+	case Lost:
+		d.injector.Lost(n)
 	case Applied:
 		for _, ro := range d.issued {
 			if ro.change == r.Value {

@@ -52,6 +52,7 @@ const (
 	Progressed
 	Drained
 	Resting
+	Lost // the client has said that it lost the lock
 )
 
 // Member is one incarnation of one node: the system's protocol, and its client.
@@ -67,6 +68,10 @@ type Member struct {
 
 // NewMember returns a member that has yet to Start.
 func (t *Trial) NewMember(self history.Node, incarnation guarded.Incarnation, record func(history.Event), report func(Report)) *Member {
+	// The injector may answer a loss with a hold of more than a lease, which would starve the others under a shorter patience.
+	if lease := t.Cluster.Lease; lease > 0 && t.Plan.Patience >= lease*3/2 {
+		record = reportingLosses(record, report)
+	}
 	h := host.NewNode(host.Config{
 		Self: self, Incarnation: incarnation, Seed: *t.Plan.Seed, Record: record,
 		CheckPeer: func(peer guarded.Peer) error { return t.CheckLink(self, peer) },
@@ -79,6 +84,14 @@ func (t *Trial) NewMember(self history.Node, incarnation guarded.Incarnation, re
 		m.Neighbours = slices.Clone(t.Neighbours[self]) // simulated nodes share the trial
 	}
 	return m
+}
+
+func reportingLosses(record func(history.Event), report func(Report)) func(history.Event) {
+	return func(e history.Event) {
+		if record(e); e.Kind == history.Lost {
+			report(Report{Kind: Lost})
+		}
+	}
 }
 
 // CheckLink refuses a message between nodes that have no link. No fault could reach it in the simulator, and live it would never arrive.
