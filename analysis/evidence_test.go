@@ -90,12 +90,17 @@ func TestALockThatTakesTurnsAcrossACutBypassesIt(t *testing.T) {
 	halves := func(sides string) string {
 		return `9 fault id=1 kind="partition:halves" nodes=["a"] sides=` + sides + "; 95 heal id=1 bytes=14; "
 	}
+	oneWay := func(links string) string {
+		return `9 fault id=1 kind="partition:one-way" nodes=["a"] links=` + links + "; 95 heal id=1 bytes=14; "
+	}
 	const edge = `1 fault id=2 kind="partition:edge" nodes=["c"]; 5 heal id=2 bytes=14; `
 	runCases(t, "health", []verdictCase{
 		{leased, cut("95") + turns + theEnd, Unknown, "went on taking turns with the others"},
 		{leased, edge + cut("95") + turns + theEnd, Unknown, "went on taking turns with the others"},
 		{leased, halves(`[["b","c"],["a"]]`) + turns + theEnd, Unknown, "went on taking turns with the others"},
 		{leased, halves(`[["a","b"],["c"]]`) + turns + theEnd, Pass, ""},
+		{leased, oneWay(`[["a","b"],["a","c"]]`) + turns + theEnd, Unknown, "went on taking turns with the others"},
+		{leased, oneWay(`[["a","c"]]`) + turns + theEnd, Pass, ""},
 		{leased, cut("95") + oneHandOver + theEnd, Pass, ""},
 		{leased, cut("30") + turns + theEnd, Pass, ""},
 	})

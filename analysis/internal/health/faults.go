@@ -42,6 +42,7 @@ type FaultEffect struct {
 
 	skipped, cut, touched, bypassed bool
 	packets                         bool // the network carried packets
+	links                           int  // how many directions it hit
 }
 
 // Situation says what the target was doing, and at which moment the fault came.
@@ -160,7 +161,7 @@ func (f *faultTrace) follow(e *history.Event) {
 	case history.Fault:
 		f.open[e.Value] = len(f.list)
 		s := f.add(e.T, note.Kind, "took hold", note.Nodes...)
-		s.Delay, s.Jitter, s.Loss = note.Delay, note.Jitter, note.Loss
+		s.Delay, s.Jitter, s.Loss, s.links = note.Delay, note.Jitter, note.Loss, len(note.Links)
 		for _, side := range lists.Head(note.Sides, 2) {
 			s.Sides = append(s.Sides, clipAll(side))
 		}
@@ -202,10 +203,10 @@ func (f *faultTrace) count(s *FaultEffect, e *history.Event, did string) {
 	}
 }
 
-// sideOfCut names the nodes and servers on one side of a partition that leaves no path to the other side. It is nil for any other fault.
+// sideOfCut names the nodes and servers on one side of a partition that leaves no path from it to the other side. It is nil for any other fault.
 func sideOfCut(s *FaultEffect) []string {
 	switch {
-	case s.Shape == "isolate":
+	case s.Shape == "isolate", s.Shape == "one-way" && s.links > 1: // with a peer named, one-way cuts a single link
 		return lists.Head(s.Nodes, 1)
 	case s.Shape == "halves" && len(s.Sides) == 2 && len(s.Sides[0]) < check.LongestList: // a longer side was clipped
 		return s.Sides[0]
