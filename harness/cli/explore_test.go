@@ -62,7 +62,7 @@ func TestAFailureThatDidNotRepeatAloneIsNoPass(t *testing.T) {
 
 // A key that Redis holds for nobody keeps all others out until it expires. So the wait shows what the server saw.
 func TestMomentsOnARealServer(t *testing.T) {
-	t.Parallel()
+	parallelUnlessRacing(t)
 	needs(t, "python3")
 	needs(t, "redis-server")
 	tests := map[string]func(*testing.T){}

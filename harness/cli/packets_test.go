@@ -58,7 +58,7 @@ func unprivileged(t *testing.T, files ...string) (dir string, uid int, adjust fu
 }
 
 func TestPacketsReachWhatTheProxyCannot(t *testing.T) {
-	t.Parallel()
+	parallelUnlessRacing(t)
 	needsNamespaces(t)
 	sideBySide(t, 4, map[string]func(*testing.T){
 		"a program's own sockets, as a user without privileges": ownSocketsAreCutOff,

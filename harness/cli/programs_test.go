@@ -84,6 +84,14 @@ func sideBySide(t *testing.T, most int, tests map[string]func(*testing.T)) {
 	running.Wait()
 }
 
+// parallelUnlessRacing gives a test the machine to itself in the race pass, which is the one that runs with -short. There
+// two tests' runs overload two cores, so that a process can take seconds to start, and a fault misses the message that it was aimed at.
+func parallelUnlessRacing(t *testing.T) {
+	if !testing.Short() {
+		t.Parallel()
+	}
+}
+
 // needs skips a test whose program is not installed, except under CI.
 func needs(t testing.TB, program string) {
 	t.Helper()
