@@ -58,8 +58,8 @@ type Injector struct {
 	links    map[direction][]effect
 	active   []*activeFault
 	lastID   int64
-	talked   bool         // see nodesTalk
-	longHold *activeFault // see Lost
+	talked   bool // see nodesTalk
+	longHold bool // one is planned; see Lost
 }
 
 // member is the state of one node or server.

@@ -74,3 +74,11 @@ func InWords(items []string, most int) string {
 	}
 	return strings.Join(items, "")
 }
+
+// AtMoment says which message a fault met.
+func AtMoment(when string) string {
+	if when == "renewal" { // the harness knows no protocol, so it cannot tell what a holder's message was
+		return "with a holder's message on its way"
+	}
+	return "in the middle of the " + when
+}

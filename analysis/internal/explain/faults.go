@@ -117,10 +117,8 @@ func DescribeFault(t *check.Run, f timeline.Fault) string {
 	default:
 		text = fmt.Sprintf("the fault %s hit %s %s", check.Quote(cmp.Or(f.Kind, "unnamed")), who, lasted)
 	}
-	if f.When == "renewal" { // the history does not show what the message was
-		text += "; it came with a holder's message on its way"
-	} else if f.When != "" && f.When != "held" {
-		text += "; it came in the middle of the " + check.Quote(f.When)
+	if f.When != "" && f.When != "held" {
+		text += "; it came " + check.AtMoment(check.Quote(f.When))
 	}
 	return text
 }

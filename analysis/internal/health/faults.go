@@ -52,10 +52,8 @@ func (f FaultEffect) Situation() string {
 		return f.Doing
 	case "held":
 		return f.Doing + ", with the lock held"
-	case "renewal": // the harness knows no protocol, so it cannot tell what the message was
-		return f.Doing + ", with a holder's message on its way"
 	}
-	return f.Doing + ", in the middle of the " + f.When
+	return f.Doing + ", " + check.AtMoment(f.When)
 }
 
 // Name is the fault's kind, with its shape or its size.
@@ -228,8 +226,9 @@ func (f *faultTrace) lookForBypass(s *FaultEffect, side []string, span timeline.
 	}
 	inside := lists.Filter(lists.Map(side, f.place), func(n history.Node) bool { return n != history.Nobody })
 	for _, n := range inside {
+		ours := grants(n)
 		for _, peer := range f.Graph.Neighbours(n) {
-			ours, theirs := grants(n), grants(peer)
+			theirs := grants(peer)
 			// One hand-over is not enough: a holder may keep using a lease until it runs out.
 			if min(len(ours), len(theirs)) >= enough && !slices.Contains(inside, peer) &&
 				ours[0].From < theirs[len(theirs)-1].From && theirs[0].From < ours[len(ours)-1].From {

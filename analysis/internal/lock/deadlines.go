@@ -46,7 +46,7 @@ func leakedGrant(t *check.Run) check.Check {
 	disturbed := timeline.Cover(t.Disturbances(), t.History.Patience)
 	stalled := timeline.Cover(timeline.Standstills(t.Stalls), 0)
 	for _, gap := range unheld(t, t.End) {
-		if gap.Length() < long || gap.Length()-stalled.Within(gap) < long || disturbed.Touches(gap) {
+		if gap.Length() < long || stalled.Outside(gap) < long || disturbed.Touches(gap) {
 			continue
 		}
 		gaveUp, waiter := firstToGiveUp(t, gap), waiterThrough(t, gap, long)

@@ -66,13 +66,14 @@ func ownTimer(t *check.Run, m timeline.Meal) timerEvidence {
 	if m.Length() > lease+slack {
 		return timerRuledOut
 	}
+	nearFault := timeline.Cover(t.Faults, lease)
 	for n := range history.Node(len(t.Lanes)) {
 		for _, hold := range t.Lanes[n].Meals {
 			switch {
 			case hold.Length() < m.Length()-slack, t.Paused(n, hold.Span):
 			case hold.Length() > m.Length()+slack:
 				return timerRuledOut
-			case hold.Lost && hold != m && timeline.Cover(t.Faults, lease).Within(hold.Span) == 0:
+			case hold.Lost && hold != m && nearFault.Within(hold.Span) == 0:
 				evidence = timerShown
 			}
 		}

@@ -224,7 +224,7 @@ func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures S
 		down := t.Lanes[crash.Source].Down
 		at := down[len(down)-1].From
 		// A crash is not to blame for a node that had starved before it.
-		if before := timeline.Between(first.Hungry, at); before.Length()-timeline.Cover(t.Faults, t.History.Patience).Within(before) < t.History.Patience {
+		if timeline.Cover(t.Faults, t.History.Patience).Outside(timeline.Between(first.Hungry, at)) < t.History.Patience {
 			events = append(events, check.Happened(at, crash.Source, history.Crash))
 			c.Reason += fmt.Sprintf(", %s from %s, which crashed at %s", names.Count(crash.Hops, "hop"), t.Name(crash.Source), check.Instant(at))
 		}

@@ -1,8 +1,6 @@
 package lock
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,13 +23,14 @@ func untriedLease(t *check.Run) check.Check {
 	if t.History.Promise.Holders() > 1 {
 		shortage = permitShortage
 	}
+	faulty := timeline.Cover(t.Faults, 0)
 	for _, crash := range lists.Filter(t.Outages, func(o timeline.Outage) bool { return o.MidMeal }) {
 		wait := shortage(t, crash)
 		if !crash.Open && crash.To <= wait.To {
 			continue
 		}
 		// Time that another fault may account for is left out.
-		if kept := wait.Length() - timeline.Cover(t.Faults, 0).Within(wait); kept > max(longest, leastLease) {
+		if faulty.Outside(wait) > max(longest, leastLease) {
 			c := check.Unknown("the lock outlived its crashed holder by %s, so it seems to expire, but no pause or partition lasted that long; give its time to live as --lease", names.Short(wait.Length()))
 			return t.Place(c, wait, check.Happened(crash.From, crash.Node, history.Crash))
 		}
@@ -74,8 +73,10 @@ func permitShortage(t *check.Run, crash timeline.Outage) timeline.Span {
 		case history.Exit, history.Lost, history.Crash, history.GiveUp:
 			delete(asked, e.Node)
 			delete(holding, e.Node)
-			if e.T > crash.From+long && slices.ContainsFunc(slices.Collect(maps.Values(asked)), func(since time.Duration) bool { return e.T-since >= long }) {
-				shortage.To = e.T
+			for _, since := range asked {
+				if e.T > crash.From+long && e.T-since >= long {
+					shortage.To = e.T
+				}
 			}
 		}
 	}

@@ -54,8 +54,8 @@ func Responsiveness(t *check.Run) (check.Check, *PollingFigures) {
 	for _, g := range late {
 		paused := pausedTimes(t, g.since.Node)
 		switch {
-		case g.Length()-paused.Within(g.Span) <= g.bound:
-		case g.Length()-timeline.Cover(slices.Concat(paused, stalls), 0).Within(g.Span) > g.bound:
+		case paused.Outside(g.Span) <= g.bound:
+		case timeline.Cover(slices.Concat(paused, stalls), 0).Outside(g.Span) > g.bound:
 			return describeGap(t, check.Fail, g), figures
 		case doubt == nil:
 			doubt = &g

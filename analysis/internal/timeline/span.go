@@ -65,6 +65,9 @@ func (u Union) Within(s Span) (total time.Duration) {
 	return total
 }
 
+// Outside is how much of s is not in the set.
+func (u Union) Outside(s Span) time.Duration { return s.Length() - u.Within(s) }
+
 // order places a span among the events by their indexes, which settles ties in time.
 type order struct{ first, last int }
 
