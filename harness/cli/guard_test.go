@@ -106,6 +106,6 @@ func runShell(t *testing.T, script string) string {
 	return string(output)
 }
 
-func TestGuardTutorial(t *testing.T) { guardShell(t, "../../docs/guard-tutorial.md") }
-func TestGuardManual(t *testing.T)   { guardShell(t, "../../docs/guard.md") }
+func TestGuardTutorial(t *testing.T) { guardShell(t, "../../docs/sidecar/README.md") }
+func TestGuardManual(t *testing.T)   { guardShell(t, "../../docs/sidecar/operating.md") }
 func TestGuardCommands(t *testing.T) { guardShell(t, "testdata/guard.md") }

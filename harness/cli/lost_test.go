@@ -95,7 +95,7 @@ func TestThePythonStarterSaysLostAtOnce(t *testing.T) {
 // TestTheAuditsTutorial follows it, and the run that programs.md adds. CI runs it a second time, with redis-py 7 in CHAOS_TEST_PYTHON.
 func TestTheAuditsTutorial(t *testing.T) {
 	t.Parallel()
-	lock := fromPage(t, "audit.md", "(?s)```python\n(.*?)```")[0][1]
+	lock := fromPage(t, "testing/audit.md", "(?s)```python\n(.*?)```")[0][1]
 	needs(t, "redis-server")
 	python := os.Getenv("CHAOS_TEST_PYTHON")
 	if python == "" {

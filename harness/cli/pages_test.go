@@ -32,10 +32,10 @@ func TestStrategiesPage(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	source := filepath.Join(dir, "main.go")
-	if err := os.WriteFile(source, []byte(fromPage(t, "strategies.md", "(?s)```go\n(.*?)```")[0][1]), 0o666); err != nil {
+	if err := os.WriteFile(source, []byte(fromPage(t, "research/strategies.md", "(?s)```go\n(.*?)```")[0][1]), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	args := strings.Fields(fromPage(t, "strategies.md", `(?m)^go run \. (.*)$`)[0][1])
+	args := strings.Fields(fromPage(t, "research/strategies.md", `(?m)^go run \. (.*)$`)[0][1])
 	out, err := exec.Command("go", append([]string{"run", source}, append(args, "--out", filepath.Join(dir, "out"))...)...).CombinedOutput()
 	if err != nil || !regexp.MustCompile(`(?m)^halfway +10 pass `).Match(out) {
 		t.Fatalf("%v\n%s", err, out)
@@ -44,7 +44,7 @@ func TestStrategiesPage(t *testing.T) {
 
 func TestSystemsPage(t *testing.T) {
 	t.Parallel()
-	commands := fromPage(t, "systems.md", `(?m)^(?:\./|bin/)((?:rival|lease) .*?) +# (?:passes|fails (\w+))`)
+	commands := fromPage(t, "research/systems.md", `(?m)^(?:\./|bin/)((?:rival|lease) .*?) +# (?:passes|fails (\w+))`)
 	dir := t.TempDir()
 	if out, err := exec.Command("go", "build", "-C", "../../docs/examples/rival", "-o", dir, "./...").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

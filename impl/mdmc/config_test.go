@@ -46,7 +46,7 @@ func TestReadsVersion1AsPeopleSaveIt(t *testing.T) {
 }
 
 func TestTheReferencesExampleIsRead(t *testing.T) {
-	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/guard-reference.md"))), "```yaml\n")
+	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/sidecar/reference.md"))), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	var c Config
 	must(0, c.read(strings.NewReader(example)))

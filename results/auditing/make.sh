@@ -37,7 +37,7 @@ stop_hogs
 page() {
 	echo "# The time and the steadiness of an audit"
 	echo
-	echo "These are [audits](../../docs/audit.md) of [redis_lock.py](../../docs/examples/redis_lock.py), with no flags, on a Redis that keeps a log of its writes."
+	echo "These are [audits](../../docs/testing/audit.md) of [redis_lock.py](../../docs/examples/redis_lock.py), with no flags, on a Redis that keeps a log of its writes."
 	echo "The busy ones ran all at once, beside a process that takes a whole core. Those with a lease of 1 s and 5 s tried only the row \`holder-killed\`."
 	echo
 	echo "| Lease | Audits | Measured, in seconds | Took, in seconds |"

@@ -129,7 +129,7 @@ page() {
 	echo "\`+workaround\` is the same library with a client that avoids the bug; its source says how. The reports on fasteners and etcd led to no"
 	echo "fix that we know of. Debian's Curator is older than the fix, so that client makes the fix's check itself."
 	echo
-	echo "For the bugs of threads, keys, re-entry and cancellation, the client only [lists the feature](../../docs/starters.md#threads-keys-re-entry-and-cancellation), and the search draws"
+	echo "For the bugs of threads, keys, re-entry and cancellation, the client only [lists the feature](../../docs/testing/starters.md#threads-keys-re-entry-and-cancellation), and the search draws"
 	echo "how to use it. redis-py's client releases in a task of its own, as the report does. Awaited in place, that release did not fail in a search of 40 s."
 	echo
 	echo "A fixed version can fail for another reason. etcd's client 3.5.13 may grant a waiter that was cut off for nearly a lease just before"

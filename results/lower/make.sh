@@ -7,7 +7,7 @@ page() {
 	cat <<-'END'
 		# Lower strategies
 
-		**Pick `first-fit`**, the default. It comes near [the limit](../../docs/compare.md#efficiency) on every graph here, and an
+		**Pick `first-fit`**, the default. It comes near [the limit](../../docs/research/compare.md#efficiency) on every graph here, and an
 		idle spell costs it no long wait. Pick another only for one of these reasons:
 
 		| If | Pick | And pay with |
@@ -15,7 +15,7 @@ page() {
 		| every diner must get the same number of meals on an irregular graph | `below-min` | fewer meals, most of all on a saturated ring |
 		| meals differ in length, and each diner should get the same time at the table | `meal-time` | waits of seconds after an idle spell |
 
-		[docs/compare.md](../../docs/compare.md) defines the columns.
+		[docs/research/compare.md](../../docs/research/compare.md) defines the columns.
 
 		## How near the limit
 

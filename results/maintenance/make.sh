@@ -135,7 +135,7 @@ page() {
 	cat <<-'END'
 		# Elections, replicas and polling
 
-		Made by `results/make.sh maintenance`. [The manual](../../docs/maintenance.md) explains the mechanisms and the figures.
+		Made by `results/make.sh maintenance`. [The manual](../../docs/research/maintenance.md) explains the mechanisms and the figures.
 
 	END
 	elections

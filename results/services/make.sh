@@ -12,7 +12,7 @@ page() {
 		# Lock services
 
 		Five diners share one lock, with a lease of 2 s, and each meal adds one to a counter. A fault lasts 3 to
-		3.5 s. Recovery is the time from a holder's crash to the next meal. The [manual](../../docs/services.md)
+		3.5 s. Recovery is the time from a holder's crash to the next meal. The [manual](../../docs/testing/services.md)
 		says how each client locks. The servers were:
 
 		- $(version etcd)
@@ -89,7 +89,7 @@ clusters() {
 
 		## Clusters
 
-		These are the [recipes](../../docs/clusters.md#recipes) that [the audits](../audits/README.md) leave out, under `--network packets` and `--exclusion lease`.
+		These are the [recipes](../../docs/testing/clusters.md#recipes) that [the audits](../audits/README.md) leave out, under `--network packets` and `--exclusion lease`.
 		The first six faults hit the lock's holder, and the rest the leading server. Wherever a paused holder overlaps, it says `lost` on waking, which that rule excuses.
 
 		### Consul

@@ -48,7 +48,7 @@ page() {
 
 		## The agreement under faults
 
-		Each row is `chaos explore --seed 1 --system SYSTEM --runs N`. [guard-harness.md](../../docs/guard-harness.md#the-agreement-simulated) says what is drawn.
+		Each row is `chaos explore --seed 1 --system SYSTEM --runs N`. [guard-harness.md](../../docs/sidecar/under-faults.md#the-agreement-simulated) says what is drawn.
 		A run is unknown if it shows too little: mostly a fault had no effect, or no two nodes met at a key.
 
 		| System | Runs | Passed | Unknown | Failed | With a wrong suspicion | With a crash of a holder |

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes docs/performance.md. It needs etcd, Redis and PostgreSQL, and builds Toxiproxy unless TOXIPROXY names its server.
+# Makes docs/reference/performance.md. It needs etcd, Redis and PostgreSQL, and builds Toxiproxy unless TOXIPROXY names its server.
 . "$(dirname "$0")/../lib.sh"
 cd ../..
 
@@ -50,11 +50,11 @@ page() {
 		| median error of a 10 ms delay, over Toxiproxy's | $(of DelayError chaos/toxiproxy) | at most 0.5 |
 		| that error, in µs | $(of DelayError chaos-µs) | |
 
-		A run with no network fault and no \`--latency\` has no proxy in its links. [results/sidecar](../results/sidecar/README.md) has the cost of the sidecar.
+		A run with no network fault and no \`--latency\` has no proxy in its links. [results/sidecar](../../results/sidecar/README.md) has the cost of the sidecar.
 
 		## Packets
 
-		Under [\`--network packets\`](clusters.md), beside the proxy in the same run.
+		Under [\`--network packets\`](../testing/clusters.md), beside the proxy in the same run.
 
 		| What | Measured | Aim |
 		|---|--:|--:|
@@ -91,7 +91,7 @@ page() {
 
 		\`dining\` over each lock service, on a saturated clique of 5 at \`--eat 1ms\`. The aim is more meals and a shorter wait.
 		The meal's own length caps the rate at 1,000 a second. Both \`dining\` and PostgreSQL are near that cap, and the machine's
-		noise can outweigh the difference between them. etcd's client is ours, which is [free of the stock client's cap](services.md#the-clients)
+		noise can outweigh the difference between them. etcd's client is ours, which is [free of the stock client's cap](../testing/services.md#the-clients)
 		of about ten grants a second for each waiter.
 
 		| Service | Meals a second | Wait p99 | Longest wait |
@@ -113,7 +113,7 @@ page() {
 
 		## Logs
 
-		\`chaos check\` on a [log](logs.md) of 1 GB, whose 15 million lines all match, with two holds on each key.
+		\`chaos check\` on a [log](../testing/logs.md) of 1 GB, whose 15 million lines all match, with two holds on each key.
 
 		| What | Measured | Aim |
 		|---|--:|--:|
@@ -141,4 +141,4 @@ page() {
 
 page >"$SCRATCH/page.md"
 ! grep MISSING "$SCRATCH/page.md" >&2 || exit 1
-mv "$SCRATCH/page.md" docs/performance.md
+mv "$SCRATCH/page.md" docs/reference/performance.md

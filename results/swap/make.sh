@@ -54,7 +54,7 @@ page() {
 
 		Made by \`results/make.sh swap\`. Each row is \`chaos run\` with the flags shown, on seeds 1 to $seeds, simulated
 		with links of 1 ms. Live rows and steady loads have 3 seeds. Counts are totals over the seeds, and times are in ms.
-		[The manual](../../docs/swap.md) explains the mechanisms.
+		[The manual](../../docs/research/swap.md) explains the mechanisms.
 
 		$(hardware)
 

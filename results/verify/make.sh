@@ -49,15 +49,15 @@ page() {
 	cat <<-'END'
 		# Proofs for small systems
 
-		Each row is one [`chaos verify`](../../docs/verify.md), which checked every state within the bounds. Meals are for each node,
-		and the faults are for all nodes together. "Also bounded" names the [further bounds](../../docs/verify.md#no-bound-on-meals)
+		Each row is one [`chaos verify`](../../docs/research/verify.md), which checked every state within the bounds. Meals are for each node,
+		and the faults are for all nodes together. "Also bounded" names the [further bounds](../../docs/research/verify.md#no-bound-on-meals)
 		that a search with any number of meals met. [others.md](others.md) has the other strategies and locks, and
 		[spin.md](spin.md) sets the speed beside SPIN's.
 
 		## Dining, on every connected graph of up to four diners
 
 		With the default strategy, `first-fit`. Every row proves safety, no deadlock and the bounds of `overtaking`. Only the row with any
-		number of meals [proves that nobody starves](../../docs/verify.md#what---meals-proves), and with one meal the bounds say little.
+		number of meals [proves that nobody starves](../../docs/research/verify.md#what---meals-proves), and with one meal the bounds say little.
 		Ids break ties and place the first forks, and each graph is searched under one numbering.
 
 	END
@@ -67,7 +67,7 @@ page() {
 		## Planted bugs
 
 		Each counterexample is a shortest one. A search has three nodes unless its flags say otherwise, or two if meals have no bound.
-		The other planted bugs [lie outside the model](../../docs/verify.md#what-it-cannot-verify).
+		The other planted bugs [lie outside the model](../../docs/research/verify.md#what-it-cannot-verify).
 
 	END
 	bugs
