@@ -56,29 +56,53 @@ func Pick[T Described](noun, text string, list []T) (item T, param string, err e
 }
 
 // Unknown is the error for a name that is not among valid. It gives the valid
-// names and the nearest.
+// names, and suggests one only if it is near.
 func Unknown(noun, name string, valid []string) error {
-	const longestName, mostListed = 64, 40
+	const mostListed = 40
 	if len(valid) == 0 {
 		return fmt.Errorf("unknown %s %.64q: there is none to choose from", noun, name)
 	}
-	typed := strings.ToLower(name[:min(len(name), longestName)])
-	nearest := slices.MinFunc(valid, func(a, b string) int {
-		return distance(typed, a) - distance(typed, b)
-	})
 	list := strings.Join(lists.Head(valid, mostListed), ", ")
 	if len(valid) > mostListed {
 		list += ", ..."
 	}
-	return fmt.Errorf("unknown %s %.64q; did you mean %q? Valid: %s", noun, name, nearest, list)
+	return fmt.Errorf("unknown %s %.64q%s Valid: %s", noun, name, Suggest(name, valid), list)
 }
 
-func distance(typed, name string) int {
-	name = strings.ToLower(name)
-	if typed != "" && strings.HasPrefix(name, typed) {
-		return 0
+// Suggest ends a sentence about an unknown name: with "; did you mean ...?" if a
+// valid name is near it, and otherwise with a full stop.
+func Suggest(name string, valid []string) string {
+	const longestName = 64
+	bare := func(s string) string { return strings.ToLower(strings.TrimLeft(s, "-")) }
+	typed := bare(name[:min(len(name), longestName)])
+	ending, fewest := ".", math.MaxInt
+	for _, candidate := range valid {
+		edits, near := distance(typed, bare(candidate))
+		if near && edits < fewest {
+			ending, fewest = fmt.Sprintf("; did you mean %q?", candidate), edits
+		}
 	}
-	return levenshtein.ComputeDistance(typed, name)
+	return ending
+}
+
+// distance counts the edits from typed to name. The two are near if typed is the start of the name or
+// one of its words, if most of typed is its start, or if typed has at most one slip in three letters.
+func distance(typed, name string) (edits int, near bool) {
+	if typed == "" {
+		return 0, false
+	}
+	if strings.HasPrefix(name, typed) || slices.Contains(strings.Split(name, "-"), typed) {
+		return 0, true
+	}
+	letters := []rune(typed)
+	slips := min(max(1, len(letters)/3), len(letters)-1)
+	edits = levenshtein.ComputeDistance(typed, name)
+	for i := 1; i < len(letters) && edits == slips+1; i++ { // a swap of two letters is one slip, but two edits
+		swapped := slices.Clone(letters)
+		swapped[i-1], swapped[i] = swapped[i], swapped[i-1]
+		edits = min(edits, 1+levenshtein.ComputeDistance(string(swapped), name))
+	}
+	return edits, edits <= slips || len(letters) > 3 && strings.HasPrefix(name, string(letters[:len(letters)/2+1]))
 }
 
 // Int reads a decimal whole number from least to most.

@@ -15,6 +15,7 @@ func TestPick(t *testing.T) {
 		"random: 3": "random 3",
 		"rnig":      `unknown topology "rnig"; did you mean "ring"? Valid: ring, random, clique`,
 		"cl":        `unknown topology "cl"; did you mean "clique"? Valid: ring, random, clique`,
+		"star":      `unknown topology "star". Valid: ring, random, clique`,
 		"ring:2":    `topology ring takes no parameter, but got "ring:2"`,
 		"random:":   `topology "random:" needs DEGREE after the colon`,
 	} {
@@ -25,6 +26,23 @@ func TestPick(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("Pick(%q) = %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestOnlyANearNameIsSuggested(t *testing.T) {
+	valid := []string{"--eat", "--seed", "--nemesis", "--start-timeout", "db", "partition", "etcd", "заказ"}
+	for typed, want := range map[string]string{
+		"--seeds": "--seed", "--nmeesis": "--nemesis", "--timeout": "--start-timeout", "bd": "db",
+		"PART": "partition", "pard": "partition", "aprtiton": "partition", "закза": "заказ",
+		"--keys": "", "--out": "", "--speedy": "--seed", "zookeeper": "", "kill": "", "x": "", "": "", "--": "",
+	} {
+		ending := "."
+		if want != "" {
+			ending = `; did you mean "` + want + `"?`
+		}
+		if got := Suggest(typed, valid); got != ending {
+			t.Errorf("Suggest(%q) = %s, want %s", typed, got, ending)
 		}
 	}
 }
