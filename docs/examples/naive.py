@@ -1,32 +1,32 @@
-"""Wrong: waits until no neighbour is known to eat, then says so and eats."""
+"""Wrong: waits until no neighbour is known to hold the lock, then says so and takes it."""
 from node import Body, Node
 
 
 class Naive(Node):
     def start(self) -> None:
-        self.eaters: set[str] = set()
+        self.holders: set[str] = set()
         self.request: Body | None = None
 
     def on_acquire(self, src: str, body: Body) -> None:
         self.request = body
-        self.try_to_eat()
+        self.try_to_enter()
 
     def on_release(self, src: str, body: Body) -> None:
         for peer in self.neighbours:
             self.send(peer, "done")
         self.reply(body)
 
-    def on_eating(self, src: str, body: Body) -> None:
-        self.eaters.add(src)
+    def on_holding(self, src: str, body: Body) -> None:
+        self.holders.add(src)
 
     def on_done(self, src: str, body: Body) -> None:
-        self.eaters.discard(src)
-        self.try_to_eat()
+        self.holders.discard(src)
+        self.try_to_enter()
 
-    def try_to_eat(self) -> None:
-        if self.request and not self.eaters:  # but an "eating" may be on its way
+    def try_to_enter(self) -> None:
+        if self.request and not self.holders:  # but a "holding" may be on its way
             for peer in self.neighbours:
-                self.send(peer, "eating")
+                self.send(peer, "holding")
             self.reply(self.request)
             self.request = None
 

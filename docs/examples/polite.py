@@ -1,4 +1,4 @@
-"""Ricart and Agrawala's lock: eats when every neighbour has agreed. Safe, but a crash starves it."""
+"""Ricart and Agrawala's lock: enters when every neighbour has agreed. Safe, but a crash starves it."""
 from node import Body, Node
 
 
@@ -15,12 +15,12 @@ class Polite(Node):
         self.ticket, self.request, self.missing = self.clock, body, set(self.neighbours)
         for peer in self.neighbours:
             self.send(peer, "ask", ticket=self.ticket)
-        self.try_to_eat()
+        self.try_to_enter()
 
     def on_ask(self, src: str, body: Body) -> None:
         self.clock = max(self.clock, body["ticket"])
-        eating = self.ticket and not self.request
-        if eating or (self.ticket and (self.ticket, self.me) < (body["ticket"], src)):
+        holding = self.ticket and not self.request
+        if holding or (self.ticket and (self.ticket, self.me) < (body["ticket"], src)):
             self.deferred.append((src, body["ticket"]))
         else:
             self.send(src, "agree", ticket=body["ticket"])
@@ -28,7 +28,7 @@ class Polite(Node):
     def on_agree(self, src: str, body: Body) -> None:
         if body["ticket"] == self.ticket:
             self.missing.discard(src)
-            self.try_to_eat()
+            self.try_to_enter()
 
     def on_release(self, src: str, body: Body) -> None:
         for peer, ticket in self.deferred:
@@ -36,11 +36,11 @@ class Polite(Node):
         self.ticket, self.deferred = None, []
         self.reply(body)
 
-    def may_eat(self) -> bool:
+    def may_enter(self) -> bool:
         return not self.missing
 
-    def try_to_eat(self) -> None:
-        if self.request and self.may_eat():
+    def try_to_enter(self) -> None:
+        if self.request and self.may_enter():
             self.reply(self.request)
             self.request = None
 

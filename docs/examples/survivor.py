@@ -20,7 +20,7 @@ class Survivor(Polite):
             if self.silence[peer] > self.timeout[peer] and peer not in self.suspects:
                 self.suspects.add(peer)
                 self.send(self.client, "suspect", peer=peer)  # before acting on it
-        self.try_to_eat()
+        self.try_to_enter()
 
     def on_beat(self, src: str, body: Body) -> None:
         self.silence[src] = 0
@@ -29,7 +29,7 @@ class Survivor(Polite):
             self.timeout[src] += 2
             self.send(self.client, "trust", peer=src)
 
-    def may_eat(self) -> bool:
+    def may_enter(self) -> bool:
         return self.missing <= self.suspects
 
 

@@ -26,9 +26,9 @@ func (f *jepsenFlags) addJepsen(cmd *cobra.Command) {
 	for _, model := range jepsen.Models() {
 		models = append(models, model.Name)
 	}
-	cmd.Flags().StringVar(&f.model, "model", "", "read Jepsen's histories, of this `MODEL`: "+strings.Join(models, ", "))
-	cmd.Flags().StringVar(&f.initial, "initial", "", "with --model, a register's first `VALUE` in EDN, such as 0 (default nil)")
-	cmd.Flags().StringVar(&f.views, "views", "", "with --model, the `DIR` for an HTML view of each failure (default the temporary folder)")
+	cmd.Flags().StringVar(&f.model, "model", "", "the histories' `MODEL`: "+strings.Join(models, ", "))
+	cmd.Flags().StringVar(&f.initial, "initial", "", "a register's first `VALUE` in EDN, such as 0 (default nil)")
+	cmd.Flags().StringVar(&f.views, "views", "", "the `DIR` for an HTML view of each failure (default the temporary folder)")
 	_ = cmd.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(models, cobra.ShellCompDirectiveNoFileComp))
 }
 

@@ -20,13 +20,13 @@ type logFlags struct {
 // addLogs returns a test of whether any of its flags was given.
 func (f *logFlags) addLogs(cmd *cobra.Command) (given func() bool) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.acquired, "acquired", "", "judge log files, in which this `REGEX` matches an acquire; its groups are time, and maybe node and key")
+	flags.StringVar(&f.acquired, "acquired", "", "the `REGEX` that matches an acquire; its groups are time, and maybe node and key")
 	flags.StringVar(&f.released, "released", "", "the `REGEX` that matches a release, with the same groups")
-	flags.DurationVar(&f.clockError, "clock-error", 0, "for logs: the most `TIME` by which two nodes' clocks differ; an overlap within it is unknown")
-	flags.StringVar(&f.promise, "promise", "", "for logs: the `NAME` mutex, or leader if nodes may repeat that they lead or that they do not (default mutex)")
-	flags.StringVar(&f.zone, "zone", "", "for logs: the `ZONE` of times that have none, such as UTC or Europe/Berlin")
-	flags.IntVar(&f.year, "year", 0, "for logs: the `YEAR` of the first time that has none (default by the file's date)")
-	flags.StringVar(&f.folder, "out", "", "for logs: a new or empty `DIR` for the history and the report (default a new one in results/runs)")
+	flags.DurationVar(&f.clockError, "clock-error", 0, "the most `TIME` by which two nodes' clocks differ; an overlap within it is unknown")
+	flags.StringVar(&f.promise, "promise", "", "the `NAME` mutex, or leader if nodes may repeat that they lead or that they do not (default mutex)")
+	flags.StringVar(&f.zone, "zone", "", "the `ZONE` of times that have none, such as UTC or Europe/Berlin")
+	flags.IntVar(&f.year, "year", 0, "the `YEAR` of the first time that has none (default by the file's date)")
+	flags.StringVar(&f.folder, "out", "", "a new or empty `DIR` for the history and the report (default a new one in results/runs)")
 	return func() bool {
 		return slices.ContainsFunc([]string{"acquired", "released", "clock-error", "promise", "zone", "year", "out"}, flags.Changed)
 	}

@@ -10,6 +10,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (code
 	root.PersistentPreRun = func(*cobra.Command, []string) { accepted = true }
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
+	if err != nil {
+		err = cmp.Or(unknownCommand(root, args), err)
+	}
 	if err == nil && a.out.err != nil {
 		err = fmt.Errorf("write to standard output: %w", a.out.err)
 	}
@@ -97,10 +101,11 @@ func (a *app) root() *cobra.Command {
 		Long: `chaos starts real processes connected by TCP, injects faults, records a history and judges it.
 
 Exit codes: 0 pass, 1 fail, 2 unknown, 130 interrupted, 254 bad input, 255 the harness itself failed.`,
-		Example: `  chaos audit --system redis
-  chaos run --nemesis crash
-  chaos run --system hygienic --nemesis crash
-  chaos list`,
+		Example: `  chaos new python mylock     # test your lock: write a starter,
+  chaos audit --plan mylock   # and then see what it survives
+  chaos compare --sim         # compare schedulers in a table
+  chaos guard --help          # guard a service
+  chaos run --nemesis crash   # one experiment`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -115,18 +120,3 @@ Exit codes: 0 pass, 1 fail, 2 unknown, 130 interrupted, 254 bad input, 255 the h
 	addCompletion(root)
 	return root
 }
-
-// usageTemplate is cobra's, with the examples last, where they stay on the screen.
-const usageTemplate = `Usage:{{if .Runnable}}
-  {{.UseLine}}{{end}}{{if .HasAvailableSubCommands}}
-  {{.CommandPath}} COMMAND
-
-Commands:{{range .Commands}}{{if .IsAvailableCommand}}
-  {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}{{end}}{{if .HasAvailableFlags}}
-
-Flags:
-{{.Flags.FlagUsagesWrapped 110 | trimTrailingWhitespaces}}{{end}}{{if .HasExample}}
-
-Examples:
-{{.Example}}{{end}}
-`

@@ -5,7 +5,9 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -190,13 +192,43 @@ func (a *app) runBatch(ctx context.Context, batch *compare.Batch) error {
 	bar := a.progressBar(steps)
 	defer func() { _ = bar.Finish() }()
 	_ = bar.RenderBlank()
-	share, outcomes := 0.0, map[analysis.Status]int{}
+	began, done := time.Now(), batchProgress{runs: batch.Left, outcomes: map[analysis.Status]int{}}
 	return batch.Run(ctx, func(p compare.Progress) {
 		a.warn(p.Warnings...)
-		share += p.Share
-		outcomes[p.Outcome]++
-		bar.Describe(a.fitBar(fmt.Sprintf("of %d: %d pass, %d fail, %d unknown",
-			batch.Left, outcomes[analysis.Pass], outcomes[analysis.Fail], outcomes[analysis.Unknown])))
-		_ = bar.Set(min(int(share*steps), steps-1))
+		done.add(p)
+		bar.Describe(a.fitBar(done.String()))
+		_ = bar.Set(min(int(done.share*steps), steps-1))
+		if terminalWidth(a.errOut) == 0 {
+			done.log(a.errOut, time.Since(began))
+		}
 	})
+}
+
+// batchProgress counts the runs that are done.
+type batchProgress struct {
+	runs, made int
+	outcomes   map[analysis.Status]int
+	share      float64       // of the batch's time
+	logged     time.Duration // when its last line was written
+}
+
+func (b *batchProgress) add(p compare.Progress) {
+	b.made++
+	b.share += p.Share
+	b.outcomes[p.Outcome]++
+}
+
+func (b *batchProgress) String() string {
+	return fmt.Sprintf("%d of %d runs: %d pass, %d fail, %d unknown",
+		b.made, b.runs, b.outcomes[analysis.Pass], b.outcomes[analysis.Fail], b.outcomes[analysis.Unknown])
+}
+
+// log stands in for the bar in a log file, with a line every ten seconds at most.
+func (b *batchProgress) log(w io.Writer, elapsed time.Duration) {
+	if elapsed-b.logged < 10*time.Second || b.made == b.runs {
+		return
+	}
+	b.logged = elapsed
+	left := time.Duration(float64(elapsed) * (1 - b.share) / b.share)
+	fmt.Fprintf(w, "%s; about %v left\n", b, left.Round(time.Second))
 }

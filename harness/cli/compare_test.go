@@ -7,7 +7,24 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/harness/internal/compare"
 )
+
+func TestALongComparisonLogsItsProgress(t *testing.T) {
+	var log strings.Builder
+	done := batchProgress{runs: 5, outcomes: map[analysis.Status]int{}}
+	for i, outcome := range []analysis.Status{analysis.Pass, analysis.Fail, analysis.Pass, analysis.Unknown, analysis.Pass} {
+		done.add(compare.Progress{Outcome: outcome, Share: 0.2})
+		done.log(&log, time.Duration(i+1)*6*time.Second)
+	}
+	const want = "2 of 5 runs: 1 pass, 1 fail, 0 unknown; about 18s left\n4 of 5 runs: 2 pass, 1 fail, 1 unknown; about 6s left\n"
+	if log.String() != want {
+		t.Errorf("logged\n%swant\n%s", &log, want)
+	}
+}
 
 func TestCtrlCNeverStoresALiveRunAsDone(t *testing.T) {
 	t.Parallel()

@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/internal/shard"
@@ -141,14 +138,4 @@ func (f *planFlags) command(name string, program []string, own ...string) string
 		args = slices.Concat(args, []string{"--"}, program)
 	}
 	return command.Line(args...)
-}
-
-func suggestFlag(cmd *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok || unknown.GetSpecifiedShortnames() != "" {
-		return err
-	}
-	var valid []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { valid = append(valid, "--"+f.Name) })
-	return names.Unknown("flag", "--"+unknown.GetSpecifiedName(), valid)
 }

@@ -21,14 +21,18 @@ import (
 func guardCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "guard",
-		Short: "Add tolerance to running HTTP services, through a sidecar",
+		Short: "Put a running HTTP service under a lock, through a sidecar",
 		Long: `A sidecar is a reverse proxy beside a consumer or a resource. With nothing installed it only passes calls on.
 An install puts a component, such as a lock, into all the sidecars while they run.`,
 		Example: `  chaos guard serve --listen 8080 --upstream http://127.0.0.1:8000
   chaos guard install ring --acquire 'POST /jobs/*'
   chaos guard status`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return unknownSubcommand(cmd, args[0])
+			}
+			return cmd.Help()
+		},
 	}
 	cmd.AddCommand(guardServe(a), guardInstall(a), guardRemove(a), guardSwap(a), guardForget(a), guardUnlock(a), guardStatus(a))
 	return cmd

@@ -24,7 +24,7 @@ import (
 func listCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
-		Short:   "List every system, nemesis, moment, network, topology, workload, strategy, detector, mutant, check and row of an audit",
+		Short:   "List every name that a flag takes: systems, faults, workloads, checks and more",
 		Example: "  chaos list\n  chaos list | grep ^nemesis",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

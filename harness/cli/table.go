@@ -52,7 +52,7 @@ func (f *tableFlags) pickFormat() (table.Format, error) {
 func tableCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "table DIR...",
-		Short: "Make a table from a saved comparison, its slices, run folders or audits; or merge the slices of a search",
+		Short: "Make a table from saved comparisons, runs or audits, or merge slices",
 		Example: `  chaos table results/runs/latest --format latex
   chaos table results/runs/latest --columns meals,p99,max --baseline below-min
   chaos table slice*/ --format markdown`,

@@ -47,10 +47,10 @@ cannot be read, or lets anything but its inputs and its declared state decide a 
 		cmd.Flags().Lookup(s.Name).Hidden = !slices.Contains(verify.Settings(), s.Name)
 	}
 	for name, usage := range map[string]string{
-		"plan":      "a plan `FILE` in YAML, or a run folder, for the settings below; flags override it",
+		"plan":      "a plan `FILE` in YAML, or a run folder, for the settings listed here; flags override it",
 		"system":    "what is verified (default dining)",
 		"exclusion": "which overlaps are excused: strict or eventual (default the system's own)",
-		"nodes":     "how many nodes (default 3, or 2 with no bound on meals)",
+		"nodes":     "how many nodes (default 3, or 2 without --meals)",
 		"install":   "add the component `NAME`; the order reaches each node at any moment",
 		"swap":      "swap to the component `NAME`; the order reaches each node at any moment",
 		"seed":      "fixes a random topology (default 1)",
@@ -62,8 +62,8 @@ cannot be read, or lets anything but its inputs and its declared state decide a 
 	cmd.Flags().IntVar(&flags.Crashes, "crashes", 0, "up to `N` crashes in all")
 	cmd.Flags().IntVar(&flags.Mistakes, "mistakes", 0, "up to `N` mistakes of the failure detectors in all")
 	cmd.Flags().IntVar(&flags.Restarts, "restarts", 0, "up to `N` of the crashes are followed by a restart")
-	cmd.Flags().Int64Var(&flags.Gap, "gap", 0, fmt.Sprintf("with no bound on meals, take heights that are further apart to be `N` apart (default %d)", verify.DefaultGap))
-	cmd.Flags().IntVar(&flags.Capacity, "capacity", 0, fmt.Sprintf("a channel holds up to `N` messages (default %d with no bound on meals, and otherwise any number)", verify.DefaultCapacity))
+	cmd.Flags().Int64Var(&flags.Gap, "gap", 0, fmt.Sprintf("without --meals, take priorities that are further apart to be `N` apart (default %d)", verify.DefaultGap))
+	cmd.Flags().IntVar(&flags.Capacity, "capacity", 0, fmt.Sprintf("a channel holds up to `N` messages (default %d without --meals, and otherwise any number)", verify.DefaultCapacity))
 	cmd.Flags().DurationVar(&flags.time, "time", 10*time.Minute, "stop after this `TIME`")
 	cmd.Flags().Int64Var(&flags.memory, "memory", min(4096, int64(memory.Allowed()>>20)+1), "stop at this many `MiB` of memory")
 	cmd.Flags().StringVar(&flags.out, "out", "", "a new or empty `DIR` for a counterexample (default a new one in results/runs)")
@@ -208,7 +208,7 @@ func (a *app) summarizeSearch(o *verify.Outcome) {
 		}
 		a.printf("\n")
 		if o.Bounds.Meals == 0 && o.Depth > 0 {
-			a.printf("Meals had no bound. With --meals 1 or 2 a search is often far smaller.\n\n")
+			a.printf("The nodes could ask for the lock without end. With --meals 1 or 2 a search is often far smaller.\n\n")
 		}
 		a.printf("Verdict: %s\n", a.paint(analysis.Unknown, "UNKNOWN"))
 	default:

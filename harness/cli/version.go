@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 
@@ -22,11 +23,23 @@ func versionCommand(a *app) *cobra.Command {
 	}
 }
 
+// release is written here, since Go knows no version under `go run`, without Git, or in a user's own program.
+const release = "0.3.0"
+
 func version() string {
-	build := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		build = info.Main.Version
+	build, _ := debug.ReadBuildInfo()
+	return fmt.Sprintf("%s%s, %s %s/%s; formats: plan %d, history %d, results %d",
+		release, commitOf(build), runtime.Version(), runtime.GOOS, runtime.GOARCH, plan.Version, history.Version, analysis.ResultsVersion)
+}
+
+// commitOf reads the commit from the pseudo-version that Go gives a build of chaos itself, if it has one.
+func commitOf(build *debug.BuildInfo) string {
+	if build == nil || build.Main.Path != module {
+		return ""
 	}
-	return fmt.Sprintf("%s, %s %s/%s; formats: plan %d, history %d, results %d",
-		build, runtime.Version(), runtime.GOOS, runtime.GOARCH, plan.Version, history.Version, analysis.ResultsVersion)
+	commit := regexp.MustCompile(`\d{14}-([0-9a-f]{12}(\+dirty)?)$`).FindStringSubmatch(build.Main.Version)
+	if commit == nil {
+		return ""
+	}
+	return " (commit " + commit[1] + ")"
 }

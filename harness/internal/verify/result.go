@@ -109,9 +109,9 @@ func (b Bounds) Command(planFile string) string {
 
 // String says the bounds in words.
 func (b Bounds) String() string {
-	meals, crashes := "any number of meals", fmt.Sprint(b.Crashes, " crashes")
+	meals, crashes := "any number of requests", fmt.Sprint(b.Crashes, " crashes")
 	if b.Meals > 0 {
-		meals = "up to " + names.Count(b.Meals, "meal") + " a node"
+		meals = "up to " + names.Count(b.Meals, "request") + " a node"
 	}
 	if b.Crashes == 1 {
 		crashes = "1 crash"
