@@ -96,6 +96,17 @@ func TestAHolderMayLoseTheLockToItsOwnTimer(t *testing.T) {
 	}
 }
 
+func TestAFaultExplainsADaemonsLossOnlyUntilItsFirstNo(t *testing.T) {
+	// a last said yes at 25 ms, and first said no at 30 ms.
+	for faultAt, want := range map[int]Status{29: Pass, 31: Fail} {
+		events := aHolds + aLoses(25) + "30 a unobserved ns=5000000; 40 b unobserved ns=15000000; " +
+			fmt.Sprintf(`%d fault id=1 kind="partition" nodes=["a"]; 50 heal id=1; `, faultAt) + eats("b", 60, 90) + theEnd
+		if got := judgeWithServers(t, events); got.Status != want {
+			t.Errorf("a fault at %d ms: %+v", faultAt, got)
+		}
+	}
+}
+
 func judgeWithServers(t *testing.T, events string) Check {
 	t.Helper()
 	return Judge(script(t, underLease+`,"checks":["exclusion","servers"]`, events), Options{}).Checks["stability"]

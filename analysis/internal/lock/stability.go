@@ -105,11 +105,13 @@ func afterAFault(t *check.Run, h hold) bool {
 	return slices.ContainsFunc(t.Disturbances(), recent)
 }
 
-// latestLoss is the latest time at which a hold can have been lost. A daemon that is sampled has its loss dated at
-// its last yes, and the next sample may take a second, so the fault that caused the loss may have begun after that date.
+// latestLoss is the latest time at which a hold can have been lost. A daemon has its loss dated at
+// its last yes, so the fault that caused it may have begun at any time until its first no.
 func latestLoss(t *check.Run, h hold) time.Duration {
-	if t.Has(history.Unobserved) {
-		return h.To + time.Second
+	for e := range t.EventsOf(history.Unobserved) {
+		if e.Node == h.node && e.T-time.Duration(e.Value) == h.To {
+			return e.T
+		}
 	}
 	return h.To
 }

@@ -146,13 +146,15 @@ func (w *watcher) take(s daemon.Sample) (again bool) {
 	return w.term.AwaitsSecondYes()
 }
 
-// recordGap records the time between two samples, if it is the longest so far or a leader has gone silent.
+// recordGap records the time between two samples, if a term ended in it or it is the longest so far.
 func (w *watcher) recordGap(before, s daemon.Sample) {
 	gap := s.Answered - before.Asked
 	e := history.Event{Kind: history.Unobserved}.WithValue(int64(gap))
-	switch answered, _ := w.daemon.Reply(); {
-	case s.State == daemon.Silent && before.State == daemon.Leads:
+	answered, _ := w.daemon.Reply()
+	switch {
+	case before.State == daemon.Leads && s.State == daemon.Silent:
 		e.Flags |= history.Failed
+	case before.State == daemon.Leads && s.State == daemon.Follows:
 	case gap <= w.longestGap, w.Probe != "" && !answered:
 		return
 	case gap < time.Second: // a longer one may be a pause, which does not count, and must not hide later ones
