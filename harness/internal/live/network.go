@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/packets"
@@ -48,10 +49,13 @@ type network struct {
 	addrs     [][]string                // of the listeners, if the system has sockets of its own
 	direct    []string                  // of each node's first listener
 	peers     []map[history.Node]string // where each node dials each peer
+
+	mu     sync.Mutex
+	faulty map[history.Edge]bool // the links that are now cut or slowed, by their two ends in order
 }
 
 func newNetwork(t *trial.Trial) (*network, error) {
-	p, n := t.Plan, &network{trial: t, group: rand.Uint64()}
+	p, n := t.Plan, &network{trial: t, group: rand.Uint64(), faulty: map[history.Edge]bool{}}
 	if !t.Cluster.Packets {
 		n.proxy = proxy.New(t.Latency, p.Seed)
 		lagsHolders := func(f nemesis.Fault) bool { return f.Does(history.MovesClock) && t.Cluster.IsServer(f.Target) }
@@ -114,6 +118,24 @@ func (n *network) route(from, to history.Node, addr string) (string, error) {
 		return "", fmt.Errorf("start the proxy: %w", err)
 	}
 	return addr, nil
+}
+
+func (n *network) shape(from, to history.Node, s proxy.State) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.faulty[history.Edge{from, to}] = s != proxy.State{}
+	n.Set(from, to, s)
+}
+
+func (n *network) hasFaultyLink(host history.Node) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for link, faulty := range n.faulty {
+		if faulty && slices.Contains(link[:], host) {
+			return true
+		}
+	}
+	return false
 }
 
 func (n *network) addr(host history.Node, port int) string {

@@ -114,7 +114,7 @@ func (r *run) Send(n history.Node, c trial.Command) {
 	}
 }
 
-func (r *run) Shape(from, to history.Node, s proxy.State) { r.network.Set(from, to, s) }
+func (r *run) Shape(from, to history.Node, s proxy.State) { r.network.shape(from, to, s) }
 func (r *run) Reset(a, b history.Node)                    { r.network.Reset(a, b) }
 
 func (r *run) Traffic(from, to history.Node) proxy.Traffic { return r.network.Traffic(from, to) }

@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -77,7 +78,8 @@ func (all *servers) route(s *server, n *network) (err error) {
 	// Members of a cluster must agree on each other's addresses, so they share one route.
 	addr := n.addr(s.id, cmp.Or(s.peerPort, s.port))
 	if n.proxied && proc.FindsDiallers {
-		if addr, err = n.proxy.RouteShared(s.id, addr, all.dialler); err != nil {
+		dialler := func(conn net.Conn) (history.Node, error) { return all.dialler(conn, s, n) }
+		if addr, err = n.proxy.RouteShared(s.id, addr, dialler); err != nil {
 			return err
 		}
 	}
@@ -85,13 +87,18 @@ func (all *servers) route(s *server, n *network) (err error) {
 	return err
 }
 
-func (all *servers) dialler(conn net.Conn) (history.Node, error) {
+// dialler says whose connection to s this is. One that was closed as soon as it had its message is nobody's any more.
+// While no link of s has a fault, it does not matter whose it was, and it goes through as if s had dialled itself.
+func (all *servers) dialler(conn net.Conn, s *server, n *network) (history.Node, error) {
 	hosts := all.withDaemons()
 	families := make([]*proc.Child, len(hosts))
 	for i, s := range hosts {
 		families[i] = s.process.Load()
 	}
 	i, err := proc.Dialler(conn, families)
+	if errors.Is(err, proc.ErrHungUp) && !n.hasFaultyLink(s.id) {
+		return s.id, nil
+	}
 	return hosts[i].id, err
 }
 

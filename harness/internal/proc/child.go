@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -13,6 +14,8 @@ type Child struct {
 	done   chan struct{}
 	state  *os.ProcessState // once done
 	family bool
+	// diallers are those of its descendants that [Dialler] has found before.
+	diallers atomic.Pointer[[]int]
 
 	mu     sync.Mutex
 	reaped bool // so its id may be another's by now

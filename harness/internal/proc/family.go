@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -13,10 +14,13 @@ import (
 // relative is a row of the process table.
 type relative struct{ pid, parent, group int }
 
-// descendants lists parents before their children.
-func descendants(root int) []relative {
+// ErrHungUp says that a connection's other end was closed before [Dialler] could see whose it was.
+var ErrHungUp = errors.New("the dialler has closed its end")
+
+// descendantsIn lists parents before their children.
+func descendantsIn(table []relative, root int) []relative {
 	children := map[int][]relative{}
-	for _, p := range processes() {
+	for _, p := range table {
 		children[p.parent] = append(children[p.parent], p)
 	}
 	list := children[root]
@@ -28,11 +32,15 @@ func descendants(root int) []relative {
 }
 
 // Descendants lists the processes that descend from root, or none if that is 0.
-func Descendants(root int) (pids []int) {
+func Descendants(root int) []int {
 	if root == 0 {
 		return nil
 	}
-	for _, p := range descendants(root) {
+	return pidsOf(descendantsIn(processes(), root))
+}
+
+func pidsOf(list []relative) (pids []int) {
+	for _, p := range list {
 		pids = append(pids, p.pid)
 	}
 	return pids
@@ -44,7 +52,7 @@ func freeze(root int, wanted func(relative) bool) []int {
 	stopped := map[int]bool{}
 	for before := -1; before < len(stopped); {
 		before = len(stopped)
-		for _, p := range descendants(root) {
+		for _, p := range descendantsIn(processes(), root) {
 			if wanted(p) && !stopped[p.pid] {
 				stopped[p.pid] = true
 				_ = syscall.Kill(p.pid, syscall.SIGSTOP)

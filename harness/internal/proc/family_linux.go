@@ -1,12 +1,8 @@
 package proc
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -14,9 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 )
-
-// FindsDiallers says whether [Dialler] works on this system.
-const FindsDiallers = true
 
 // Adopt keeps orphaned descendants, such as a daemon, in this process's family.
 func Adopt() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
@@ -58,40 +51,6 @@ func Exiting(pid int) bool {
 	}
 	flags, _ := strconv.ParseUint(fields[6], 10, 64)
 	return flags&pfExiting != 0
-}
-
-// Dialler returns the place of the family that made a connection which this
-// process has accepted on loopback. A family may be nil.
-func Dialler(conn net.Conn, families []*Child) (int, error) {
-	from, to := conn.RemoteAddr().(*net.TCPAddr).Port, conn.LocalAddr().(*net.TCPAddr).Port
-	socket, err := findSocket("/proc/net/tcp", from, to)
-	if socket == "" && err == nil { // Java dials IPv4 from an IPv6 socket
-		socket, err = findSocket("/proc/net/tcp6", from, to)
-	}
-	for i, c := range families {
-		if c != nil && socket != "" && slices.ContainsFunc(descendants(c.pid), func(p relative) bool { return holds(p.pid, socket) }) {
-			return i, nil
-		}
-	}
-	return 0, cmp.Or(err, errors.New("no server holds the other end"))
-}
-
-// findSocket returns what a descriptor of the socket links to, or "".
-func findSocket(table string, local, remote int) (string, error) {
-	file, err := os.Open(table)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	from, to := fmt.Sprintf(":%04X", local), fmt.Sprintf(":%04X", remote)
-	rows := bufio.NewScanner(file)
-	for rows.Scan() {
-		f := strings.Fields(rows.Text())
-		if len(f) > 9 && strings.HasSuffix(f[1], from) && strings.HasSuffix(f[2], to) && f[9] != "0" {
-			return "socket:[" + f[9] + "]", nil
-		}
-	}
-	return "", rows.Err()
 }
 
 // SharingOutput lists a process, and those of its descendants that can write to its standard output, unless that is

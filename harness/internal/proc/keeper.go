@@ -70,7 +70,7 @@ func (c *Child) KillJob() {
 // TerminateJob sends SIGTERM to a job's command, or to what that has left in the background.
 func (c *Child) TerminateJob() {
 	c.whileAlive(func() {
-		for _, p := range descendants(c.pid) {
+		for _, p := range descendantsIn(processes(), c.pid) {
 			if p.parent == c.pid {
 				_ = syscall.Kill(p.pid, syscall.SIGTERM)
 			}
