@@ -50,7 +50,8 @@ func (r *run) signalNode(id history.Node, c *child, target signalTarget) {
 	} else if pid == 0 || target.Pid != 0 { // it has ended meanwhile
 		return
 	}
-	if target.Graceful {
+	isWrapper := r.trial.Plan.Wrap && target.Pid != 0 // its command does the work, and the node records when that stops
+	if target.Graceful && !isWrapper {
 		r.watchWork(id, c, proc.SharingOutput(pid))
 	}
 	_ = syscall.Kill(pid, syscall.SIGTERM)

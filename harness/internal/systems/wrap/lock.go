@@ -29,6 +29,7 @@ type lock struct {
 	command *command
 	exited  chan struct{} // the wrapper has ended
 	stopped chan struct{} // the command has stopped
+	over    chan struct{} // both have, and the end of any hold is on record
 }
 
 // ownDir is the part of the shared folder that is not the wrapper's.
@@ -91,7 +92,7 @@ func (l *lock) acquire(m mode) error {
 		return trial.Input(err)
 	}
 	exited, stopped := make(chan struct{}), make(chan struct{})
-	l.wrapper, l.command, l.exited, l.stopped = wrapper, c, exited, stopped
+	l.wrapper, l.command, l.exited, l.stopped, l.over = wrapper, c, exited, stopped, make(chan struct{})
 	l.starting.Unlock()
 	go func() {
 		_ = wrapper.Wait()
@@ -109,13 +110,13 @@ func (l *lock) acquire(m mode) error {
 	return nil
 }
 
-// terminating names the wrapper, unless the node is between two.
+// terminating names the wrapper, unless the node is between two. A command that outlives it works on, as it would outside a container.
 func (l *lock) terminating() (pid int, ended <-chan struct{}) {
 	l.starting.Lock()
 	if l.wrapper == nil || proc.Exiting(l.wrapper.Process.Pid) {
 		return 0, nil
 	}
-	return l.wrapper.Process.Pid, l.exited
+	return l.wrapper.Process.Pid, l.over
 }
 
 func (l *lock) startWrapper(words []string) (*exec.Cmd, error) {
@@ -142,6 +143,7 @@ func (l *lock) finish() {
 	<-l.exited
 	l.command.close()
 	proc.ReapOrphans()
+	close(l.over)
 }
 
 func (l *lock) name() string { return filepath.Base(l.node.Plan.Program[0]) }
