@@ -183,6 +183,12 @@ func TestFiles(t *testing.T) {
 		"colours and Windows": {
 			map[string]string{"a": "\uFEFF2027-01-02T09:00:01Z lock \x1b[32macquired\x1b[0m\r\n" + at(4, "released"), "b": b}, ofOneNode + "$", "fail",
 		},
+		"non-breaking spaces": {
+			map[string]string{"a": "2027-01-02T09:00:01Z\u00a0lock\u00a0acquired\n2027-01-02\u202f09:00:04Z lock released\n", "b": b}, ofOneNode, "fail",
+		},
+		"one in the pattern":  {map[string]string{"a": at(1, "acquired") + at(4, "released"), "b": b}, "^(?P<time>.+?)\u00a0lock VERB", "fail"},
+		"a time of two words": {map[string]string{"a": "I 2027-01-02 09:00:01,5 lock acquired\n"}, "VERB", `error: (?P<time>\S+ +\S+) fits "2027-01-02 09:00:01,5"`},
+		"a group of too few":  {map[string]string{"a": "Jan  2 09:00:01 lock acquired\n"}, `(?P<time>\S+) lock VERB`, `error: (?P<time>\S+ +\S+ +\S+) fits`},
 		"JSON in any order": {map[string]string{
 			"a": `{"ts":1798880401.5,"msg":"acquired"}` + "\n" + `{"msg":"released","ts":1798880404.5}`,
 			"b": `{"msg":"acquired","@timestamp":"2027-01-02T09:00:02.0Z"}` + "\n" + `{"time":"2027-01-02T09:00:03.0Z","msg":"released"}`,

@@ -29,6 +29,7 @@ type Pattern struct {
 
 // Compile refuses a pattern that every line would match.
 func Compile(text string) (Pattern, error) {
+	text = string(plainSpaces([]byte(text)))
 	expression, err := regexp.Compile(text)
 	if err != nil {
 		return Pattern{}, err
@@ -58,7 +59,7 @@ func longestLiteral(tree *syntax.Regexp) (longest []byte) {
 // Match is a line that a pattern has matched.
 type Match struct {
 	Edge Edge
-	// Line has no colours, and no line end.
+	// Line has been through [Plain].
 	Line []byte
 
 	names  []string
@@ -67,12 +68,24 @@ type Match struct {
 
 var colours = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
-// Plain takes the line end and a terminal's colours out of a line.
+// Plain takes the line end, a terminal's colours and non-breaking spaces out of a line.
 func Plain(line []byte) []byte {
 	if bytes.IndexByte(line, '\x1b') >= 0 {
 		line = colours.ReplaceAll(line, nil)
 	}
-	return bytes.TrimRight(line, "\r\n")
+	return plainSpaces(bytes.TrimRight(line, "\r\n"))
+}
+
+// nonBreaking are the spaces that look like any other, but that neither a space nor \s matches. Java writes the last before AM and PM.
+var nonBreaking = [][]byte{[]byte("\u00a0"), []byte("\u2007"), []byte("\u202f")}
+
+func plainSpaces(text []byte) []byte {
+	for _, space := range nonBreaking {
+		if bytes.IndexByte(text, space[0]) >= 0 {
+			text = bytes.ReplaceAll(text, space, []byte(" "))
+		}
+	}
+	return text
 }
 
 // Match says what a line is. One that matches both patterns ends a hold, as "no longer the leader" does.

@@ -125,7 +125,7 @@ func (s *scanner) match(b *block, lines []byte) {
 			f.stamp, err = stamps.read(text)
 		}
 		if err != nil {
-			b.err = fmt.Errorf("%w\n    | %s", err, clip(m.Line))
+			b.err = fmt.Errorf("%w%s\n    | %s", err, stamps.suggestGroup(m.Line), clip(m.Line))
 			return
 		}
 		b.found = append(b.found, f)
@@ -145,7 +145,7 @@ func timeOf(m Match) (string, error) {
 	if text := cmp.Or(string(fields.Time), string(fields.Timestamp), string(fields.TS), string(fields.Logstash)); text != "" {
 		return text, nil
 	}
-	return "", errors.New(`the pattern needs a group for the line's time, as in (?P<time>\S+), unless the line is JSON with "time", "timestamp", "ts" or "@timestamp"`)
+	return "", errors.New(`the pattern needs a group for the line's time, as in (?P<time>...), unless the line is JSON with "time", "timestamp", "ts" or "@timestamp"`)
 }
 
 func (s *scanner) add(f *found, at place, name string, written time.Time) error {

@@ -70,6 +70,21 @@ func (r *stampReader) read(text string) (stamp, error) {
 	return stamp{t, r.layout.hasZone, lastDigit(text)}, err
 }
 
+// suggestGroup offers a group that fits the first time in a line, if that is in a known layout.
+func (r *stampReader) suggestGroup(line []byte) string {
+	const mostWords = 6 // as in Sat Jan 2 09:00:00 UTC 2027
+	words := strings.Fields(clip(line))
+	for first := range words {
+		for count := min(mostWords, len(words)-first); count > 0; count-- {
+			text := strings.Join(words[first:first+count], " ")
+			if _, err := r.read(text); err == nil {
+				return fmt.Sprintf(`. The group (?P<time>\S+%s) fits %q`, strings.Repeat(` +\S+`, count-1), text)
+			}
+		}
+	}
+	return ""
+}
+
 // inNamedZone refuses a name such as CST or IST, which several zones have, unless it is one of the user's zone.
 func (r *stampReader) inNamedZone(text string, t time.Time) (time.Time, error) {
 	name, _ := t.Zone()
