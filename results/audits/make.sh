@@ -2,6 +2,7 @@
 # Audits each lock, and sets the audits side by side in table.md. README.md says what it needs.
 #   LOCKS="kazoo pglock"   audits only these, and takes the others as they were last audited
 #   ONLY=ROW+ROW           runs only these rows, and publishes nothing
+#   AT_ONCE=N              how many locks are audited side by side; one for each core unless given
 #   AUDITS=FOLDER          where the audits are kept, by its full path
 #   CACHE=FOLDER           where the clients and servers are built
 . "$(dirname "$0")/../lib.sh"
@@ -10,6 +11,7 @@
 
 here=$PWD bugs=$PWD/../bugs examples=$PWD/../../docs/examples
 AUDITS=${AUDITS:-$here/../runs/audits}
+AT_ONCE=${AT_ONCE:-$(getconf _NPROCESSORS_ONLN)}
 python=$CACHE/python-locks/bin/python3 javascript=$CACHE/javascript-locks
 
 # locks FUNCTION calls it for each lock, with: its name, its promise, the plan whose servers it runs on, the programs
@@ -66,23 +68,41 @@ plan() {
 
 wanted() { [[ -z ${LOCKS:-} || " $LOCKS " == *" $1 "* ]]; }
 
-# audit leaves in AUDITS/NAME the lock's plan, its environment and its audit, and if that reached a verdict, how long it took.
-audit() {
-	local folder=$AUDITS/$1 programs program code=0
-	rm -rf "$folder" && mkdir -p "$folder" || return
+# prepare leaves in AUDITS/NAME the lock's plan and its environment. It builds, so it must not run beside an audit.
+prepare() {
+	local folder=$AUDITS/$1 programs program
+	wanted "$1" || return 0
+	echo "-- preparing $1" >&2
+	rm -rf "$folder" && mkdir -p "$folder"
 	read -ra programs <<<"$4"
-	for program in "${programs[@]}"; do provide "$program" || return; done
-	plan "$2" "$3" "${@:5}" >"$folder/plan.yaml" || return
+	for program in "${programs[@]}"; do
+		provide "$program" || { echo "there is no $program, so $1 is left out" >&2 && return 0; }
+	done
+	plan "$2" "$3" "${@:5}" >"$folder/plan.yaml"
 	printf 'export PATH=%q PYTHONPATH=%q CLASSPATH=%q\n' "$(path_of "${programs[@]}")" "$examples" "$CLASSPATH" >"$folder/env.sh"
-	# shellcheck source=/dev/null
-	(cd "$folder" && . ./env.sh && "$CHAOS" audit --plan plan.yaml --name "$1" --out audit ${ONLY:+--only "$ONLY"} >&2) || code=$?
-	((code <= 2)) && echo "$SECONDS" >"$folder/seconds"
 }
 
-remake() {
-	wanted "$1" || return 0
-	echo "-- $1" >&2
-	(SECONDS=0 && audit "$@") || echo "the audit of $1 reached no verdict" >&2
+# audit NAME adds to that folder the audit, what it printed, and if it reached a verdict, how long it took.
+audit() (
+	SECONDS=0 code=0
+	cd "$AUDITS/$1"
+	# shellcheck source=/dev/null
+	. ./env.sh
+	"$CHAOS" audit --plan plan.yaml --name "$1" --out audit ${ONLY:+--only "$ONLY"} >output.txt 2>&1 || code=$?
+	if ((code <= 2)); then echo "$SECONDS" >seconds; fi
+	echo "-- $1, after $SECONDS s: $(grep -E '^(Verdict|Every processor|chaos):?' output.txt)" >&2
+)
+
+# audit_all goes from the last lock to the first, since the daemons take longest. Each audit has its own servers and ports,
+# spends most of its time waiting for leases, and starts fewer runs while the processors are busy.
+audit_all() {
+	local i running=0
+	for ((i = ${#names[@]} - 1; i >= 0; i--)); do
+		if ! wanted "${names[i]}" || [[ ! -f $AUDITS/${names[i]}/env.sh ]]; then continue; fi
+		if ((++running > AT_ONCE)); then wait -n || true; fi
+		audit "${names[i]}" &
+	done
+	wait
 }
 
 names=()
@@ -92,7 +112,8 @@ for name in ${LOCKS:-}; do
 	[[ " ${names[*]} " == *" $name "* ]] || { echo "there is no lock $name; there are: ${names[*]}" >&2 && exit 254; }
 done
 if [[ -n ${ONLY:-} ]]; then AUDITS=$AUDITS-partial; fi
-locks remake
+locks prepare
+audit_all
 
 folders=() missing=() seconds=0
 for name in "${names[@]}"; do
@@ -113,7 +134,7 @@ page() {
 	"$CHAOS" table --format markdown "${folders[@]}" || (($? <= 2))
 	echo
 	if ((${#missing[@]})); then printf 'There is no audit of: %s.\n\n' "${missing[*]}"; fi
-	echo "\`results/make.sh audits\` made these ${#folders[@]} audits in $(((seconds + 30) / 60)) minutes."
+	echo "\`results/make.sh audits\` made these ${#folders[@]} audits, whose times add up to $(((seconds + 30) / 60)) minutes."
 	hardware
 }
 
