@@ -36,6 +36,7 @@ const (
 	CheckBoundedWaiting CheckName = "bounded-waiting"
 	CheckServers        CheckName = "servers"
 	CheckObservation    CheckName = "observation"
+	CheckStops          CheckName = "stops"
 	CheckRegister       CheckName = "register"
 	CheckFences         CheckName = "fences"
 	CheckInstallation   CheckName = "installation"
@@ -81,6 +82,7 @@ var builtIn = []definition{
 	{CheckBoundedWaiting, onRequest, "after convergence, no neighbour got the lock more than --max-overtakes times during one wait", plain(lock.BoundedWaiting)},
 	{CheckServers, onRequest, "no server died by itself, and no two said at once that they led", plain(health.Servers)},
 	{CheckObservation, onRequest, "a daemon's answers, or a system's logs, left no doubt about who held the lock", plain(health.Observation)},
+	{CheckStops, onRequest, "a daemon printed a line that matches --stops, so that pattern is right", plain(health.Stops)},
 	{CheckRegister, onRequest, "with --counter: Porcupine finds that no update was lost",
 		storing(lock.Register, func(r *Results, f *lock.CounterSummary) { r.Counter = f })},
 	{CheckFences, onRequest, "with --fencing or on request: each holder's fence was above the last", plain(lock.Fences)},

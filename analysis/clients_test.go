@@ -26,6 +26,7 @@ func TestEachKeyIsJudgedByItself(t *testing.T) {
 	busy := on("xx", eats("a", 1, 5)+eats("b", 5, 9)+eats("a", 9, 12))
 	for _, check := range []string{"exclusion", "linearizable"} {
 		runCases(t, check, []verdictCase{
+			{allConflict, busy + theEnd, Pass, `on the key "xx": `},
 			{allConflict, busy + on("yy", eats("c", 2, 20)) + theEnd, Pass, `on each of 2 keys; on the busiest, "xx"`},
 			{allConflict, busy + on("yy", eats("c", 2, 20)+eats("b", 15, 16)) + theEnd, Fail, `on the key "yy"`},
 			{allConflict, busy + eats("c", 2, 20) + eats("b", 15, 16) + theEnd, Fail, `on the key ""`},

@@ -32,7 +32,7 @@ func judgeKeys(whole *check.Run, checks []string, r *Results) {
 	rivalry.store(whole.Timeline, r)
 	for i, c := range worst {
 		key := fmt.Sprintf("%q", check.Clip(*c.Key, check.LongestName))
-		if c.Status == Pass {
+		if c.Status == Pass && keys > 1 {
 			c.Reason = fmt.Sprintf("on each of %s; on the busiest, %s: %s", names.Count(keys, "key"), key, c.Reason)
 		} else {
 			c.Reason = fmt.Sprintf("on the key %s: %s", key, c.Reason)

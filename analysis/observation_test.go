@@ -13,8 +13,12 @@ func TestWhatWasOnlyWatched(t *testing.T) {
 		header = `{"chaos_history":1,"nodes":["a","b"],"edges":[["a","b"]],"exclusion":"strict","patience_ns":1000,"promise":"leader","checks":["CHECK"]}` + "\n"
 		silent = `{"t":5,"node":"b","ev":"hungry"} {"t":5,"node":"b","ev":"eat"} {"t":9,"node":"a","ev":"unobserved","ns":8,"failed":true} `
 		paused = `{"t":2,"ev":"fault","id":1,"kind":"pause","nodes":["a"]} {"t":9,"ev":"heal","id":1} `
-		led    = `{"t":6,"ev":"server_led","ns":5,"nodes":["s1"]} `
-		cut    = `{"t":2,"ev":"fault","id":1,"kind":"partition:isolate","nodes":["s1"]} {"t":8,"ev":"packets","id":1,"count":7,"failed":true} {"t":8,"ev":"heal","id":1} `
+		// a is paused after its last yes, and b leads meanwhile.
+		pausedLeader = `{"t":1,"node":"a","ev":"hungry"} {"t":1,"node":"a","ev":"eat"} {"t":2,"node":"a","ev":"exit"} {"t":3,"ev":"fault","id":1,"kind":"pause","nodes":["a"]} ` +
+			`{"t":4,"node":"b","ev":"hungry"} {"t":4,"node":"b","ev":"eat"} {"t":6,"ev":"heal","id":1} {"t":7,"node":"a","ev":"unobserved","ns":5,"failed":true} `
+		answers = `{"t":9,"node":"a","ev":"unobserved","ns":7} `
+		led     = `{"t":6,"ev":"server_led","ns":5,"nodes":["s1"]} `
+		cut     = `{"t":2,"ev":"fault","id":1,"kind":"partition:isolate","nodes":["s1"]} {"t":8,"ev":"packets","id":1,"count":7,"failed":true} {"t":8,"ev":"heal","id":1} `
 	)
 	for _, c := range []struct {
 		check, events string
@@ -25,6 +29,11 @@ func TestWhatWasOnlyWatched(t *testing.T) {
 		{"observation", silent, analysis.Unknown, "it may have gone on leading"},
 		{"observation", silent + paused, analysis.Pass, ""},
 		{"observation", silent + strings.Replace(paused, `"kind":"pause"`, `"traits":["terminates"]`, 1), analysis.Pass, "under 16ns"},
+		{"observation", pausedLeader + answers, analysis.Pass, ""},
+		{"observation", pausedLeader, analysis.Unknown, "no answer as it woke"},
+		{"observation", pausedLeader + `{"t":8,"node":"a","ev":"unobserved","ns":6,"failed":true} ` + answers, analysis.Unknown, "no answer as it woke"},
+		{"stops", "", analysis.Unknown, "--skip-check stops"},
+		{"stops", `{"t":0,"ev":"remark","kind":"stops","cause":"matched"}`, analysis.Pass, ""},
 		{"servers", led + `{"t":9,"ev":"server_led","ns":3,"nodes":["s2"]}`, analysis.Pass, ""},
 		{"servers", led + `{"t":9,"ev":"server_led","ns":5,"nodes":["s2"]}`, analysis.Fail, "s1 and s2 both said that they led, for 2ns"},
 		{"health", cut + led, analysis.Pass, ""},

@@ -38,7 +38,7 @@ type Audit struct {
 // Lock is what the lock promises, and what it was measured to be. A nil field was not measured.
 type Lock struct {
 	Promise string `json:"promise"`
-	// Lease is how long it outlives a silent holder. If it is 0, Outlived is how long it did so without expiring.
+	// Lease is how long the others waited for a silent holder, which takes in their sleep between tries. If it is 0, Outlived is how long it did so without expiring.
 	Lease    time.Duration `json:"lease_ns,omitempty"`
 	Outlived time.Duration `json:"outlived_ns,omitempty"`
 	Renews   *bool         `json:"renews,omitempty"`
@@ -77,6 +77,21 @@ func (r Row) Counts() analysis.Status {
 		return analysis.Pass
 	}
 	return r.Verdict
+}
+
+// Severity orders rows from one that was not tried to one that fails, accepted or not.
+func (r Row) Severity() int {
+	switch {
+	case r.Verdict == Skipped:
+		return 0
+	case r.Verdict == analysis.Pass && !r.NeedsFence:
+		return 1
+	case r.Verdict == analysis.Pass:
+		return 2
+	case r.Verdict == analysis.Fail:
+		return 4
+	}
+	return 3
 }
 
 // Word is the row's verdict for people.
@@ -129,7 +144,7 @@ func (l Lock) Describe() string {
 	promise, _ := history.ParsePromise(l.Promise)
 	parts := []string{strings.ReplaceAll(promise.Spec().Words.Noun, "PERMITS", names.Count(promise.Permits, "permit"))}
 	if l.Lease > 0 {
-		parts = append(parts, "expires after "+rounded(l.Lease))
+		parts = append(parts, "replaces a silent holder after "+rounded(l.Lease))
 	} else if l.Outlived > 0 {
 		parts = append(parts, "did not expire in "+rounded(l.Outlived))
 	}

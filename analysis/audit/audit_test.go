@@ -30,7 +30,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 	if err := a.WriteJSON(&again); err != nil || again.String() != text {
 		t.Errorf("%v\n%s", err, &again)
 	}
-	if got := a.Describe(); got != "a mutex; expires after 2.0s; renews; not fair; gives no fence" {
+	if got := a.Describe(); got != "a mutex; replaces a silent holder after 2.0s; renews; not fair; gives no fence" {
 		t.Error(got)
 	}
 }
@@ -81,7 +81,7 @@ func TestAuditsSideBySideHaveEveryRow(t *testing.T) {
 	for _, row := range got.Rows {
 		text.WriteString(strings.Join(row, "|") + "\n")
 	}
-	for _, want := range []string{"lease||2.0s\n", "no fault|not tried|survives\n", "server restarted|not tried|FAILS\n"} {
+	for _, want := range []string{"holder replaced after||2.0s\n", "no fault|not tried|survives\n", "server restarted|not tried|FAILS\n"} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("no %q in\n%s", want, &text)
 		}

@@ -57,7 +57,7 @@ func SideBySide(audits []*Audit) table.Plain {
 	yesOrNo := func(fact *bool) string { return either(fact, "yes", "no") }
 	t := table.Plain{Headings: across("", func(a *Audit) string { return a.Name }), Rows: [][]string{
 		across("promise", func(a *Audit) string { return a.Promise }),
-		across("lease", func(a *Audit) string { return a.leaseInBrief() }),
+		across("holder replaced after", func(a *Audit) string { return a.leaseInBrief() }),
 		across("renews", func(a *Audit) string { return yesOrNo(a.Renews) }),
 		across("fair", func(a *Audit) string { return yesOrNo(a.Fair) }),
 		across("fences", func(a *Audit) string { return yesOrNo(a.Fences) }),

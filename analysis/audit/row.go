@@ -11,6 +11,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/explain"
+	"github.com/dining-chaos/chaos/analysis/internal/health"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
@@ -24,38 +25,44 @@ var adviceByCheck = map[analysis.CheckName]string{
 	analysis.CheckHealth:     "Have each call of the lock return in time, with an error if need be. The run's logs have what the node printed.",
 }
 
-// run is a run that has been judged.
-type run struct {
+// Run is a run that has been judged.
+type Run struct {
 	*check.Run
 	results *analysis.Results
 }
 
-func newRun(h *history.History, results *analysis.Results) run {
+// NewRun takes a history, and its results.
+func NewRun(h *history.History, results *analysis.Results) Run {
 	t := timeline.New(h)
 	if t.HasKeys() {
 		t.TakeInAll()
 	}
-	return run{&check.Run{Timeline: t, Graph: t.Graph()}, results}
+	return Run{&check.Run{Timeline: t, Graph: t.Graph()}, results}
 }
 
-// Judged returns the row with the verdict, the cost and the reason of one run. The row's own Advice stays for a failure that suggests none.
-func (row Row) Judged(h *history.History, results *analysis.Results) Row {
-	r, ownAdvice := newRun(h, results), row.Advice
-	row.Verdict, row.Advice = results.Verdict, ""
+// Judge returns the row with the run's verdict, cost and reason. The row's own Advice stays for a failure that suggests none.
+func (r Run) Judge(row Row) Row {
+	ownAdvice := row.Advice
+	row.Verdict, row.Advice = r.results.Verdict, ""
 	row.Outage, row.Margin, row.Overlap = r.outage(), r.margin(), r.overlap()
-	switch name, c := r.deciding(); {
+	name, c := r.deciding()
+	unaffected := r.unaffected()
+	switch {
 	case row.Verdict == analysis.Pass:
-		row.NeedsFence = row.Overlap != nil && !GivesFences(h)
+		row.NeedsFence = row.Overlap != nil && !GivesFences(r.History)
 		row.Reason = r.cost(row)
+		if paused := health.PausedLeaders(r.Run); row.Overlap == nil && paused != nil {
+			row.NeedsFence, row.Reason = true, paused[0].Describe(r.Run)
+		}
 		if row.NeedsFence {
 			row.Advice = "No timeout can prevent this. Have the lock give a fencing token, and have the resource refuse a token that is older than one it has seen."
 		}
 	case row.Verdict == analysis.Fail:
 		row.Reason, row.Advice = r.failure(name, c, ownAdvice)
-	case h.Deadlines && r.Ended && results.Meals > 0 && !r.Has(history.GiveUp):
+	case r.History.Deadlines && r.Ended && r.results.Meals > 0 && !r.Has(history.GiveUp):
 		row.Verdict, row.Reason = Skipped, "no acquire gave up at its deadline, so the lock seems to take none"
-	case r.unaffected() != "":
-		row.Verdict, row.Reason, row.Outage = Skipped, r.unaffected(), nil
+	case unaffected != "":
+		row.Verdict, row.Reason, row.Outage = Skipped, unaffected, nil
 	default:
 		row.Reason, row.Advice = c.Reason, "Its report shows how far it came. On a quiet machine it may get further."
 	}
@@ -64,7 +71,7 @@ func (row Row) Judged(h *history.History, results *analysis.Results) Row {
 }
 
 // unaffected says what a fault did, if it was staged on a clock, a disk or a connection that its target did not use.
-func (r run) unaffected() (did string) {
+func (r Run) unaffected() (did string) {
 	unstaged := slices.ContainsFunc(r.Scenarios, func(s timeline.Scenario) bool { return !s.Staged })
 	for _, f := range r.results.Faults {
 		if r.Ended && !unstaged && !f.Effect && f.Traits.Has(history.MovesClock, history.StallsDisk) {
@@ -78,14 +85,14 @@ func (r run) unaffected() (did string) {
 }
 
 // cutsConnections reports whether the run has a fault that does, even one that was skipped.
-func (r run) cutsConnections() bool {
+func (r Run) cutsConnections() bool {
 	return slices.ContainsFunc(r.History.Events, func(e history.Event) bool {
 		return (e.Kind == history.Fault || e.Kind == history.Skipped) && r.History.TraitsOf(e).Has(history.Cuts)
 	})
 }
 
 // deciding is the first check with the run's verdict. An overlap comes first, since it is the worst that a lock can do.
-func (r run) deciding() (analysis.CheckName, analysis.Check) {
+func (r Run) deciding() (analysis.CheckName, analysis.Check) {
 	order := r.results.CheckNames()
 	if r.results.Verdict == analysis.Fail {
 		order = append([]string{string(analysis.CheckExclusion)}, order...)
@@ -99,13 +106,16 @@ func (r run) deciding() (analysis.CheckName, analysis.Check) {
 }
 
 // failure gives the cause of a failed check, and what to do. A row's own advice is about an overlap, or a lock that its fault left stuck.
-func (r run) failure(name analysis.CheckName, c analysis.Check, rowsAdvice string) (cause, advice string) {
+func (r Run) failure(name analysis.CheckName, c analysis.Check, rowsAdvice string) (cause, advice string) {
 	cause, advice = cmp.Or(r.summary(name), c.Reason), adviceByCheck[name]
 	lock := r.On(r.OfKey(c.Key))
 	overlap := slices.IndexFunc(lock.Overlaps, func(o timeline.Overlap) bool { return !o.Explained })
 	switch {
 	case name == analysis.CheckExclusion && overlap >= 0:
 		found := explain.Diagnose(lock, lock.Overlaps[overlap])
+		if found.Cause != "" && c.Key != nil {
+			found.Cause = fmt.Sprintf("on the key %q, %s", check.Clip(*c.Key, check.LongestName), found.Cause)
+		}
 		cause, advice = cmp.Or(found.Cause, cause), found.Advice
 	case name == analysis.CheckStarvation && len(r.results.Starved) > 0 && r.MealsBegunFrom(r.Calm) >= len(r.Lanes):
 		cause = fmt.Sprintf("%s was left waiting for %s, though the lock had been working: %s", check.Quote(r.results.Starved[0]), rounded(c.Span.Length()), cause)
@@ -117,7 +127,7 @@ func (r run) failure(name analysis.CheckName, c analysis.Check, rowsAdvice strin
 	return cause, cmp.Or(advice, rowsAdvice, "The run's report shows how it came about.")
 }
 
-func (r run) summary(name analysis.CheckName) string {
+func (r Run) summary(name analysis.CheckName) string {
 	for _, e := range r.results.Explanations {
 		if slices.Contains(e.Checks, string(name)) {
 			return e.Summary
@@ -127,14 +137,14 @@ func (r run) summary(name analysis.CheckName) string {
 }
 
 // outage counts from the first fault. It is nil if there was none, and for a semaphore, whose other permits go on being granted.
-func (r run) outage() *time.Duration {
+func (r Run) outage() *time.Duration {
 	if len(r.results.Faults) == 0 || r.Promise.HasPermits {
 		return nil
 	}
 	return new(timeline.OutageIn(r.Busiest().Unserved(), timeline.Between(r.results.Faults[0].At, r.End)).Length())
 }
 
-func (r run) margin() *time.Duration {
+func (r Run) margin() *time.Duration {
 	for _, f := range r.results.Figures() {
 		if f.Name == "exclusion.margin" {
 			return new(time.Duration(f.Value * float64(time.Millisecond)))
@@ -144,7 +154,7 @@ func (r run) margin() *time.Duration {
 }
 
 // overlap is the longest that one hold went on once another had begun beside it. Overlaps that are excused count only if all are.
-func (r run) overlap() (longest *time.Duration) {
+func (r Run) overlap() (longest *time.Duration) {
 	for _, o := range r.Overlaps {
 		if o.Explained && r.OverlapCounts.Unexplained > 0 {
 			continue
@@ -161,7 +171,7 @@ func (r run) overlap() (longest *time.Duration) {
 }
 
 // cost says what a pass came to.
-func (r run) cost(row Row) string {
+func (r Run) cost(row Row) string {
 	switch {
 	case row.Overlap != nil:
 		return r.costOfOverlap(row)
@@ -183,7 +193,7 @@ func (r run) cost(row Row) string {
 	return "nobody held it for " + rounded(*row.Outage)
 }
 
-func (r run) costOfOverlap(row Row) string {
+func (r Run) costOfOverlap(row Row) string {
 	text := "two holders for " + rounded(*row.Overlap)
 	if r.Promise.HasPermits {
 		text = "a holder too many for " + rounded(*row.Overlap)
@@ -198,11 +208,11 @@ func (r run) costOfOverlap(row Row) string {
 }
 
 // keptOthersOut reports whether a fault silenced a holder, and nobody got the lock until it was over.
-func (r run) keptOthersOut(f analysis.FaultEffect) bool {
+func (r Run) keptOthersOut(f analysis.FaultEffect) bool {
 	return f.Doing == "holding" && f.Traits.Has(history.Freezes, history.Isolates) && !r.Has(history.Lost) && (f.NextGrant == nil || *f.NextGrant >= f.For)
 }
 
-func (r run) costWithNoFault(row Row) string {
+func (r Run) costWithNoFault(row Row) string {
 	var longest timeline.Meal
 	for _, lane := range r.Lanes {
 		if len(lane.Meals) > 0 {
@@ -225,22 +235,32 @@ func (r run) costWithNoFault(row Row) string {
 	return fmt.Sprintf("%s grants a second, p99 %s", rate, rounded(r.results.Wait.P99))
 }
 
-// OnlyOutlastedItsLease reports whether the run failed just because a holder was kept at work for longer than its lease, with nothing then in its way.
-func OnlyOutlastedItsLease(h *history.History, results *analysis.Results) bool {
-	r := newRun(h, results)
-	name, c := r.deciding()
-	t := r.OfKey(c.Key)
-	i := slices.IndexFunc(t.Overlaps, func(o timeline.Overlap) bool { return !o.Explained })
-	if name != analysis.CheckExclusion || i < 0 {
-		return false
+// overlapChecks all fail at one and the same overlap.
+var overlapChecks = []analysis.CheckName{analysis.CheckExclusion, analysis.CheckLinearizable, analysis.CheckRegister}
+
+// OnlyOutlastedItsLease reports whether the run failed just because holders were kept at work for longer than their lease, with nothing then in their way.
+func (r Run) OnlyOutlastedItsLease() bool {
+	for name, c := range r.results.Checks {
+		if c.Status == analysis.Fail && !slices.Contains(overlapChecks, analysis.CheckName(name)) {
+			return false
+		}
 	}
-	o, holder := t.Overlaps[i], t.History.Nodes[t.Overlaps[i].Nodes[0]]
-	silences := func(f timeline.Fault) bool {
-		onIt := slices.Contains(f.Nodes, holder) || len(f.Nodes) > 0 && !slices.Contains(t.History.Nodes, f.Nodes[0])
-		return onIt && f.Traits.Has(history.Freezes, history.Isolates, history.Kills) && f.From <= o.From && f.To >= o.Meals[0].From+h.Lease*9/10
-	}
-	return o.From >= o.Meals[0].From+h.Lease*9/10 && !slices.ContainsFunc(t.Faults, silences)
+	outlasted := lists.Filter(r.Overlaps, func(o timeline.Overlap) bool { return !o.Explained && r.outlastedItsLease(o) })
+	return len(outlasted) > 0 && len(outlasted) == r.OverlapCounts.Unexplained
 }
+
+// outlastedItsLease reports whether the overlap began once its first holder's lease was up, and no fault had kept that holder from renewing.
+func (r Run) outlastedItsLease(o timeline.Overlap) bool {
+	expiry := o.Meals[0].From + r.History.Lease*9/10
+	silences := func(f timeline.Fault) bool {
+		onIt := slices.Contains(f.Nodes, r.ProcessOf(o.Nodes[0])) || slices.ContainsFunc(f.Nodes, r.IsServer)
+		return onIt && f.Traits.Has(history.Freezes, history.Isolates, history.Kills) && f.From <= o.From && f.To >= expiry
+	}
+	return o.From >= expiry && !slices.ContainsFunc(r.Faults, silences)
+}
+
+// StopsMatched reports whether a daemon printed a line that matches its --stops.
+func StopsMatched(h *history.History) bool { return health.StopsMatched(h) }
 
 // GivesFences reports whether any grant carried a fence.
 func GivesFences(h *history.History) bool {

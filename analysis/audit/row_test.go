@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -25,8 +26,67 @@ func TestARowIsNotTriedIfItsTargetNeverReadTheClock(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if row := (Row{}).Judged(h, analysis.Judge(h, analysis.Options{})); row.Verdict != c.want {
+		if row := NewRun(h, analysis.Judge(h, analysis.Options{})).Judge(Row{}); row.Verdict != c.want {
 			t.Errorf("%+v: %+v", c, row)
 		}
+	}
+}
+
+// runOf judges a history of a and b. Its lease is 10 ns, and its events are separated by spaces.
+func runOf(t *testing.T, header, events string) Run {
+	t.Helper()
+	text := `{"chaos_history":1,"nodes":["a","b"],"edges":[["a","b"]],"exclusion":"strict","patience_ns":100,"lease_ns":10,` + header + "} " + events + `{"t":999,"ev":"end"} `
+	h, _, err := history.Read(strings.NewReader(strings.ReplaceAll(text, " ", "\n")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return NewRun(h, analysis.Judge(h, analysis.Options{}))
+}
+
+// holds takes the fields that name a client, and those of its grant.
+func holds(client string, from, to int, grant string) string {
+	return fmt.Sprintf(`{"t":%[2]d,%[1]s,"ev":"hungry"} {"t":%[2]d,%[1]s,"ev":"eat"%[4]s} {"t":%[3]d,%[1]s,"ev":"exit"} `, client, from, to, grant)
+}
+
+const nodeA, nodeB = `"node":"a"`, `"node":"b"`
+
+func TestOnlyAHoldThatOutlastedItsLeaseExcusesARow(t *testing.T) {
+	const checks, threads = `"checks":["exclusion"]`, `,"threads":["0","1"]`
+	outlasts := holds(nodeA, 1, 30, "") + holds(nodeB, 12, 13, "")
+	ofThreads := holds(nodeA+`,"thread":"1"`, 1, 30, "") + holds(nodeB+`,"thread":"0"`, 12, 13, "")
+	pauses := func(name string) string {
+		return `{"t":2,"ev":"fault","id":1,"kind":"pause","nodes":["` + name + `"]} {"t":11,"ev":"heal","id":1} `
+	}
+	for name, c := range map[string]struct {
+		header, events string
+		want           bool
+	}{
+		"alone":                       {checks, outlasts, true},
+		"and a later, sudden overlap": {checks, outlasts + holds(nodeA, 50, 55, "") + holds(nodeB, 51, 52, ""), false},
+		"and a fence that fell":       {`"checks":["exclusion","fences"]`, holds(nodeA, 1, 30, `,"fence":2`) + holds(nodeB, 12, 13, `,"fence":1`), false},
+		"under a server's fault":      {checks, outlasts + pauses("redis"), false},
+		"a thread, under its own":     {checks + threads, ofThreads + pauses("a"), false},
+		"a thread, under another's":   {checks + threads, ofThreads + pauses("b"), true},
+	} {
+		if got := runOf(t, c.header, c.events).OnlyOutlastedItsLease(); got != c.want {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+}
+
+func TestAnOverlapOnAKeyNamesIt(t *testing.T) {
+	events := holds(nodeA+`,"key":"x"`, 1, 2, "") + holds(nodeA+`,"key":"y"`, 3, 6, "") + holds(nodeB+`,"key":"y"`, 4, 5, "")
+	row := runOf(t, `"checks":["exclusion"]`, events).Judge(Row{})
+	if !strings.HasPrefix(row.Reason, `on the key "y", `) || !strings.Contains(row.Advice, "what its keys share") {
+		t.Errorf("%+v", row)
+	}
+}
+
+func TestALeaderThatWasPausedUnderAProbeNeedsAFence(t *testing.T) {
+	events := holds(nodeA, 1, 2, "") + `{"t":3,"ev":"fault","id":1,"kind":"pause","nodes":["a"]} {"t":20,"ev":"heal","id":1} ` +
+		holds(nodeB, 15, 90, "") + `{"t":22,"node":"a","ev":"unobserved","ns":20} `
+	row := runOf(t, `"promise":"leader","checks":["observation"]`, events).Judge(Row{})
+	if row.Word() != "needs a fence" || !strings.Contains(row.Reason, "a probe cannot see; it next answered 2ns after it woke") {
+		t.Errorf("%+v", row)
 	}
 }

@@ -182,6 +182,9 @@ func TimeToBlock(patience, quickestGrant time.Duration) time.Duration {
 // FailedStart is the Note.Kind of an unplanned crash of a node that had yet to become ready.
 const FailedStart = "start"
 
+// StopsMatched is the Note.Kind of a Remark that quotes a line which matched a daemon's --stops.
+const StopsMatched = "stops"
+
 // ExclusiveResource is the Note.Kind of a resource that matches the install's template.
 const ExclusiveResource = "exclusive"
 

@@ -119,7 +119,7 @@ func TestTheAuditsTutorial(t *testing.T) {
 		"audit": func(t *testing.T) {
 			args := append([]string{"--only", "holder-paused+holder-cut-off"}, follow(t, lock)...)
 			runLiveWith(t, t.TempDir(), func(cmd *exec.Cmd) { cmd.Args[1] = "audit" }, args...).
-				want(exitPass, `a mutex; expires after \d`, `holder paused +needs a fence`, `holder cut off +survives +it stopped`)
+				want(exitPass, `a mutex; replaces a silent holder after \d`, `holder paused +needs a fence`, `holder cut off +survives +it stopped`)
 		},
 		"without held": func(t *testing.T) {
 			args := follow(t, regexp.MustCompile(`(?s)    def held.*?\n\n`).ReplaceAllString(lock, ""))

@@ -51,6 +51,9 @@ func Diagnose(t *check.Run, o timeline.Overlap) Diagnosis {
 		return Diagnosis{"the release of an inner hold freed the lock", "Count the holds of each thread, and let the lock go only with the last release."}
 	case slices.ContainsFunc(earlier, func(h hold) bool { return d.ProcessOf(h.node) == d.ProcessOf(joiner.node) }):
 		return Diagnosis{"it let in a second thread of a process that held it", "Make the owner of the lock a thread, or a hold, and not the process or its session."}
+	case len(t.Recorded.Keys) > 1:
+		return Diagnosis{"it let in a holder too many, with no fault",
+			"If the lock is sound with one key, look at what its keys share: keep an owner, a token and a renewal for each, and have every node make the same name from a key."}
 	}
 	return Diagnosis{"it let in a holder too many, with no fault", "Test the lock and take it in one atomic step, and check that all nodes use the same lock."}
 }

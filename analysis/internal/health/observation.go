@@ -25,7 +25,7 @@ func Observation(t *check.Run) check.Check {
 	var longest time.Duration
 	for e := range t.EventsOf(history.Unobserved) {
 		gap := timeline.Between(e.T-time.Duration(e.Value), e.T)
-		if t.Paused(e.Node, gap) { // it does no work then
+		if t.Paused(e.Node, gap) { // it does no work then, and PausedLeaders looks at its waking
 			continue
 		}
 		longest = max(longest, gap.Length())
@@ -34,12 +34,34 @@ func Observation(t *check.Run) check.Check {
 				t.Name(e.Node), names.Short(gap.Length()), check.Instant(gap.From), t.Name(rival)), gap))
 		}
 	}
+	for _, p := range PausedLeaders(t) {
+		doubt = check.First(doubt, p.doubt(t))
+		if len(rows) < check.LongestList {
+			rows = append(rows, check.NewRow("paused", "%s", p.Describe(t)))
+		}
+	}
 	c := check.First(doubt, check.Pass("nothing was left in doubt"))
 	if doubt.Status == "" && longest > 0 {
 		c.Reason = couldHaveMissed(longest)
 	}
 	c.Rows = rows
 	return c
+}
+
+// Stops checks that some line matched a daemon's --stops. A wrong pattern would hide each time that it gave up its lead.
+func Stops(t *check.Run) check.Check {
+	if !StopsMatched(t.History) {
+		return check.Unknown("no line matched --stops, even as the last leader got SIGTERM after the run, so the pattern may be wrong; the run's logs have the lines. " +
+			"Give a fault at which the daemon steps down, such as a partition. If it leads until it exits, or you are sure of the pattern, give --skip-check stops")
+	}
+	return check.Pass("the daemon printed a line that matches --stops")
+}
+
+// StopsMatched reports whether a daemon's history shows that.
+func StopsMatched(h *history.History) bool {
+	return slices.ContainsFunc(h.Events, func(e history.Event) bool {
+		return e.Kind == history.Lost || e.Kind == history.Remark && h.NoteOf(e).Kind == history.StopsMatched
+	})
 }
 
 // couldHaveMissed allows for a gap between samples at each end of an overlap.

@@ -61,11 +61,16 @@ type Auditor struct {
 	running []string
 	err     error // the harness has failed
 	notes   []string
+	// stopsUnseen says that no run has yet had a line that matches a daemon's --stops. One run is enough for all.
+	stopsUnseen bool
 }
 
 // New checks a plan and the options. Every error matches [harness.ErrInput].
 func New(p plan.Plan, opts Options) (*Auditor, error) {
 	a := &Auditor{opts: opts, asked: withoutFaults(p), pool: pool.New(opts.Jobs, leastJobsPerCore, mostJobsPerCore)}
+	if stops := string(analysis.CheckStops); p.Stops != "" && !slices.Contains(p.SkipCheck, stops) {
+		a.asked.SkipCheck, a.stopsUnseen = append(slices.Clip(p.SkipCheck), stops), true
+	}
 	resolved, err := harness.Resolve(a.asked)
 	if err != nil {
 		return nil, err
@@ -74,6 +79,7 @@ func New(p plan.Plan, opts Options) (*Auditor, error) {
 	if a.trial, err = trial.New(a.asked); err != nil {
 		return nil, err
 	}
+	a.lock.Promise = a.trial.Promise.String()
 	if len(a.trial.Cluster.Conflicts) == 0 {
 		return nil, trial.Input(fmt.Errorf("an audit steers the clients of a lock, and %s has none that can be steered; use `chaos run`", resolved.System))
 	}
@@ -137,17 +143,28 @@ func (a *Auditor) Run(ctx context.Context, dir string) (*audit.Audit, error) {
 	if a.err != nil && !errors.Is(a.err, context.Canceled) {
 		return nil, a.err
 	}
-	result := &audit.Audit{Version: audit.Version, Name: a.Name(), Lock: a.lock, Notes: a.notes, Took: time.Since(began).Round(time.Millisecond)}
-	result.Promise = a.trial.Promise.String()
+	result := a.result()
+	result.Took = time.Since(began).Round(time.Millisecond)
+	return result, save(result, dir)
+}
+
+func (a *Auditor) result() *audit.Audit {
+	result := &audit.Audit{Version: audit.Version, Name: a.Name(), Lock: a.lock, Notes: a.notes}
+	if a.stopsUnseen && a.granted {
+		result.Notes = append(result.Notes, "No line of any run matched --stops, so the pattern may be wrong. The runs' logs have the lines. If the daemon leads until it exits, give --skip-check stops.")
+	}
 	for _, r := range a.rows {
 		found := r.result()
+		if a.stopsUnseen && found.Verdict == analysis.Pass {
+			found.Verdict, found.NeedsFence, found.Reason, found.Advice = analysis.Unknown, false, "no line matched --stops", ""
+		}
 		result.Rows = append(result.Rows, found)
 		if found.Accepted && found.Verdict == analysis.Pass {
 			result.Notes = append(result.Notes, fmt.Sprintf("--accept names %s, which now passes: take it off the list.", r.Name))
 		}
 	}
 	result.Verdict = result.Worst()
-	return result, save(result, dir)
+	return result
 }
 
 func (a *Auditor) notice(format string, args ...any) {

@@ -48,13 +48,13 @@ func TestEachMannerGetsItsRows(t *testing.T) {
 		words      []string
 		cause      string
 	}{
-		{"", "a mutex; expires after 2.0s; renews; not fair; gives no fence", []string{s, s, s, fence, s}, "two holders for 1.0s, then it noticed"},
+		{"", "a mutex; replaces a silent holder after 2.0s; renews; not fair; gives no fence", []string{s, s, s, fence, s}, "two holders for 1.0s, then it noticed"},
 		{"fenced", "gives fences", []string{s, s, s, s, s}, "their fences tell them apart"},
 		{"reuses-fence", "gives fences", []string{s, s, fails, fails, s}, "with the fence"},
 		{"never-renews", "does not renew", []string{s, s, s, fence, s}, "it stopped after 1.6s"},
 		{"works-on", "does not renew", []string{s, fails, s, fails, s}, "the lease ran out under a holder that was still at work"},
 		{"deletes-blindly", "renews", []string{s, s, s, fails, s}, "released it late"},
-		{"fickle", "expires after 2.0s", []string{s, fails, s, fence, s}, "though no fault had touched it"},
+		{"fickle", "replaces a silent holder after 2.0s", []string{s, fails, s, fence, s}, "though no fault had touched it"},
 		{"lets-all-in", "a mutex", []string{fails, fails, fails, fails, fails}, "it fails with no fault too"},
 		{"never-grants", "a mutex", []string{"unknown", "unknown", "unknown", "unknown", "unknown"}, "nobody ever got the lock"},
 	} {
@@ -127,6 +127,21 @@ func TestEachKindOfServerIsTried(t *testing.T) {
 	}
 }
 
+func TestOneRunMustShowThatStopsMatches(t *testing.T) {
+	for kind, want := range map[history.Kind]analysis.Status{history.Eat: analysis.Unknown, history.Lost: analysis.Pass} {
+		maker, err := New(plan.Plan{System: plan.Exec, Program: []string{"true"}, Leads: "leads", Stops: "stops"}, Options{Only: []string{"no-fault"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		only := maker.rows[0]
+		only.parts, maker.running = []*part{{found: only.blank(analysis.Pass, "")}}, []string{"another"}
+		maker.ended(&run{title: "another", outcome: &harness.Outcome{History: &history.History{Events: []history.Event{{Kind: kind}}}}}, false)
+		if a := maker.result(); a.Verdict != want {
+			t.Errorf("after %v: %+v", kind, a)
+		}
+	}
+}
+
 func TestAPauseThatOverranFailsNobody(t *testing.T) {
 	p := plan.Plan{Lease: 3 * time.Second, Exclusion: history.Strict, Faults: []nemesis.Fault{{When: nemesis.Unaware}}}
 	for lasted, want := range map[time.Duration]bool{time.Second: false, 3 * time.Second: true} {
@@ -152,7 +167,7 @@ func TestAnElectionIsAudited(t *testing.T) {
 	for manner, want := range map[string]analysis.Status{"": analysis.Pass, "works-on": analysis.Fail} {
 		p := simulated("2s", manner)
 		p.Promise = "leader"
-		if a, _ := auditOf(t, p, Options{Only: ofAMemoryLock}); a.Verdict != want || a.Fair != nil || !strings.HasPrefix(a.Describe(), "an election; expires after") {
+		if a, _ := auditOf(t, p, Options{Only: ofAMemoryLock}); a.Verdict != want || a.Fair != nil || !strings.HasPrefix(a.Describe(), "an election; replaces a silent holder after") {
 			t.Errorf("%s: %+v", manner, a)
 		}
 	}

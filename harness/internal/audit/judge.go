@@ -23,7 +23,8 @@ func (a *Auditor) judge(r *row, made *run) (_ *audit.Row, doubtful bool) {
 	}
 	o, faults, found := made.outcome, made.plan.Faults, r.blank("", "")
 	found.Advice = r.Advice
-	*found = found.Judged(o.History, o.Results)
+	judged := audit.NewRun(o.History, o.Results)
+	*found = judged.Judge(*found)
 	dir := filepath.Join(a.dir, made.folder)
 	found.Run, found.Repeat = made.folder, a.opts.Repeat(filepath.Join(dir, harness.PlanFile))
 	switch {
@@ -36,7 +37,7 @@ func (a *Auditor) judge(r *row, made *run) (_ *audit.Row, doubtful bool) {
 	case found.Verdict == analysis.Fail && pausedTooLong(o):
 		found.Verdict, found.Advice = analysis.Unknown, "Run it again on a quieter machine."
 		found.Reason = "this machine was so slow that a short pause of the holder lasted for most of its lease"
-	case found.Verdict == analysis.Fail && len(faults) > 0 && a.worksOn && audit.OnlyOutlastedItsLease(o.History, o.Results):
+	case found.Verdict == analysis.Fail && len(faults) > 0 && a.worksOn && judged.OnlyOutlastedItsLease():
 		*found = *r.blank(audit.Skipped, "it needs a hold of over a lease, which fails with no fault; the lock did last until then")
 	case len(a.replicaSets()) > 1 && len(faults) > 0 && a.trial.Cluster.IsServer(faults[0].Target):
 		found.Reason = "on " + strings.Replace(faults[0].Target, nemesis.Leader, "the leader", 1) + ": " + found.Reason

@@ -68,7 +68,6 @@ func (a *Auditor) glance(ctx context.Context) {
 		a.ownLock = usesLinks || a.trial.HasOwnLock() && len(a.asked.Servers) == 0
 	}
 	a.runAll(ctx, r)
-	a.err = cmp.Or(a.err, r.err)
 	if a.granted && !a.ownLock && !a.pool.Fixed {
 		a.pool.Most = 1
 		a.notice("the lock seems to be outside the run, so the runs go one at a time; if each has its own, give --jobs")
@@ -118,7 +117,6 @@ func (a *Auditor) measure(ctx context.Context) {
 	if wasOverloaded(runs) {
 		a.note("Every processor was busy while the lock was measured. Its times may be too long, and a row may have missed a failure: audit it again on a quieter machine.")
 	}
-	a.lock.Promise = a.trial.Promise.String()
 	a.notice("it is %s", a.lock.Describe())
 }
 
@@ -190,7 +188,6 @@ func (a *Auditor) probes() (probes []*probe) {
 // concludeLease takes the longest lease that a probe found, since every fault that is meant to outlast it must.
 func (a *Auditor) concludeLease(probes []*probe) {
 	for _, p := range probes {
-		a.err = cmp.Or(a.err, p.err)
 		if p.silent && p.PassedOn {
 			a.lock.Lease = max(a.lock.Lease, p.Kept, 1)
 		} else if p.silent {

@@ -52,12 +52,9 @@ func (r *row) result() audit.Row {
 			all = append(all, p.found)
 		}
 	}
-	rank := func(r *audit.Row) int {
-		return slices.Index([]string{"not tried", "survives", "needs a fence", "unknown", "FAILS"}, audit.Row{Verdict: r.Verdict, NeedsFence: r.NeedsFence}.Word())
-	}
 	return *slices.MaxFunc(all, func(a, b *audit.Row) int {
-		if rank(a) != rank(b) || a.Outage == nil || b.Outage == nil {
-			return rank(a) - rank(b)
+		if a.Severity() != b.Severity() || a.Outage == nil || b.Outage == nil {
+			return a.Severity() - b.Severity()
 		}
 		return cmp.Compare(*a.Outage, *b.Outage)
 	})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
+	"github.com/dining-chaos/chaos/analysis/audit"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/pool"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -93,7 +94,11 @@ func (a *Auditor) make(ctx context.Context, r *run, started func()) (*harness.Ou
 func (a *Auditor) ended(r *run, hadCompany bool) {
 	i := slices.Index(a.running, r.title)
 	a.running = slices.Delete(a.running, i, i+1)
-	switch unstarted := errors.Is(r.err, harness.ErrInput); {
+	if r.outcome != nil && a.stopsUnseen {
+		a.stopsUnseen = !audit.StopsMatched(r.outcome.History)
+	}
+	unstarted := errors.Is(r.err, harness.ErrInput)
+	switch {
 	case unstarted && hadCompany: // the first run did start, so the runs share a port, or are too many for the machine
 		a.pool.Most, a.pool.Least = max(min(a.pool.Most, len(a.running)+1)/2, 1), 0
 		a.queue = append(a.queue, r)

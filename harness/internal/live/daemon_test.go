@@ -27,7 +27,8 @@ func TestDaemons(t *testing.T) {
 		// These two always say that they lead.
 		servers = `wrap: true; program: [flock, "{dir}/lock"]; servers:; ` +
 			`- {name: [a, b], command: [python3, testdata/daemon.py, "{dir}/lock", "{port}"], leader: ["true"]}; `
-		shell = `program: [sh, -c, 'echo hello && exec sleep 600']; start-timeout: 4s; `
+		terminated = "wrap: true; faults: [{kind: terminate, target: eater, at: 100ms}]; "
+		shell      = `program: [sh, -c, 'echo hello && exec sleep 600']; start-timeout: 4s; `
 	)
 	var running sync.WaitGroup
 	for name, c := range map[string]struct{ plan, verdict, says string }{
@@ -40,12 +41,20 @@ func TestDaemons(t *testing.T) {
 		"a wrong leads":       {shell + lines, "refused", "no node had printed a line that matches"},
 		"nobody answers":      {shell + `probe: "http://{host}:{port}/"; files: {port: "{port}"}`, "refused", "never been answered"},
 		"one address for all": {sound + "probe: http://127.0.0.1:1/", "refused", "the same address"},
-		"files and setup": {
+		"files and setup, and no word at SIGTERM": {
 			`program: ["{dir}/run"]; files: {start: "#!/bin/sh\necho {name} leads && exec sleep 600"}; setup: [mv, "{dir}/start", "{dir}/run"]; ` +
-				`ready: [test, -f, "{dir}/run"]; leads: ^n1 leads; stops: never`, "pass", "in 1 term",
+				`ready: [test, -f, "{dir}/run"]; leads: ^n1 leads; stops: never`, "unknown", "stops unknown no line matched",
 		},
-		"two servers lead":       {servers + "duration: 2s", "fail", "both said that they led"},
-		"two servers, as agreed": {servers + "stale-leaders: true; duration: 2s", "pass", "as the plan expects"},
+		"it leads until it exits": {
+			`program: [sh, -c, 'echo {name} leads && exec sleep 600']; leads: ^n1 leads; stops: never; skip-check: [stops]`, "pass", "in 1 term",
+		},
+		"a peer that hangs up at once": {
+			`program: [python3, testdata/peer.py, "{name}", "{port}", "{peer:n1}"]; latency: 1ms; skip-check: [stops]; ` + lines, "pass", "in 1 term",
+		},
+		"a job that outlives its wrapper's lock":   {terminated + `grace: 3s; program: [flock, -o, "{dir}/lock"]`, "fail", "held the lock together"},
+		"a job that keeps its dead wrapper's lock": {terminated + `grace: 200ms; program: [flock, "{dir}/lock"]`, "pass", ""},
+		"two servers lead":                         {servers + "duration: 2s", "fail", "both said that they led"},
+		"two servers, as agreed":                   {servers + "stale-leaders: true; duration: 2s", "pass", "as the plan expects"},
 	} {
 		running.Go(func() {
 			t.Run(name, func(t *testing.T) {

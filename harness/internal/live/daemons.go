@@ -43,8 +43,8 @@ func (r *run) daemonSetup(n history.Node) (*daemonSetup, error) {
 	return setup, err
 }
 
-// checkStops refuses a run in which --stops matched no line though it had cause to, since the pattern may be wrong.
-// If no leader had cause, it gives the last one some, once the history is complete.
+// checkStops records that --stops has matched a line. If no leader had cause to print one, it gives the last one some,
+// once the history is complete. It refuses the run if a leader with cause printed other lines, since the pattern is then likely wrong.
 func (r *run) checkStops() error {
 	p := r.trial.Plan
 	if p.Stops == "" || r.err != nil {
@@ -55,7 +55,8 @@ func (r *run) checkStops() error {
 	if err := cmp.Or(err, patternErr); err != nil {
 		return err
 	}
-	if h.Events[len(h.Events)-1].Kind != history.End || r.stopsHasMatched(h, patterns) {
+	endedATerm := slices.ContainsFunc(h.Events, func(e history.Event) bool { return e.Kind == history.Lost })
+	if endedATerm || r.recordStopsLine(patterns) || h.Events[len(h.Events)-1].Kind != history.End {
 		return nil
 	}
 	leader, since, rival := lastOrFirstOfTwo(h.Events)
@@ -65,27 +66,30 @@ func (r *run) checkStops() error {
 	cause := "another node began to lead beside " + h.Nodes[leader]
 	if !rival {
 		cause, since = h.Nodes[leader]+" was sent SIGTERM after the run", r.Now()
-		if err := r.terminateOffRecord(leader); err != nil || r.stopsHasMatched(h, patterns) {
+		if err := r.terminateOffRecord(leader); err != nil || r.recordStopsLine(patterns) {
 			return err
 		}
 	}
 	lines := newLines(r.logPath(leader), since, patterns)
-	if lines == nil { // so no pattern could have matched
+	if lines == nil { // the pattern may be right or wrong, which leaves the check `stops` unknown
 		return nil
 	}
 	return trial.Input(p.Blame("stops", fmt.Errorf("no line matched %q, even when %s. Have it match each line with which the daemon gives up its lead, "+
 		"and its last as it exits. These are what that node printed:\n%s", p.Stops, cause, strings.Join(lines, "\n"))))
 }
 
-func (r *run) stopsHasMatched(h *history.History, patterns *logs.Patterns) bool {
+// recordStopsLine quotes in the history a line that matches --stops, if some node's log has one.
+func (r *run) recordStopsLine(patterns *logs.Patterns) (found bool) {
 	for n := range history.Node(len(r.nodes)) {
 		for _, line := range proc.Lines(r.logPath(n)) {
-			if patterns.Match([]byte(line)).Edge == logs.Ends {
+			m := patterns.Match([]byte(line))
+			if m.Edge == logs.Ends {
+				r.Record(history.Event{Kind: history.Remark}, history.Note{Kind: history.StopsMatched, Cause: fmt.Sprintf("matched %.200q", m.Line)})
 				return true
 			}
 		}
 	}
-	return slices.ContainsFunc(h.Events, func(e history.Event) bool { return e.Kind == history.Lost }) // a long log loses its middle
+	return false
 }
 
 // lastOrFirstOfTwo finds the first node that still led as a rival began to, or else the one that led at the end.

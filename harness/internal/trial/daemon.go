@@ -42,6 +42,9 @@ func (t *Trial) settleDaemon() error {
 	s.Promise = system.Mutex()
 	s.Promise.Client = func(*system.Node) error { return nil } // the node watches its daemon instead
 	s.Checks, s.Supports = append(slices.Clip(s.Checks), analysis.CheckObservation), []history.Feature{history.Terminate}
+	if p.Stops != "" {
+		s.Checks = append(s.Checks, analysis.CheckStops)
+	}
 	s.Mesh = slices.ContainsFunc(placeholder.Find(startingTexts(p.Daemon())...), func(place placeholder.Placeholder) bool {
 		return place.Name == PlacePeer && !slices.ContainsFunc(p.Servers, func(s plan.Server) bool { return s.Name == place.Arg })
 	})
