@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/dining-chaos/chaos/analysis/report"
 	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/internal/secret"
@@ -62,13 +60,7 @@ func (f folder) describe(p plan.Plan) report.Run {
 		return report.Run{}
 	}
 	p = secret.Hidden(p)
-	title, where := p.System, "real processes"
-	if p.Program != nil {
-		title = shellescape.QuoteCommand(p.Program)
-	}
-	if p.Mutant != "" {
-		title += " with the bug " + p.Mutant
-	}
+	title, where := command.Tested(p), "real processes"
 	if p.Sim {
 		where = "simulated"
 	}

@@ -11,6 +11,9 @@ import (
 // LongestLease bounds the wait for a lease to run out. It covers the usual defaults, of which etcd's 60 s is the longest.
 const LongestLease = 65 * time.Second
 
+// ShortestLease sizes the faults of a lock that passes on at once, which would leave its scenarios no time.
+const ShortestLease = 500 * time.Millisecond
+
 // leaseFinding is what the run has found out about the lock's lease.
 type leaseFinding struct {
 	measured time.Duration // the longest that the lock has outlived a silent holder
@@ -26,10 +29,9 @@ func (s *script) lease() time.Duration { return max(s.in.cluster.Lease, s.in.lea
 
 // noteLease notes that the lock has just passed from a holder that has been silent since the fault struck.
 func (s *script) noteLease() {
-	const least = 500 * time.Millisecond // or a lock that passes on at once would leave later scenarios no time
 	if s.fault.Silences() {
 		s.foundLease = new(max(s.now()-s.struckAt, 1))
-		s.in.lease.measured = max(s.in.lease.measured, *s.foundLease, least)
+		s.in.lease.measured = max(s.in.lease.measured, *s.foundLease, ShortestLease)
 	}
 }
 

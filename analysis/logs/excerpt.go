@@ -104,7 +104,8 @@ func (x *excerpt) lineOf(i int32) (_ Line, key string) {
 }
 
 func (x *excerpt) finish() (*Logs, error) {
-	if years := 70; x.last-x.first > int64(years)*int64(365*24*time.Hour) {
+	const years = 70
+	if x.last-x.first > years*int64(365*24*time.Hour) {
 		return nil, fmt.Errorf("the times are more than %d years apart", years)
 	}
 	logs := &Logs{History: &history.History{Header: x.header()}, Lines: map[Cited]Line{}}

@@ -58,7 +58,8 @@ func (p *pairing) pair(from, to int32) {
 	for i := from; i < to; i++ {
 		p.breakTie(i, to)
 		m := p.marks[i]
-		switch open := p.open[m.node]; {
+		open := p.open[m.node]
+		switch {
 		case m.edge == Begins && p.election && len(open) > 0: // it may have crashed in between
 			p.loose, open[0] = append(p.loose, hold{open[0], i}), i
 		case m.edge == Begins:

@@ -59,7 +59,7 @@ func longestLiteral(tree *syntax.Regexp) (longest []byte) {
 // Match is a line that a pattern has matched.
 type Match struct {
 	Edge Edge
-	// Line has been through [Plain].
+	// Line has no colours, no non-breaking spaces, and no line end.
 	Line []byte
 
 	names  []string
@@ -68,8 +68,8 @@ type Match struct {
 
 var colours = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
-// Plain takes the line end, a terminal's colours and non-breaking spaces out of a line.
-func Plain(line []byte) []byte {
+// plain takes the line end, a terminal's colours and non-breaking spaces out of a line.
+func plain(line []byte) []byte {
 	if bytes.IndexByte(line, '\x1b') >= 0 {
 		line = colours.ReplaceAll(line, nil)
 	}
@@ -90,7 +90,7 @@ func plainSpaces(text []byte) []byte {
 
 // Match says what a line is. One that matches both patterns ends a hold, as "no longer the leader" does.
 func (p Patterns) Match(line []byte) Match {
-	line = Plain(line)
+	line = plain(line)
 	if groups := p.Ends.find(line); groups != nil {
 		return Match{Ends, line, p.Ends.SubexpNames(), groups}
 	}

@@ -7,14 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/command"
-	"github.com/dining-chaos/chaos/harness/internal/secret"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/harness/system"
 )
@@ -112,16 +110,7 @@ func repeatLine(dir string) string { return command.Repeat(filepath.Join(dir, ha
 
 // describe says in a line what a resolved plan does.
 func describe(p plan.Resolved) string {
-	tested, where := p.System, "on real processes"
-	if p.Program != nil {
-		tested = shellescape.QuoteCommand(secret.Hidden(p.Plan).Program)
-	}
-	if p.Wrap {
-		tested += " COMMAND"
-	}
-	if p.Mutant != "" {
-		tested += " with " + p.Mutant
-	}
+	tested, where := command.Tested(p.Plan), "on real processes"
 	if p.Sim {
 		where = "simulated"
 	}

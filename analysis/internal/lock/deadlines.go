@@ -134,8 +134,8 @@ func abandonedCall(t *check.Run, gap timeline.Span) (nearest *history.Event) {
 
 // answered is when an abandoned call returned, or the end if it never did.
 func answered(t *check.Run, abandoned *history.Event) time.Duration {
-	for _, e := range t.History.Events {
-		if e.T >= abandoned.T && e.Node == abandoned.Node && (e.Kind == history.GiveUp || e.Kind == history.Eat || e.Kind == history.Released) {
+	for _, e := range eventsFrom(t, abandoned.T) {
+		if e.Node == abandoned.Node && (e.Kind == history.GiveUp || e.Kind == history.Eat || e.Kind == history.Released) {
 			return e.T
 		}
 	}

@@ -68,9 +68,9 @@ func leastMargin(t *check.Run) (losses int, least *time.Duration) {
 
 // releaseArrives is the earliest time at which the holder's own release can have freed a lock that it had lost. A later grant says nothing about the lease.
 func releaseArrives(t *check.Run, n history.Node, m timeline.Meal) time.Duration {
-	events, sent := t.History.Events, t.End
-	for i := sort.Search(len(events), func(i int) bool { return events[i].T >= m.To }); i < len(events); i++ {
-		if e := events[i]; e.Kind == history.Exit && e.Node == n {
+	sent := t.End
+	for _, e := range eventsFrom(t, m.To) {
+		if e.Kind == history.Exit && e.Node == n {
 			sent = e.T
 			break
 		}
@@ -82,6 +82,11 @@ func releaseArrives(t *check.Run, n history.Node, m timeline.Meal) time.Duration
 		}
 	}
 	return arrives
+}
+
+func eventsFrom(t *check.Run, from time.Duration) []history.Event {
+	events := t.History.Events
+	return events[sort.Search(len(events), func(i int) bool { return events[i].T >= from }):]
 }
 
 // alwaysLost is unknown if holders say lost with no fault to cause it. A lock that is given up as soon as it is granted keeps nothing apart.

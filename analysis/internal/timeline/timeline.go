@@ -118,6 +118,11 @@ type Stall struct {
 	Cause string `json:"cause,omitempty"`
 }
 
+// MayCost reports whether the host stood still for enough of a lease that a sound holder may have lost it.
+func (s Stall) MayCost(lease time.Duration) bool {
+	return s.Cause != history.HostBusy && s.Length() > lease/8
+}
+
 // Standstills leaves out the stalls in which the host was only slow.
 func Standstills(stalls []Stall) []Stall {
 	return lists.Filter(stalls, func(s Stall) bool { return s.Cause != history.HostBusy })

@@ -10,14 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/audit"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/internal/pool"
-	"github.com/dining-chaos/chaos/harness/internal/secret"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/nemesis"
@@ -111,15 +109,8 @@ func rowsNamed(flag string, typed []string) (list []string, err error) {
 
 // Name is what the audit calls the lock: its command or its system, and its servers.
 func (a *Auditor) Name() string {
-	p := secret.Hidden(a.trial.Plan.Plan)
-	name := p.System
-	if p.Program != nil {
-		name = shellescape.QuoteCommand(p.Program)
-	}
-	if p.Mutant != "" {
-		name += " with the bug " + p.Mutant
-	}
-	if servers := p.Servers; len(servers) > 3 {
+	name, servers := command.Tested(a.trial.Plan.Plan), a.trial.Plan.Servers
+	if len(servers) > 3 {
 		name += " on " + names.Count(len(servers), "server")
 	} else if len(servers) > 0 {
 		var list []string

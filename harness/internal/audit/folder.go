@@ -14,11 +14,8 @@ import (
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 )
 
-// The files of an audit's folder, besides its page and a run folder for each row.
-const (
-	File         = "audit.json"
-	MarkdownFile = "audit.md"
-)
+// File is the audit itself. Its folder also has its page, its Markdown, and a run folder for each row.
+const File = "audit.json"
 
 func save(a *audit.Audit, dir string) error {
 	var text bytes.Buffer
@@ -43,7 +40,7 @@ func writePages(a *audit.Audit, dir string) error {
 	if err := errors.Join(err, a.WriteMarkdown(&markdown)); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(filepath.Join(dir, harness.ReportFile), page, 0o666), os.WriteFile(filepath.Join(dir, MarkdownFile), markdown.Bytes(), 0o666))
+	return errors.Join(os.WriteFile(filepath.Join(dir, harness.ReportFile), page, 0o666), os.WriteFile(filepath.Join(dir, "audit.md"), markdown.Bytes(), 0o666))
 }
 
 // Holds reports whether a path is the folder of an audit, or a file of JSON, which only an audit's can be.

@@ -42,9 +42,7 @@ func (a *Auditor) judge(r *row, made *run) (_ *audit.Row, doubtful bool) {
 	case len(a.replicaSets()) > 1 && len(faults) > 0 && a.trial.Cluster.IsServer(faults[0].Target):
 		found.Reason = "on " + strings.Replace(faults[0].Target, nemesis.Leader, "the leader", 1) + ": " + found.Reason
 	}
-	stoodStill := slices.ContainsFunc(o.Results.Stalls.Items, func(s analysis.Stall) bool {
-		return s.Cause != history.HostBusy && s.Length() > cmp.Or(a.lease, o.Plan.Patience)/8
-	})
+	stoodStill := slices.ContainsFunc(o.Results.Stalls.Items, func(s analysis.Stall) bool { return s.MayCost(cmp.Or(a.lease, o.Plan.Patience)) })
 	return found, found.Verdict == analysis.Unknown && a.granted || found.Verdict == analysis.Fail && (stoodStill || onlySlow(o.Results))
 }
 

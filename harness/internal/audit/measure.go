@@ -19,8 +19,6 @@ import (
 
 const (
 	leastWarmUp = 500 * time.Millisecond
-	// shortestLease sizes the faults of a lock that passes on at once, which would leave its scenarios no time.
-	shortestLease = 500 * time.Millisecond
 	// waitUnderNone is how long a holder is kept silent to check --lease none.
 	waitUnderNone = 5 * time.Second
 )
@@ -133,7 +131,7 @@ func wasOverloaded(runs []*run) bool {
 
 func (a *Auditor) probes() (probes []*probe) {
 	longest, when := max(nemesis.LongestLease, a.asked.Lease*3/2), nemesis.Expiry
-	length := cmp.Or(a.asked.Lease, shortestLease)
+	length := cmp.Or(a.asked.Lease, nemesis.ShortestLease)
 	if a.asked.NeverExpires {
 		longest, length, when = waitUnderNone, waitUnderNone+100*time.Millisecond, nemesis.Held
 	} else {
@@ -143,7 +141,7 @@ func (a *Auditor) probes() (probes []*probe) {
 	var found, silent atomic.Int64
 	limit := func() time.Duration {
 		if lease := time.Duration(found.Load()); lease > 0 {
-			return lease*3/2 + shortestLease
+			return lease*3/2 + nemesis.ShortestLease
 		}
 		return longest
 	}
@@ -196,14 +194,14 @@ func (a *Auditor) concludeLease(probes []*probe) {
 	}
 	lease, given := a.lock.Lease, a.trial.Plan.Lease
 	if lease > 0 {
-		a.lock.Outlived, a.lease = 0, max(lease.Round(10*time.Millisecond), shortestLease)
+		a.lock.Outlived, a.lease = 0, max(lease.Round(10*time.Millisecond), nemesis.ShortestLease)
 		if working := probes[len(probes)-1]; working.Kept > 0 {
 			a.lock.Renews = new(working.Kept > lease*5/4 || !working.PassedOn && working.Kept > lease)
 			a.worksOn = !a.renews() && !working.Stopped
 		}
 	}
 	// A waiter that polls, and a server that looks for expired leases now and then, both add to the measurement.
-	agrees := lease >= given*3/4 && lease <= given*5/4+shortestLease
+	agrees := lease >= given*3/4 && lease <= given*5/4+nemesis.ShortestLease
 	switch {
 	case given > 0 && agrees:
 		a.lease = given

@@ -55,7 +55,8 @@ func Start(spec Spec, log io.Writer) (*Daemon, error) {
 		return nil, err
 	}
 	t, err := openTerminal(log, patterns)
-	if user := spec.Job.User; err == nil && user != nil { // it may open /dev/stdout
+	user := spec.Job.User
+	if err == nil && user != nil { // it may open /dev/stdout
 		err = t.theirs.Chown(int(user.Uid), int(user.Gid))
 	}
 	if err != nil {

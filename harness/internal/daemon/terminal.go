@@ -79,7 +79,8 @@ func (t *terminal) matchLines() (stopped bool) {
 			return false
 		}
 		t.pending = rest
-		switch edge := t.patterns.Match(line).Edge; {
+		edge := t.patterns.Match(line).Edge
+		switch {
 		case edge == logs.Begins:
 			t.state = Leads
 		case edge == logs.Ends && t.state == Leads:

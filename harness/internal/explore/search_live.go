@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
-	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/pool"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -158,7 +157,7 @@ func stallMayExplain(f *Failure) bool {
 	span := results.Checks[f.Check].Span
 	return slices.ContainsFunc(results.Stalls.Items, func(s analysis.Stall) bool {
 		near := span == nil || s.From <= span.To && s.To+p.Patience > span.From
-		return near && (f.Check != string(analysis.CheckExclusion) || s.Cause != history.HostBusy && s.Length() > p.Lease/8)
+		return near && (f.Check != string(analysis.CheckExclusion) || s.MayCost(p.Lease))
 	})
 }
 

@@ -198,7 +198,8 @@ func (w *watcher) missing(waited time.Duration) string {
 	firstTerm, nobodyLed := time.ParseDuration(string(text))
 	// A `ready` command may describe only the first state of a cluster, and a daemon may listen only while it leads.
 	longestWait := w.self.Plan.StartTimeout / 2
-	switch answered, reply := w.daemon.Reply(); {
+	answered, reply := w.daemon.Reply()
+	switch {
 	case w.self.Restarted && waited > longestWait:
 	case w.Probe != "" && !answered:
 		return fmt.Sprintf("--probe %s had never been answered (last: %s)", w.Probe, reply)
