@@ -147,7 +147,7 @@ type Note struct {
 	Nodes     []string    `json:"nodes,omitempty"`     // the nodes or servers that a fault hit
 	Links     [][2]string `json:"links,omitempty"`     // the directions that a fault hit: from, to
 	Component string      `json:"component,omitempty"` // of an install
-	Cause     string      `json:"cause,omitempty"`     // of an unplanned crash or a stall
+	Cause     string      `json:"cause,omitempty"`     // of an unplanned crash, a stall or an interruption
 
 	Traits Traits `json:"traits,omitempty"` // what a fault does
 	Fault  string `json:"fault,omitempty"`  // the kind of fault that a scenario stages

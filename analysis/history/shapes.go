@@ -43,7 +43,7 @@ var shapes = [...]shape{
 	RecvRequest: {name: "recv_request", node: true, peer: true, value: "height", flags: Fork | Token},
 	SendFork:    {name: "send_fork", node: true, peer: true, flags: Fork | Token},
 	RecvFork:    {name: "recv_fork", node: true, peer: true, flags: Fork | Token},
-	Interrupted: {name: "interrupted"},
+	Interrupted: {name: "interrupted", note: true},
 
 	ServerDied:   {name: "server_died", note: true},
 	CounterRead:  {name: "counter_read", node: true, value: "value", needsValue: true, aux: "id"},

@@ -14,6 +14,7 @@ type Action struct {
 	owner   *Component
 	sync    bool
 	removed bool
+	quiet   bool
 }
 
 type condition struct {
@@ -46,9 +47,13 @@ func (a *Action) RemoveCondition(name string) {
 	a.compile()
 }
 
+// Quiet promises that a synchronous statement changes nothing that the guard of an asynchronous action reads.
+// A heartbeat that enables only such actions then costs no scan of those guards, some of which look at every peer.
+func (a *Action) Quiet() { a.quiet = true }
+
 // Replace swaps the statement, and keeps the guard and its conditions. A
 // synchronous statement finds its input in [Component.Message].
-func (a *Action) Replace(do func()) { a.do = do }
+func (a *Action) Replace(do func()) { a.do, a.quiet = do, false }
 
 // compile puts the conditions together, and gives the result to the list that tries the action.
 func (a *Action) compile() {

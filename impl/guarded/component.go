@@ -80,7 +80,8 @@ func (c *Component) RemoveAction(label string) {
 }
 
 // Deliver runs the synchronous actions that m enables. Runtimes call it.
-func (c *Component) Deliver(m Message) {
+// It reports whether the program must settle, which it need not if all of them were [Action.Quiet].
+func (c *Component) Deliver(m Message) (changed bool) {
 	c.message = m
 	enabled := make([]*Action, 0, 4)
 	for _, a := range c.sync {
@@ -91,7 +92,9 @@ func (c *Component) Deliver(m Message) {
 	for _, a := range enabled {
 		if !a.removed {
 			a.do()
+			changed = changed || !a.quiet
 		}
 	}
 	c.message = Message{}
+	return changed
 }

@@ -92,21 +92,24 @@ func (s *instances) greet(from guarded.Peer, incarnation guarded.Incarnation) {
 	}
 }
 
-func (s *instances) deliver(from guarded.Peer, f *link.Frame) {
+// deliver reports false for a beat that changed nothing.
+func (s *instances) deliver(from guarded.Peer, f *link.Frame) (changed bool) {
 	// A hello in this same frame may have led to an install.
 	for s.deliverEarly() {
+		changed = true
 	}
-	if c := s.find(f.Address); c != nil {
-		if f.Reliable() {
-			s.hand(c, from, f.Body)
-		} else {
-			c.Deliver(guarded.Message{From: from, Body: f.Body})
-		}
-		return
+	switch c := s.find(f.Address); {
+	case !f.Reliable():
+		return c != nil && c.Deliver(guarded.Message{From: from, Body: f.Body}) || changed
+	case c != nil:
+		s.hand(c, from, f.Body)
+	case !s.stale(f.Address):
+		s.keepEarly(from, f)
 	}
-	if !f.Reliable() || s.stale(f.Address) {
-		return
-	}
+	return true
+}
+
+func (s *instances) keepEarly(from guarded.Peer, f *link.Frame) {
 	m := earlyMessage{f.Address, from, slices.Clone(f.Body)}
 	s.early, s.earlySize = append(s.early, m), s.earlySize+m.size()
 	if s.earlySize > maxEarly {

@@ -122,16 +122,7 @@ func (n *Node) Step(now time.Duration, command func()) {
 // Receive hands the node the next bytes from a peer, and returns how many it
 // used; the rest are the start of a frame. An error means that they are malformed.
 func (n *Node) Receive(now time.Duration, from guarded.Peer, bytes []byte) (used int, err error) {
-	return n.receive(now, from, bytes, true)
-}
-
-// ReceiveInBatch is Receive for a runtime that has bytes from many peers at once. It leaves
-// the reaction to a heartbeat for the next [Node.Step], which must come at the same time.
-func (n *Node) ReceiveInBatch(now time.Duration, from guarded.Peer, bytes []byte) (used int, err error) {
-	return n.receive(now, from, bytes, false)
-}
-
-func (n *Node) receive(now time.Duration, from guarded.Peer, bytes []byte, reactToBeats bool) (used int, err error) {
+	timerDue := now >= n.program.Deadline()
 	n.advance(now)
 	var f link.Frame
 	for n.err == nil {
@@ -141,15 +132,15 @@ func (n *Node) receive(now time.Duration, from guarded.Peer, bytes []byte, react
 		}
 		used += size
 		p := n.peer(from)
+		wasFull := !p.Room()
 		hello, deliver := p.Receive(&f)
 		if hello {
 			n.instances.greet(from, guarded.Incarnation(p.Peer()))
 		}
-		if deliver {
-			n.instances.deliver(from, &f)
-		}
-		if reactToBeats || hello || f.Reliable() {
+		changed := deliver && n.instances.deliver(from, &f)
+		if changed || hello || wasFull || timerDue {
 			n.settle()
+			timerDue = false
 		}
 	}
 	return len(bytes), nil

@@ -80,3 +80,36 @@ func TestOnlyTheLatestRemovalsAreRemembered(t *testing.T) {
 		t.Errorf("%d removals are remembered, and the last name was taken again with the error %v", len(n.instances.retired), err)
 	}
 }
+
+func TestABeatCostsNoScanOfTheGuardsUnlessItMayChangeOne(t *testing.T) {
+	a, b := NewNode(Config{Self: 0, Incarnation: First}), NewNode(Config{Self: 1, Incarnation: First})
+	sender := listen(t, a, "x", 0, nil)
+	c, _ := b.Program().Add("x", 0)
+	scans, timer := 0, c.Timer()
+	c.Async("scan", func() bool { scans++; return false }, nil)
+	c.Sync("hear", func(guarded.Message) bool { return true }, func(guarded.Message) {}).Quiet()
+	c.Sync("hear news", func(m guarded.Message) bool { return m.Is('n') }, func(guarded.Message) {})
+	for _, test := range []struct {
+		name  string
+		input func()
+		want  int
+	}{
+		{"a beat", func() { sender.Beat(1, nil) }, 0},
+		{"a beat with news", func() { sender.Beat(1, []byte("news")) }, 1},
+		{"a message", func() { sender.Send(1, nil) }, 1},
+		{"a beat as a timer is due", func() { sender.Beat(1, nil); timer.Set(0) }, 1},
+		{"a beat that may make room", func() {
+			for c.Room(0) {
+				c.Send(0, make([]byte, 1<<20))
+			}
+			sender.Beat(1, nil)
+		}, 1},
+	} {
+		scans = 0
+		test.input()
+		a.Flush(direct{a, b})
+		if scans != test.want {
+			t.Errorf("%s: %d scans, want %d", test.name, scans, test.want)
+		}
+	}
+}

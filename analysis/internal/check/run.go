@@ -73,6 +73,9 @@ func (t *Run) Unfinished() Check {
 	case t.Ended:
 		return Check{}
 	case len(events) > 0 && events[len(events)-1].Kind == history.Interrupted:
+		if cause := t.History.NoteOf(events[len(events)-1]).Cause; cause != "" {
+			return Unknown("the run was stopped at %s, as %s", Instant(t.End), Excerpt(cause))
+		}
 		return Unknown("the run was interrupted at %s", Instant(t.End))
 	}
 	return Unknown("the history stops at %s with no end event", Instant(t.End))

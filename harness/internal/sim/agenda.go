@@ -45,15 +45,15 @@ type delivery struct {
 // equal latency those are added in the order in which they are due. They wait
 // in a queue, which costs far less than the heap that holds the rest.
 type agenda struct {
-	heap  []entry
+	heap  heap
 	queue []delivery // from head on, in order
 	head  int
 	seq   uint64
 
 	grouped time.Duration // the last instant that group was called for
-	crowded bool          // whether it found a crowd then
 	places  []int         // one for each node, for group
 	spare   []delivery
+	fetched int // keeps the compiler from dropping the reads of fetch
 }
 
 // addDelivery is add, for a pipe that is likely to be due after the last that was added this way.
@@ -65,23 +65,14 @@ func (a *agenda) addDelivery(at time.Duration, p *pipe) {
 	if a.head > len(a.queue)/2 {
 		a.queue, a.head = a.queue[:copy(a.queue, a.queue[a.head:])], 0
 	}
-	a.seq++
-	a.queue = append(a.queue, delivery{turn{at, a.seq}, p, p.receiver})
+	a.queue = append(a.queue, delivery{a.turnAt(at), p, p.receiver})
 }
 
-// add does without container/heap, which would box each entry in the simulator's inner loop.
-func (a *agenda) add(at time.Duration, t task) {
-	a.seq++
-	a.heap = append(a.heap, entry{})
-	a.rise(len(a.heap)-1, entry{turn{at, a.seq}, t})
-}
+func (a *agenda) add(at time.Duration, t task) { a.heap.push(entry{a.turnAt(at), t}) }
 
-// rise puts e in the hole at i, or as far above it as it belongs.
-func (a *agenda) rise(i int, e entry) {
-	for i > 0 && e.before(a.heap[(i-1)/2].turn) {
-		a.heap[i], i = a.heap[(i-1)/2], (i-1)/2
-	}
-	a.heap[i] = e
+func (a *agenda) turnAt(at time.Duration) turn {
+	a.seq++
+	return turn{at, a.seq}
 }
 
 func (a *agenda) next() entry {
@@ -89,30 +80,67 @@ func (a *agenda) next() entry {
 		if at := a.queue[a.head].at; at != a.grouped {
 			a.group(at)
 		}
+		if a.head%fetchAhead == 0 && len(a.queue) >= crowd {
+			a.fetch()
+		}
 		d := &a.queue[a.head]
 		a.head++
 		return entry{d.turn, d.pipe}
 	}
+	return a.heap.pop()
+}
+
+// heap does without container/heap, which would box each entry in the simulator's inner loop.
+type heap []entry
+
+func (h *heap) push(e entry) {
+	*h = append(*h, entry{})
+	h.rise(len(*h)-1, e)
+}
+
+// rise puts e in the hole at i, or as far above it as it belongs.
+func (h *heap) rise(i int, e entry) {
+	all := *h
+	for i > 0 && e.before(all[(i-1)/2].turn) {
+		all[i], i = all[(i-1)/2], (i-1)/2
+	}
+	all[i] = e
+}
+
+func (h *heap) pop() entry {
 	// The last entry belongs near the bottom, so the hole sinks all the way before it is filled.
-	first, n, i := a.heap[0], len(a.heap)-1, 0
+	all := *h
+	first, n, i := all[0], len(all)-1, 0
 	for child := 1; child < n; child = 2*i + 1 {
 		if child+1 < n {
-			child += a.heap[child+1].precedes(a.heap[child].turn)
+			child += all[child+1].precedes(all[child].turn)
 		}
-		a.heap[i], i = a.heap[child], child
+		all[i], i = all[child], child
 	}
-	a.rise(i, a.heap[n])
-	a.heap = a.heap[:n]
+	h.rise(i, all[n])
+	*h = all[:n]
 	return first
 }
 
 // crowd is how many deliveries touch more memory than the processor's cache holds.
 const crowd = 512
 
+const fetchAhead = 32
+
+// fetch brings the pipes of the next deliveries into the cache. Go has no prefetch, but in a loop
+// this short the processor waits for all of them at once, and not for each in turn.
+func (a *agenda) fetch() {
+	for _, d := range a.queue[a.head:min(a.head+fetchAhead, len(a.queue))] {
+		if p := d.pipe; p.head < len(p.chunks) {
+			a.fetched += int(p.wake) + int(p.state.Delay) + p.chunks[p.head].size + int(p.bytes[p.read]+p.bytes[len(p.bytes)-1])
+		}
+	}
+}
+
 // group sorts a crowd of deliveries that are due at one instant by receiver, so that each node's state is
 // fetched once. The heartbeats of a large clique would otherwise visit every node for each sender.
 func (a *agenda) group(at time.Duration) {
-	a.grouped, a.crowded = at, false
+	a.grouped = at
 	due, least := a.queue[a.head:], max(crowd, len(a.places)/4)
 	if len(due) < least || due[least-1].at != at {
 		return
@@ -120,7 +148,6 @@ func (a *agenda) group(at time.Duration) {
 	if later := slices.IndexFunc(due, func(d delivery) bool { return d.at != at }); later >= 0 {
 		due = due[:later]
 	}
-	a.crowded = true
 	clear(a.places)
 	for _, d := range due {
 		a.places[d.to]++

@@ -60,9 +60,15 @@ func (n *node) start() {
 func (n *node) kill() { n.member, n.paused, n.inbox = nil, false, nil }
 
 func (n *node) die(cause string) {
-	n.world.acting = nil
+	w := n.world
+	w.acting = nil
 	n.kill()
-	n.world.coordinator.Died(n.id, history.Note{Cause: cause})
+	died := func() { w.coordinator.Died(n.id, history.Note{Cause: cause}) }
+	if w.sweep != nil {
+		w.At(w.now, died)
+	} else {
+		died()
+	}
 }
 
 // resume wakes timers and sockets in a drawn order, as SIGCONT would.
@@ -82,8 +88,13 @@ func (n *node) resume() {
 
 func (n *node) tell(c trial.Command) {
 	if c.Kind == trial.Count { // at once, so that watching a run cannot change it
-		_ = n.member.Execute(c)
+		if n.member != nil {
+			_ = n.member.Execute(c)
+		}
 		return
+	}
+	if s := n.world.sweep; s != nil {
+		s.expectReport()
 	}
 	n.inbox = append(n.inbox, c)
 	n.poke()
@@ -101,8 +112,13 @@ func (n *node) poke() { n.wakeBy(n.world.now) }
 
 func (n *node) wakeBy(t time.Duration) {
 	t = max(t, n.world.now)
-	if t < n.wake {
-		n.wake = t
+	if t >= n.wake {
+		return
+	}
+	n.wake = t
+	if s := n.world.sweep; s != nil {
+		s.add(n.id, t, n)
+	} else {
 		n.world.agenda.add(t, n)
 	}
 }
@@ -142,15 +158,9 @@ func (n *node) receive(from history.Node, bytes []byte) {
 	if n.member == nil {
 		return
 	}
-	var err error
-	w, h := n.world, n.member.Host
-	w.acting = n
-	if w.agenda.crowded && w.agenda.grouped == w.now {
-		_, err = h.ReceiveInBatch(n.now(), from, bytes)
-		n.poke()
-	} else {
-		_, err = h.Receive(n.now(), from, bytes)
-	}
+	h := n.member.Host
+	n.world.acting = n
+	_, err := h.Receive(n.now(), from, bytes)
 	h.Fail(err)
 	n.finish()
 }

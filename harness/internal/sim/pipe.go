@@ -20,6 +20,7 @@ const (
 // pipe is the bytes on their way from one node to another. It delivers them as
 // the proxy does: in order, each at its arrival plus the delay.
 type pipe struct {
+	world      *world
 	from, to   *node
 	receiver   history.Node
 	wake       time.Duration
@@ -37,7 +38,7 @@ type pipe struct {
 }
 
 func newPipe(from, to *node) *pipe {
-	p := &pipe{from: from, to: to, receiver: to.id, latency: max(from.world.trial.Latency(from.id, to.id), shortestHop), wake: guarded.Never}
+	p := &pipe{world: from.world, from: from, to: to, receiver: to.id, latency: max(from.world.trial.Latency(from.id, to.id), shortestHop), wake: guarded.Never}
 	p.bytes, p.chunks = p.firstBytes[:0], p.firstChunks[:0]
 	return p
 }
@@ -47,7 +48,10 @@ type chunk struct {
 	size         int
 }
 
-func (p *pipe) ready() bool { return len(p.bytes)-p.read < pipeSize }
+func (p *pipe) full() bool { return len(p.bytes)-p.read >= pipeSize }
+
+// ready holds while bytes only wait for their delay, as in the proxy. A link bounds what it has unacknowledged.
+func (p *pipe) ready() bool { return !p.full() || p.flowing() }
 
 func (p *pipe) write(bytes []byte) {
 	if p.read == len(p.bytes) {
@@ -56,7 +60,7 @@ func (p *pipe) write(bytes []byte) {
 		p.bytes, p.read = p.bytes[:copy(p.bytes, p.bytes[p.read:])], 0
 		p.chunks, p.head = p.chunks[:copy(p.chunks, p.chunks[p.head:])], 0
 	}
-	now := p.from.world.now
+	now := p.world.now
 	p.bytes, p.written = append(p.bytes, bytes...), p.written+int64(len(bytes))
 	p.chunks = append(p.chunks, chunk{now, now + p.delay(), len(bytes)})
 	p.schedule()
@@ -66,7 +70,7 @@ func (p *pipe) delay() time.Duration {
 	d := p.latency + p.state.Delay
 	if p.state.Jitter > 0 {
 		if p.rand == nil {
-			p.rand = guarded.Stream(p.from.world.trial.Plan.Seed, fmt.Sprint("jitter to ", p.to.id), p.from.id)
+			p.rand = guarded.Stream(p.world.trial.Plan.Seed, fmt.Sprint("jitter to ", p.to.id), p.from.id)
 		}
 		d += time.Duration(p.rand.Int64N(int64(p.state.Jitter)))
 	}
@@ -94,21 +98,28 @@ func (p *pipe) schedule() {
 	if !p.flowing() {
 		return
 	}
-	if due := max(p.chunks[p.head].due, p.from.world.now); due < p.wake {
-		p.wake = due
-		p.from.world.agenda.addDelivery(due, p)
+	w := p.world
+	due := max(p.chunks[p.head].due, w.now)
+	if due >= p.wake {
+		return
+	}
+	p.wake = due
+	if w.sweep != nil {
+		w.sweep.add(p.receiver, due, p)
+	} else {
+		w.agenda.addDelivery(due, p)
 	}
 }
 
 func (p *pipe) run() {
-	now := p.from.world.now
+	now := p.world.now
 	if p.wake != now {
 		return
 	}
 	p.wake = guarded.Never
 	defer p.schedule() // even if the receiver panics
-	if !p.ready() {
-		p.from.poke()
+	if p.full() {
+		p.from.wakeBy(now + p.world.lookahead())
 	}
 	for p.flowing() && p.chunks[p.head].due <= now {
 		size := p.chunks[p.head].size

@@ -25,8 +25,10 @@ type world struct {
 	coordinator *trial.Coordinator
 	history     *history.History
 	spool       spool
+	maxEvents   int
 	replay      *replay // if set, it takes the events in place of the spool
 	agenda      agenda
+	sweep       *sweep // if set, it has the tasks of the nodes, and the agenda only those of the coordinator
 	now         time.Duration
 	nodes       []*node
 	slowest     drift
@@ -36,7 +38,10 @@ type world struct {
 
 // Run is a trial.RunFunc.
 func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.History, error) {
-	w := newWorld(t)
+	return newWorld(t).run(ctx, space), nil
+}
+
+func (w *world) run(ctx context.Context, space trial.Workspace) *history.History {
 	w.begin()
 	defer w.coordinator.Close()
 	shown := clock.Now()
@@ -44,8 +49,6 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.H
 		w.advance()
 		switch {
 		case w.over:
-		case w.spool.count > history.MaxEvents:
-			return nil, t.TooManyEvents()
 		case ctx.Err() != nil:
 			w.stop(history.Interrupted)
 		case space.Progress != nil && clock.Now()-shown > trial.ProgressEvery:
@@ -57,12 +60,15 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.H
 		space.Progress(w.coordinator.Progress())
 	}
 	w.history.Events = w.spool.events()
-	return w.history, nil
+	return w.history
 }
 
 func newWorld(t *trial.Trial) *world {
-	w := &world{trial: t, history: &history.History{Header: t.Header}}
+	w := &world{trial: t, history: &history.History{Header: t.Header}, maxEvents: history.MaxEvents}
 	w.agenda.places = make([]int, t.Plan.Nodes)
+	if worthSweeping(t) {
+		w.sweep = newSweep(w)
+	}
 	return w
 }
 
@@ -78,13 +84,27 @@ func (w *world) begin() {
 	w.coordinator = w.trial.Coordinate(w)
 }
 
+// crashOnPanic must be deferred. A node's panic is its crash, as it would be live.
+func (w *world) crashOnPanic() {
+	if n := w.acting; n != nil {
+		n.die(fmt.Sprintf("panic: %v (at %s)", recover(), host.PanicSite()))
+	}
+}
+
+// lookahead is the most by which a node may be ahead of its neighbour.
+func (w *world) lookahead() time.Duration {
+	if w.sweep == nil {
+		return 0
+	}
+	return w.sweep.lookahead
+}
+
 func (w *world) advance() {
-	defer func() {
-		// A node's panic is its crash, as it would be live.
-		if n := w.acting; n != nil {
-			n.die(fmt.Sprintf("panic: %v (at %s)", recover(), host.PanicSite()))
-		}
-	}()
+	if w.sweep != nil {
+		w.sweep.advance()
+		return
+	}
+	defer w.crashOnPanic()
 	for i := 0; i < stepsBetweenLooks && !w.over; i++ {
 		e := w.agenda.next()
 		w.now = e.at
@@ -100,9 +120,23 @@ func (w *world) stop(kind history.Kind) {
 func (w *world) End() { w.stop(history.End) }
 
 func (w *world) record(e history.Event) {
-	if w.replay == nil {
-		w.spool.add(&e)
-	} else if !w.replay.follows(e, w.history) {
+	if w.sweep != nil && w.sweep.running {
+		w.sweep.record(&e)
+	} else {
+		w.store(&e)
+	}
+}
+
+// store ends the run when the history is full. What came until then can show a breach, and can never pass.
+func (w *world) store(e *history.Event) {
+	switch left := w.maxEvents - w.spool.count; {
+	case w.replay != nil:
+		w.over = !w.replay.follows(*e, w.history) || w.over
+	case left > 1 || left == 1 && e.Kind == history.End:
+		w.spool.add(e)
+	case left == 1:
+		why := history.Note{Cause: fmt.Sprintf("its history had reached the limit of %g million events", float64(w.maxEvents)/1e6)}
+		w.spool.add(new(w.history.Annotate(history.Event{T: max(e.T, w.spool.last), Kind: history.Interrupted}, why)))
 		w.over = true
 	}
 }

@@ -52,7 +52,7 @@ func New(c *guarded.Component, config Config, neighbours []guarded.Peer) *Detect
 	}
 	c.Async(SendAlive, d.beat.Due, d.sendAlive)
 	c.Async(Suspect, d.check.Due, d.suspect)
-	c.Sync(hear, func(m guarded.Message) bool { return d.find(m.From) != nil }, d.hear)
+	c.Sync(hear, func(m guarded.Message) bool { return d.find(m.From) != nil }, d.hear).Quiet()
 	c.Sync(Trust, func(m guarded.Message) bool { return d.Suspects(m.From) }, d.trust)
 	return d
 }

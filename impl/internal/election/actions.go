@@ -27,7 +27,7 @@ func (e *Elector) addActions() {
 	e.Async(Count, e.allBallotsIn, e.count)
 	e.Async(Elect, func() bool { return e.best() != e.leader }, func() { e.name(e.best()) })
 	e.Async("announce", e.repeat.Due, e.announce)
-	e.Sync("hear", func(m guarded.Message) bool { return len(m.Body) == ballotSize && e.find(m.From) != nil }, e.hear)
+	e.Sync("hear", e.isNews, e.hear)
 	e.Sync("forget", func(m guarded.Message) bool { return m.Hello != 0 && e.find(m.From) != nil }, e.forget)
 }
 
@@ -50,7 +50,7 @@ func (e *Elector) enter(term uint64, score float64) {
 }
 
 func (e *Elector) allBallotsIn() bool {
-	awaited := func(m *ballot) bool { return m.term != e.own.term && !e.config.Suspects(m.id) }
+	awaited := func(m ballot) bool { return m.term != e.own.term && !e.config.Suspects(m.id) }
 	return e.counted < e.own.term && !slices.ContainsFunc(e.others, awaited)
 }
 
@@ -58,7 +58,7 @@ func (e *Elector) count() {
 	e.counted, e.ranking = e.own.term, append(e.ranking[:0], e.own)
 	for _, m := range e.others {
 		if m.term == e.counted {
-			e.ranking = append(e.ranking, *m)
+			e.ranking = append(e.ranking, m)
 		}
 	}
 	slices.SortFunc(e.ranking, bestFirst)
@@ -94,16 +94,27 @@ func (e *Elector) announce() {
 }
 
 func (e *Elector) tell(j guarded.Peer) {
-	body := binary.BigEndian.AppendUint64(make([]byte, 0, ballotSize), e.own.term)
-	e.Beat(j, binary.BigEndian.AppendUint64(body, uint64(e.own.score)))
+	binary.BigEndian.PutUint64(e.body[:], e.own.term)
+	binary.BigEndian.PutUint64(e.body[8:], uint64(e.own.score))
+	e.Beat(j, e.body[:])
+}
+
+func ballotIn(msg guarded.Message) ballot {
+	return ballot{binary.BigEndian.Uint64(msg.Body), int64(binary.BigEndian.Uint64(msg.Body[8:])), msg.From}
+}
+
+// isNews holds for a member's ballot, unless it is a repeat or of an earlier term than its last.
+func (e *Elector) isNews(msg guarded.Message) bool {
+	m := e.find(msg.From)
+	if m == nil || len(msg.Body) != ballotSize {
+		return false
+	}
+	b := ballotIn(msg)
+	return b.term >= m.term && b != *m
 }
 
 func (e *Elector) hear(msg guarded.Message) {
-	m := e.find(msg.From)
-	b := ballot{binary.BigEndian.Uint64(msg.Body), int64(binary.BigEndian.Uint64(msg.Body[8:])), m.id}
-	if b.term < m.term || b == *m {
-		return
-	}
+	m, b := e.find(msg.From), ballotIn(msg)
 	if m.term == 0 { // it may have missed this member's ballot
 		e.tell(m.id)
 	}

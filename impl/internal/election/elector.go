@@ -8,6 +8,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/impl/guarded"
+	"github.com/dining-chaos/chaos/impl/internal/peers"
 )
 
 // Defaults for [Config].
@@ -35,8 +36,8 @@ type Elector struct {
 	*guarded.Component
 	config Config
 	own    ballot
-	frozen float64   // the score behind own, in quanta
-	others []*ballot // the last ballot of each other member since it started, by id
+	frozen float64  // the score behind own, in quanta
+	others []ballot // the last ballot of each other member since it started, by id
 
 	counted uint64   // the last term whose ballots were counted
 	ranking []ballot // of that term, the best first
@@ -44,6 +45,7 @@ type Elector struct {
 	changes int
 
 	expiry, repeat *guarded.Timer
+	body           [ballotSize]byte // reused by tell
 }
 
 // ballot is a member's frozen score. Term 0 stands for none.
@@ -73,10 +75,10 @@ func New(c *guarded.Component, config Config, members []guarded.Peer) *Elector {
 // SetMembers says who takes part, whether or not it lists this member. A leader
 // that is left out is replaced at once. A newcomer is a candidate in the present term.
 func (e *Elector) SetMembers(members []guarded.Peer) {
-	var others []*ballot
+	var others []ballot
 	for _, j := range slices.Compact(slices.Sorted(slices.Values(members))) {
 		if j != e.Self() {
-			others = append(others, cmp.Or(e.find(j), &ballot{id: j}))
+			others = append(others, *cmp.Or(e.find(j), &ballot{id: j}))
 		}
 	}
 	e.others = others
@@ -122,9 +124,9 @@ func (e *Elector) quanta() float64 {
 }
 
 func (e *Elector) find(j guarded.Peer) *ballot {
-	i, ok := slices.BinarySearchFunc(e.others, j, func(m *ballot, j guarded.Peer) int { return cmp.Compare(m.id, j) })
+	i, ok := peers.Search(e.others, j, func(m *ballot) guarded.Peer { return m.id })
 	if !ok {
 		return nil
 	}
-	return e.others[i]
+	return &e.others[i]
 }
