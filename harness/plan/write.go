@@ -22,6 +22,24 @@ func (p Plan) String() string {
 	return out.String()
 }
 
+// Flags spells the plan's settings for the command line. They are not complete if it has more, such as a list of faults.
+func (p Plan) Flags() (flags []string, complete bool) {
+	for _, s := range settings {
+		switch text := s.value(&p).get(); {
+		case text == "":
+		case s.Arg == "":
+			flags = append(flags, "--"+s.Name)
+		default:
+			flags = append(flags, "--"+s.Name, text)
+		}
+	}
+	var rest strings.Builder
+	for _, s := range sections() {
+		s.write(p, &rest)
+	}
+	return flags, rest.Len() == 0
+}
+
 func (p Plan) writeEdges(out *strings.Builder) {
 	writeList(out, "edges", p.Edges, quoteAll)
 }

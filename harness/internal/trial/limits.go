@@ -2,10 +2,16 @@ package trial
 
 import (
 	"fmt"
+	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/harness/internal/command"
+	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/impl/lower"
 )
 
 // Limits on the nodes of a run.
@@ -14,20 +20,25 @@ const (
 	MaxMesh = 200  // nodes that all talk to each other
 )
 
-// checkSize refuses at once a run that would be refused after minutes.
 func (t *Trial) checkSize() error {
 	p := t.Plan
 	if !p.Sim && p.Nodes > MaxLive {
 		return p.Blame("nodes", fmt.Errorf("%d processes are past the limit of %d; --sim takes more", p.Nodes, MaxLive))
 	}
-	if events := t.likelyEvents(); t.System.ServesLock() && events > history.MaxEvents {
-		return fmt.Errorf("this run would record about %.0f million events, past the limit of %d million; %s",
-			events/1e6, history.MaxEvents/1_000_000, t.waysToShrink())
-	}
 	return nil
 }
 
-// likelyEvents errs low: it supposes that a diner waits for all its neighbours in turn.
+// checkEvents refuses at once a run that would reach the limit on events after minutes, and says what would fit.
+func (t *Trial) checkEvents(asked plan.Plan) error {
+	events := t.likelyEvents()
+	if !t.System.ServesLock() || events <= history.MaxEvents {
+		return nil
+	}
+	return fmt.Errorf("this run would record about %.0f million events, past the limit of %d million; %s",
+		events/1e6, history.MaxEvents/1_000_000, t.adviceToFit(asked))
+}
+
+// likelyEvents errs low, so that no run is refused that would fit. It supposes that a diner waits for all its neighbours in turn.
 func (t *Trial) likelyEvents() (events float64) {
 	handover := t.Plan.LongestLatency()
 	if !t.Plan.Sim {
@@ -41,22 +52,95 @@ func (t *Trial) likelyEvents() (events float64) {
 		}
 		events += float64(each) * float64(t.Plan.Length()) / round
 	}
+	// Busy diners with the default strategy come close to what the graph allows, which is too slow to work out for every small run.
+	busy := t.Plan.Sim && t.System.Dining && t.Plan.Lower == lower.Default && t.Load.MeanThink <= t.Load.LongestMeal
+	if !busy || events < history.MaxEvents/100 {
+		return events
+	}
+	if limit := t.Limit(); !limit.AtMost {
+		return max(events, 0.9*t.eventsAt(limit.PerSecond))
+	}
 	return events
+}
+
+// mostEvents errs high. It leaves a margin for forks that a hungry diner gives up and asks for again.
+func (t *Trial) mostEvents() float64 { return 2*t.eventsAt(t.mostMeals()) + 2*mostMessages }
+
+// mostMeals is how many there can be in a second.
+func (t *Trial) mostMeals() float64 {
+	if limit := t.Limit(); limit.PerSecond > 0 {
+		return limit.PerSecond
+	}
+	return float64(t.Plan.Nodes*t.Load.Turns()) / max(t.Plan.Eat+t.Load.MeanThink, time.Microsecond).Seconds()
+}
+
+// eventsAt supposes that for each meal a request and a fork cross every edge of the diner, each sent and received.
+func (t *Trial) eventsAt(mealsPerSecond float64) float64 {
+	each := 3.0
+	if t.tracesForks() {
+		each += 4 * 2 * float64(len(t.Graph.Edges)) / float64(t.Plan.Nodes)
+	}
+	return each * mealsPerSecond * t.Plan.Length().Seconds()
 }
 
 func (t *Trial) tracesForks() bool {
 	return t.judges(analysis.CheckForks) || t.judges(analysis.CheckOvertaking)
 }
 
-func (t *Trial) waysToShrink() string {
-	ways := "use fewer nodes, a longer --eat, or a shorter --duration or --patience"
-	if t.tracesForks() {
-		ways += ", or --skip-check forks+overtaking"
-	}
-	return ways
+// waysToShrink are in order of preference, and none drops a check. Each guesses the value that would divide the events by excess.
+var waysToShrink = []struct {
+	setting string
+	guess   func(t *Trial, excess float64) string
+}{
+	{"duration", func(t *Trial, excess float64) string {
+		const usual = 6 * time.Second
+		return max(time.Duration(oneDigit(float64(t.Plan.Duration)/excess, math.Floor)), usual).String()
+	}},
+	{"think", func(t *Trial, excess float64) string {
+		round := float64(t.Plan.Nodes*t.Load.Turns()) / t.mostMeals() * float64(time.Second)
+		return time.Duration(oneDigit(min(round*excess, float64(time.Hour)), math.Ceil)).String()
+	}},
+	{"nodes", func(t *Trial, excess float64) string {
+		return strconv.Itoa(max(int(oneDigit(float64(t.Plan.Nodes)/excess, math.Floor)), 2))
+	}},
 }
 
-// TooManyEvents is the error of a run that outgrew the estimate.
-func (t *Trial) TooManyEvents() error {
-	return Input(fmt.Errorf("the run passed the limit of %d million events; %s", history.MaxEvents/1_000_000, t.waysToShrink()))
+// oneDigit rounds to one significant digit.
+func oneDigit(x float64, round func(float64) float64) float64 {
+	unit := math.Pow10(int(math.Floor(math.Log10(x))))
+	return round(x/unit) * unit
+}
+
+// adviceToFit changes the plan step by step, and checks each result as a plan of its own. So what it advises is accepted.
+func (t *Trial) adviceToFit(asked plan.Plan) string {
+	for _, name := range asked.Derived {
+		asked = asked.Without(name)
+	}
+	var flags []string
+	events := t.mostEvents()
+	for _, way := range waysToShrink {
+		before := asked.Get(way.setting)
+		for events > history.MaxEvents {
+			next := asked
+			if next.Set(way.setting, way.guess(t, 1.1*events/history.MaxEvents)) != nil {
+				break
+			}
+			smaller, err := resolve(next)
+			if err != nil || smaller.mostEvents() > 0.95*events {
+				break
+			}
+			t, asked, events = smaller, next, smaller.mostEvents()
+		}
+		if now := asked.Get(way.setting); now != before {
+			flags = append(flags, "--"+way.setting, now)
+		}
+	}
+	if events > history.MaxEvents {
+		return "give it a smaller graph, a lighter load, or a shorter --duration or --patience"
+	}
+	advice := "it fits if you add " + strings.Join(flags, " ")
+	if all, complete := asked.Flags(); complete {
+		advice += ":\n  " + command.Line(append([]string{"run"}, all...)...)
+	}
+	return advice
 }

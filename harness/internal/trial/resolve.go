@@ -24,6 +24,18 @@ import (
 // New checks a plan and works out what it leaves open. Doing so again changes
 // nothing. Every error matches [ErrInput].
 func New(asked plan.Plan) (*Trial, error) {
+	t, err := resolve(asked)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.checkEvents(asked); err != nil {
+		return nil, Input(err)
+	}
+	return t, nil
+}
+
+// resolve is New with no limit on events.
+func resolve(asked plan.Plan) (*Trial, error) {
 	if err := checkRanges(asked); err != nil {
 		return nil, Input(err)
 	}
