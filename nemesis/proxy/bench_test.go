@@ -79,8 +79,12 @@ func BenchmarkRoundTrip(b *testing.B) {
 	})
 }
 
-func BenchmarkBulk(b *testing.B) {
-	const blocks, blockSize = 64, 1 << 20
+func BenchmarkBulk(b *testing.B) { bulk(b, 0, 64) }
+
+func BenchmarkDelayedBulk(b *testing.B) { bulk(b, 100*time.Millisecond, 512) }
+
+func bulk(b *testing.B, delay time.Duration, blocks int) {
+	const blockSize = 1 << 20
 	sink := func(c net.Conn) {
 		buf := make([]byte, blockSize)
 		for i := 1; ; i++ {
@@ -93,13 +97,13 @@ func BenchmarkBulk(b *testing.B) {
 		}
 	}
 	block := make([]byte, blockSize)
-	compare(b, 0, sink, "MB/s", func(c net.Conn) float64 {
+	compare(b, delay, sink, "MB/s", func(c net.Conn) float64 {
 		began := time.Now()
 		for range blocks {
 			must(c.Write(block))
 		}
 		must(io.ReadFull(c, block[:1]))
-		return blocks * blockSize / microseconds(time.Since(began))
+		return float64(blocks*blockSize) / microseconds(time.Since(began))
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"sort"
 	"sync"
 	"time"
 
@@ -11,8 +12,12 @@ import (
 )
 
 const (
-	maxHeld   = 1 << 20 // bytes; a pipe that holds so many stops reading
-	chunkCost = 64      // counted against maxHeld, to bound a stream of tiny writes too
+	// maxHeld is the bytes that a pipe holds for a stall or a slow receiver, before it stops reading.
+	maxHeld = 1 << 20
+	// maxInFlight is the bytes that all pipes together may hold so that a delay does not cap their rate.
+	maxInFlight = 256 << 20
+	// chunkCost is counted for each chunk, to bound a stream of tiny writes too.
+	chunkCost = 64
 )
 
 // chunk is what one read brought: bytes, or the end of the stream.
@@ -20,6 +25,7 @@ type chunk struct {
 	data        []byte
 	end         ending
 	arrived     time.Duration
+	through     int64   // the cost of all the chunks that the pipe has queued, up to and with this one
 	jitterShare float64 // from 0 to 1: how much of State.Jitter is added to its delay
 }
 
@@ -41,6 +47,7 @@ type pipe struct {
 	room      sync.Cond
 	queue     []chunk // the head stays until it is written
 	held      int
+	queued    int64 // the cost of all chunks so far
 	writing   bool
 	ended     bool // src has sent the end of its stream
 	srcGone   bool // a write to src has failed, so it is closed in both directions
@@ -98,9 +105,35 @@ func (p *pipe) pending() (bytes int64) {
 func (p *pipe) awaitRoom() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.held >= maxHeld {
+	for !p.hasRoom() {
 		p.room.Wait()
 	}
+}
+
+// hasRoom does not count against maxHeld the bytes that only wait for their delay, which a network would have on the wire.
+// It needs p.mu.
+func (p *pipe) hasRoom() bool {
+	if p.held < maxHeld {
+		return true
+	}
+	state, proxy := p.direction.state.Load(), p.conn.proxy
+	if state.Stalled || proxy.held.Load() >= proxy.maxInFlight {
+		return false
+	}
+	written := p.queued - int64(p.held)
+	first := sort.Search(len(p.queue), func(i int) bool { return p.queue[i].through-written >= maxHeld })
+	return float64(clock.Now()-p.queue[first].arrived) < p.delay(state, 1)
+}
+
+// delay is a float, so that one meant as "for ever" cannot overflow.
+func (p *pipe) delay(state *State, jitterShare float64) float64 {
+	return float64(p.direction.latency) + float64(state.Delay) + jitterShare*float64(state.Jitter)
+}
+
+// count adds to the bytes that are held. It needs p.mu.
+func (p *pipe) count(bytes int) {
+	p.held += bytes
+	p.conn.proxy.held.Add(int64(bytes))
 }
 
 // send writes data to dst, and returns the part that a stall kept it from writing.
@@ -146,9 +179,10 @@ func (p *pipe) hold(c chunk) {
 	if p.discarded {
 		return
 	}
-	c.jitterShare = p.direction.draw()
+	p.count(len(c.data) + chunkCost)
+	p.queued += int64(len(c.data) + chunkCost)
+	c.through, c.jitterShare = p.queued, p.direction.draw()
 	p.queue = append(p.queue, c)
-	p.held += len(c.data) + chunkCost
 	if len(p.queue) == 1 {
 		p.startWriter()
 	}
@@ -157,7 +191,8 @@ func (p *pipe) hold(c chunk) {
 func (p *pipe) discard() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.discarded, p.queue, p.held = true, nil, 0
+	p.discarded, p.queue = true, nil
+	p.count(-p.held)
 	p.conn.proxy.timers.stop(&p.timer)
 	p.room.Signal()
 }
@@ -167,6 +202,7 @@ func (p *pipe) wake() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.startWriter()
+	p.room.Signal()
 }
 
 // startWriter starts a writer if the head of the queue is due and none runs. It needs p.mu.
@@ -187,10 +223,8 @@ func (p *pipe) headDue() bool {
 	if state.Stalled {
 		return false
 	}
-	// In floats, so that a delay meant as "for ever" cannot overflow.
 	now := clock.Now()
-	due := float64(p.direction.latency) + float64(state.Delay) + head.jitterShare*float64(state.Jitter)
-	if wait := due - float64(now-head.arrived); wait > 0 {
+	if wait := p.delay(state, head.jitterShare) - float64(now-head.arrived); wait > 0 {
 		p.conn.proxy.timers.set(&p.timer, now+time.Duration(min(wait, float64(time.Hour))))
 		return false
 	}
@@ -222,11 +256,11 @@ func (p *pipe) deliver(c chunk) (rest []byte) {
 
 // advance drops the part of the head chunk that was written, and keeps rest. It needs p.mu.
 func (p *pipe) advance(rest []byte) {
-	p.held -= len(p.queue[0].data) - len(rest)
+	p.count(len(rest) - len(p.queue[0].data))
 	p.queue[0].data = rest
 	if len(rest) == 0 {
 		p.queue[0], p.queue = chunk{}, p.queue[1:]
-		p.held -= chunkCost
+		p.count(-chunkCost)
 	}
 	p.room.Signal()
 }

@@ -48,6 +48,9 @@ type Proxy struct {
 	seed    uint64
 	timers  timers
 
+	held        atomic.Int64 // bytes, in all pipes
+	maxInFlight int64
+
 	ctx     context.Context // done once closed
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -77,7 +80,7 @@ func (d *direction) draw() float64 {
 
 // New returns a proxy that holds every byte for the latency of its direction, and draws jitter from seed.
 func New(latency func(from, to history.Node) time.Duration, seed uint64) *Proxy {
-	p := &Proxy{latency: latency, seed: seed, directions: map[[2]history.Node]*direction{}}
+	p := &Proxy{latency: latency, seed: seed, maxInFlight: maxInFlight, directions: map[[2]history.Node]*direction{}}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	var err error
 	if p.timers.alarm, err = clock.NewAlarm(); err != nil {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/clock"
 	"github.com/dining-chaos/chaos/analysis/history"
 )
 
@@ -341,6 +342,61 @@ func TestFullBufferPushesBackAndLosesNothing(t *testing.T) {
 	p.Set(0, 1, State{})
 	if got, err := io.Copy(io.Discard, server); err != nil || got != int64(sent) {
 		t.Errorf("got %d of %d bytes, %v", got, sent, err)
+	}
+}
+
+// flood writes a known stream until the connection is closed.
+func flood(c net.Conn) {
+	source, block := rand.NewChaCha8([32]byte{}), make([]byte, 64<<10)
+	for err := error(nil); err == nil; {
+		_, _ = source.Read(block)
+		_, err = c.Write(block)
+	}
+}
+
+func TestADelayHoldsAsMuchAsIsSentWithinTheBoundOfAllConnections(t *testing.T) {
+	const bound, slack = 8 * maxHeld, 2 * (maxHeld + largestRead + chunkCost)
+	p := start(t, 0)
+	p.maxInFlight = bound
+	p.Set(0, 1, State{Delay: time.Hour})
+	var servers []net.Conn
+	for range 2 {
+		client, server := connect(t, p, 0, 1)
+		servers = append(servers, server)
+		go flood(client)
+	}
+	eventually(t, "the bound is reached", func() bool { return held(p) >= bound })
+	hearNothing(t, servers[0])
+	if held(p) > bound+slack {
+		t.Errorf("the proxy holds %d bytes", held(p))
+	}
+
+	p.Set(0, 1, State{})
+	want, got := make([]byte, 2*bound), make([]byte, 2*bound)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
+	for _, server := range servers {
+		_ = server.SetReadDeadline(time.Time{})
+		if _, err := io.ReadFull(server, got); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("the stream came out otherwise than it went in: %v", err)
+		}
+	}
+	p.Close()
+	if left := p.held.Load(); left != 0 {
+		t.Errorf("%d bytes still count against the bound", left)
+	}
+}
+
+func TestBytesThatAreDueForASlowReceiverPushBack(t *testing.T) {
+	p := New(everywhere(time.Hour), 1)
+	defer p.Close()
+	for age, want := range map[time.Duration]bool{time.Minute: true, 2 * time.Hour: false} {
+		blocked := &pipe{conn: &conn{proxy: p}, direction: p.direction(0, 1), writing: true}
+		for range 5 {
+			blocked.hold(chunk{data: make([]byte, largestRead), arrived: clock.Now() - age})
+		}
+		if got := blocked.hasRoom(); got != want {
+			t.Errorf("with bytes that came %v ago, it has room: %v", age, got)
+		}
 	}
 }
 
