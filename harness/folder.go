@@ -169,7 +169,7 @@ func (f folder) write(name string, mode fs.FileMode, fill func(io.Writer) error)
 	file, err := renameio.NewPendingFile(f.path(name), renameio.WithTempDir(string(f)), renameio.WithPermissions(mode))
 	if err == nil {
 		defer func() { _ = file.Cleanup() }()
-		buffered := bufio.NewWriterSize(file, 1<<16)
+		buffered := bufio.NewWriterSize(&writeBehind{file: file.File}, 1<<16)
 		if err = fill(buffered); err == nil {
 			err = buffered.Flush()
 		}

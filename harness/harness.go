@@ -147,10 +147,11 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 	}
 	h.Limit = t.Limit()
 	collectAfterStage(h)
-	if err := dir.saveHistory(h); err != nil {
+	o, err := dir.saveAndJudge(h, opts.Judge)
+	if err != nil {
 		return nil, err
 	}
-	o := &Outcome{Plan: t.Plan, History: h, Results: analysis.Judge(h, opts.Judge)}
+	o.Plan = t.Plan
 	if worthReplaying(t, o, dir) {
 		o.replay(ctx, t)
 	}
@@ -165,6 +166,14 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (_ *Outcome, err error)
 	}
 	collectAfterStage(h)
 	return o, dir.saveResultsAndReport(o)
+}
+
+// saveAndJudge does both at once, since neither changes the history. It is saved even if a check panics.
+func (f folder) saveAndJudge(h *history.History, opts analysis.Options) (_ *Outcome, err error) {
+	saved := make(chan error)
+	go func() { saved <- f.saveHistory(h) }()
+	defer func() { err = <-saved }()
+	return &Outcome{History: h, Results: analysis.Judge(h, opts)}, nil
 }
 
 // collectAfterStage lets the next stage reuse the memory of the last. Beside a large history the
