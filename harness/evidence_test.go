@@ -26,8 +26,7 @@ func TestASimulatedVerdictNamesItsCause(t *testing.T) {
 			"seed: 1; nodes: 2; faults: [{kind: crash, target: n0, at: 1s}, {kind: partition, target: n1, at: 2s, for: 1s}, {kind: pause, target: n0, at: 4s, for: 1s}]",
 			"health", analysis.Unknown, "no partition or pause had any effect",
 		},
-		{"seed: 1; nodes: 2; nemesis: pause+partition:bridge", "health", analysis.Unknown, "no partition had any effect"},
-		{"seed: 1; system: expense; nemesis: delay", "health", analysis.Unknown, "no delay had any effect"},
+		{"seed: 1; nodes: 3; topology: star; nemesis: pause+partition:bridge:n0", "health", analysis.Unknown, "no partition had any effect"},
 		{"seed: 1; topology: clique; nodes: 3; latency: 3s; swap: ring@1s", "swap", analysis.Unknown, "swap after the detector has settled"},
 		{"seed: 1; system: ring; detector: fixed:10ms", "convergence", analysis.Unknown, ""},
 	} {

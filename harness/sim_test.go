@@ -96,7 +96,7 @@ func TestVerdicts(t *testing.T) {
 		"system: hygienic; nemesis: restart+restart+partition+pause+reset":    analysis.Pass,
 		"nemesis: pause; exclusion: strict":                                   analysis.Fail,
 		"nemesis: crash+crash+crash+crash":                                    analysis.Pass,
-		"nemesis: partition:bridge; nodes: 2":                                 analysis.Unknown, // there is nothing to cut
+		"nemesis: partition:bridge:n0; topology: star":                        analysis.Unknown, // there is nothing to cut
 		"nemesis: crash; faults: []":                                          analysis.Unknown,
 		"nemesis: all; detector: phi":                                         analysis.Pass,
 		"nemesis: crash; detector: fixed:3s":                                  analysis.Pass,

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/nemesis/proxy"
 )
 
@@ -105,6 +106,28 @@ func TestTCPsBackoffRunsOnThroughFaultsThatComeClose(t *testing.T) {
 	} {
 		if got := LongestBackoff(schedule, 6*time.Second); got != want {
 			t.Errorf("%v: got %v, want %v", schedule, got, want)
+		}
+	}
+}
+
+func TestAFaultThatCannotActIsRefused(t *testing.T) {
+	files, pair := star, Cluster{Names: []string{"a", "b"}, Nodes: 2, Links: []history.Edge{{0, 1}}}
+	files.NoNetwork = true
+	for _, test := range []struct {
+		fault   Fault
+		cluster Cluster
+		want    string
+	}{
+		{Fault{Kind: "partition", For: ms}, files, "needs traffic"},
+		{Fault{Kind: "reset"}, files, "needs traffic"},
+		{Fault{Kind: "pause", For: ms, When: Grant}, files, "needs traffic"},
+		{Fault{Kind: "partition", Shape: bridge, For: ms}, pair, "three in all"},
+	} {
+		if err := test.fault.Check(test.cluster, time.Second); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%+v: got %v, want %s", test.fault, err, test.want)
+		}
+		if err := test.fault.Check(star, time.Second); err != nil {
+			t.Errorf("%+v: %v", test.fault, err)
 		}
 	}
 }

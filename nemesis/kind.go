@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -70,8 +71,19 @@ func (f Fault) Feature() history.Feature { return f.kind().feature }
 // lasts reports whether the kind does its harm by going on for a time, and not by one act such as a kill.
 func (k kind) lasts() bool { return !k.traits.Has(history.Kills, history.Cuts) }
 
+// errNoNetwork refuses a fault that needs traffic, on a cluster that has none.
+func (c Cluster) errNoNetwork() error {
+	if c.Simulated {
+		return errors.New("it needs traffic to act on, and this system's nodes send each other nothing")
+	}
+	return errors.New("it needs traffic to act on, and none of this system's passes the harness; if it has a server, list that in the plan")
+}
+
 func (k kind) unavailable(c Cluster) error {
-	if k.needs == nil {
+	switch {
+	case c.NoNetwork && k.traits.OnLinks():
+		return c.errNoNetwork()
+	case k.needs == nil:
 		return nil
 	}
 	return k.needs(c)

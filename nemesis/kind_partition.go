@@ -114,6 +114,8 @@ func checkShape(f Fault, cluster Cluster) error {
 		return errors.New("only the shapes edge and one-way take `peer`")
 	case f.Group != nil && !s.hasSides:
 		return errors.New("only the shapes halves and bridge take `group`")
+	case s.Name == bridge && len(cluster.Names) < 3 && !cluster.Services:
+		return errors.New("a bridge needs a node or a server on each side of it, so three in all")
 	}
 	for _, name := range f.Group {
 		if _, err := cluster.find(name); err != nil {

@@ -74,9 +74,8 @@ func parseTerm(term string, cluster Cluster) ([]Fault, error) {
 // everyKind has a fault of each kind that can act on the cluster at that moment.
 func everyKind(cluster Cluster, when Moment) (faults []Fault) {
 	for _, k := range kinds {
-		noTraffic := cluster.NoNetwork && k.traits.OnLinks()
 		noReply := k.hitsReplies && when != "" && !when.ofAMessage()
-		if k.unavailable(cluster) == nil && !k.notInAll && !noTraffic && !noReply {
+		if k.unavailable(cluster) == nil && !k.notInAll && !noReply {
 			faults = append(faults, Fault{Kind: k.Name, When: when})
 		}
 	}

@@ -108,6 +108,8 @@ func (f Fault) checkScenario(c Cluster) error {
 		return errors.New("`step` counts the messages of an acquire, a renewal or a release from 1, and needs that as `when`")
 	case f.Within < 0 || f.Within > 0 && !s.steers && f.Target != Leader:
 		return errors.New("`within` bounds the wait for a moment or a target, and this fault waits for none")
+	case c.NoNetwork && f.NeedsLinks():
+		return c.errNoNetwork()
 	case !s.steers || f.When == "" && s.ofAHolder: // a client that cannot be steered is taken to hold the lock
 		return nil
 	case len(c.Conflicts) == 0:

@@ -117,7 +117,7 @@ func (s System) ServesLock() bool { return !s.Promise.NoLock }
 type Targets struct {
 	// Leader allows the target "leader", which is the node that last called [Node.Lead].
 	Leader bool
-	// NoNetwork says that nodes never talk, so a search draws no network fault unless it is told to.
+	// NoNetwork says that nodes never talk, so a fault on the network is refused, and a search draws none.
 	NoNetwork bool
 	// Aim, if set, may change the target of each fault, and may refuse the schedule.
 	// It is given a copy of the plan's faults, and must leave its own result unchanged.
