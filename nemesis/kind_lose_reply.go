@@ -42,6 +42,9 @@ func init() {
 		},
 		// The client needs the time to try its call again.
 		aftermath: func(c Cluster) time.Duration {
+			if c.Simulated && c.Lease == 0 { // its link sends the reply again at once
+				return 0
+			}
 			if c.Lease > 0 && !c.JudgedByLease { // a holder that never renews must finish within its lease
 				return min(time.Second, c.Lease/2)
 			}

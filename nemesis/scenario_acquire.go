@@ -61,12 +61,17 @@ func strikeAcquirer(s *script) {
 func awaitStepOfAcquire(s *script, step int, repliesOnly bool, before []history.Node) {
 	unasked := false // the grant may come with no request, as a token does
 	for {
-		for _, o := range []Order{hold, rest} {
-			s.steer(o, before...)
-			s.require(s.allObeyed(before...), "no other node got the lock in time")
+		s.steer(hold, before...)
+		s.require(s.allObeyed(before...), "no other node got the lock in time")
+		if unasked { // it then leaves as that node releases
+			s.startWatching(repliesOnly)
+			s.watch.needsNoRequest = true
 		}
-		s.startWatching(repliesOnly)
-		s.watch.needsNoRequest = unasked
+		s.steer(rest, before...)
+		s.require(s.allObeyed(before...), "no other node got the lock in time")
+		if !unasked {
+			s.startWatching(repliesOnly)
+		}
 		s.steer(hold, s.actor)
 		if s.awaitStep(step, s.allObeyed(s.actor)) {
 			return

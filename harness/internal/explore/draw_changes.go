@@ -48,6 +48,14 @@ func drawInstall(r *rand.Rand, t *trial.Trial) (_ plan.Timed, ok bool) {
 		if r.IntN(2) == 0 {
 			install.Name += ":" + drawDetector(r, t.Plan.Plan)
 		}
+	case "ring", "dining": // before it there is no lock, so no reply to lose, and two nodes must get to use it
+		needed, _ := loneFrom(t.Plan.Faults, t)
+		if i := slices.IndexFunc(t.Plan.Faults, func(f nemesis.Fault) bool { return f.Kind == "lose-reply" }); i >= 0 {
+			needed = t.Plan.Faults[i].At
+		}
+		if needed > 0 {
+			install.At = min(install.At, (needed / 2).Truncate(time.Millisecond))
+		}
 	case "mask": // it starves after a crash by design, and only a suspicion tests it
 		s := scalesOf(t)
 		i := slices.IndexFunc(t.Plan.Faults, func(f nemesis.Fault) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/impl/protocols"
 	"github.com/dining-chaos/chaos/nemesis"
@@ -23,13 +24,46 @@ func rising(spans ...time.Duration) []time.Duration {
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(spans))), func(d time.Duration) bool { return d == 0 })
 }
 
-// drawSchedule draws the faults of one simulated run. It returns nil to keep the trial's
-// own: now and then, and under a lease, where only faults that take turns find a holder.
+// drawSchedule draws the faults of one simulated run. Now and then it keeps the trial's own, and always
+// under a lease, where only faults that take turns find a holder.
 func drawSchedule(r *rand.Rand, t *trial.Trial) []nemesis.Fault {
 	asked, _ := t.Asked() // the trial has checked it
-	if len(asked) == 0 || t.Plan.Lease > 0 || r.IntN(5) == 0 {
+	if len(asked) == 0 || t.Plan.Lease > 0 {
 		return nil
 	}
+	s, duration := scalesOf(t), t.Plan.Duration
+	var faults []nemesis.Fault
+	var calm time.Duration               // before the first fault
+	if _, ok := loneFrom(asked, t); ok { // the nodes must first show that they are kept apart
+		calm = min(10*(s.meal+s.hop+t.Load.MeanThink), duration/3).Truncate(time.Millisecond)
+	}
+	if calm == 0 && r.IntN(5) == 0 {
+		faults = slices.Clone(t.Plan.Faults)
+	} else {
+		search := drawSearch(r, t)
+		faults = nemesis.Drawer{Asked: asked, Cluster: t.Cluster, Duration: duration - calm, Search: search}.Draw(r.Uint64())
+	}
+	for i := range faults {
+		faults[i].At, faults[i].Optional = faults[i].At+calm, true
+	}
+	if t.System.Mesh {
+		aimAtFounders(r, faults, t)
+	}
+	return faults
+}
+
+// aimAtFounders gives the first network fault of each kind to one of the first two nodes, if it has no target.
+// Where all talk to all, those are as good as any, and a later one may have yet to join, or have left.
+func aimAtFounders(r *rand.Rand, faults []nemesis.Fault, t *trial.Trial) {
+	for i, f := range faults {
+		first := slices.IndexFunc(faults, func(g nemesis.Fault) bool { return g.Kind == f.Kind })
+		if i == first && f.OnLinks() && f.Target == nemesis.Random {
+			faults[i].Target = anyOf(r, t.Names[:2])
+		}
+	}
+}
+
+func drawSearch(r *rand.Rand, t *trial.Trial) *nemesis.Search {
 	s, duration := scalesOf(t), t.Plan.Duration
 	search := &nemesis.Search{
 		Timeouts: rising(s.meal, s.heartbeat, s.timeout), Reactions: []time.Duration{s.hop, s.hop, s.meal, s.heartbeat},
@@ -39,5 +73,19 @@ func drawSchedule(r *rand.Rand, t *trial.Trial) []nemesis.Fault {
 	if t.System.Suspicions && r.IntN(3) == 0 { // a wrong suspicion excuses an overlap, so some runs should have none
 		search.Longest = min(search.Longest, max((s.timeout-s.heartbeat)/2, s.heartbeat+time.Millisecond))
 	}
-	return nemesis.Drawer{Asked: asked, Cluster: t.Cluster, Duration: duration, Search: search}.Draw(r.Uint64())
+	return search
+}
+
+// loneFrom returns the time of the crash that leaves a single node, if the faults have one.
+func loneFrom(faults []nemesis.Fault, t *trial.Trial) (_ time.Duration, ok bool) {
+	live := t.Plan.Nodes
+	for _, f := range faults {
+		if f.Does(history.Permanent) {
+			live--
+		}
+		if live == 1 {
+			return f.At, true
+		}
+	}
+	return 0, false
 }

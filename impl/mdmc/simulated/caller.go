@@ -18,6 +18,7 @@ type caller struct {
 	port    *guarded.Port
 	rand    *rand.Rand
 	giveUp  *guarded.Timer
+	served  *guarded.Timer // the use lasts at least until then
 	client
 
 	keys      []int           // that it has yet to acquire, after the one that it wants
@@ -31,7 +32,7 @@ type caller struct {
 
 func (s *Sidecar) addCaller(port *guarded.Port) {
 	c, cl := s.c, &s.caller
-	*cl = caller{sidecar: s, port: port, rand: c.Rand("calls"), giveUp: c.Timer(), client: client{wants: -1}}
+	*cl = caller{sidecar: s, port: port, rand: c.Rand("calls"), giveUp: c.Timer(), served: c.Timer(), client: client{wants: -1}}
 	if s.named {
 		cl.name = fmt.Sprint("client-", len(s.clients))
 		s.clients = append(s.clients, &cl.client)
@@ -42,7 +43,9 @@ func (s *Sidecar) addCaller(port *guarded.Port) {
 		cl.call.GiveUp(agreement.HungUp)
 	})
 	c.Async("use the service", func() bool { return port.Asked() && cl.decided && !cl.releasing }, cl.enter)
-	c.Async("finish the use", func() bool { return port.Releasing() && (cl.use != nil || cl.call == nil) }, cl.release)
+	c.Async("finish the use", func() bool {
+		return port.Releasing() && (cl.use != nil && cl.served.Due() || cl.use == nil && cl.call == nil)
+	}, cl.release)
 	c.Async("end the session", func() bool { return cl.releasing && cl.decided }, func() {
 		cl.finish()
 		cl.holds = cl.holds[1:]
@@ -126,6 +129,7 @@ func (cl *caller) enter() {
 		return
 	}
 	cl.use = s.beginUse(s.c, cl.key, fence)
+	cl.served.After(s.leastUse(fence))
 	cl.port.Grant(guarded.Grant{})
 }
 

@@ -47,6 +47,8 @@ type World struct {
 	clients  []*client
 	orders   []*order
 	begun    bool
+	// sideBySide says that two keys have been in use at once under the lock.
+	sideBySide bool
 
 	// These are drawn from the seed.
 	lock      string
@@ -138,8 +140,17 @@ func (w *World) beginUse(c *guarded.Component, key int, fence int64) *use {
 	}
 	c.Record(e)
 	w.counts[key]++
+	w.sideBySide = w.sideBySide || fence != 0 && slices.ContainsFunc(w.uses, func(u *use) bool { return u.key != key })
 	w.uses = append(w.uses, &use{key, w.counts[key], c.Now()})
 	return w.uses[len(w.uses)-1]
+}
+
+// leastUse keeps the service slow until two keys have been in use at once, which short uses under a light load may never be.
+func (w *World) leastUse(fence int64) time.Duration {
+	if w.keys == 0 || fence == 0 || w.sideBySide {
+		return 0
+	}
+	return Hold / 2
 }
 
 func (w *World) endUse(c *guarded.Component, u *use) {
