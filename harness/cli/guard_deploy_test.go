@@ -24,7 +24,7 @@ func manualFile(t *testing.T, name string, programs ...string) (dir, text string
 			t.Skip(err)
 		}
 	}
-	page, err := os.ReadFile("../../docs/sidecar/operating.md")
+	page, err := os.ReadFile("../../docs/sidecar/production.md")
 	block := regexp.MustCompile("(?s)```\\w+\n(# " + regexp.QuoteMeta(name) + "\n.*?)```").FindSubmatch(page)
 	if block == nil {
 		t.Fatalf("the manual has no %s: %v", name, err)

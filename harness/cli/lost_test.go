@@ -92,10 +92,10 @@ func TestThePythonStarterSaysLostAtOnce(t *testing.T) {
 	}
 }
 
-// TestTheAuditsTutorial follows it, and the run that programs.md adds. CI runs it a second time, with redis-py 7 in CHAOS_TEST_PYTHON.
+// TestTheAuditsTutorial follows the page, with only the rows of a holder that it shows. CI runs it a second time, with redis-py 7 in CHAOS_TEST_PYTHON.
 func TestTheAuditsTutorial(t *testing.T) {
 	t.Parallel()
-	lock := fromPage(t, "testing/audit.md", "(?s)```python\n(.*?)```")[0][1]
+	lock := fromPage(t, "testing/README.md", "(?s)```python\n(.*?)```")[0][1]
 	needs(t, "redis-server")
 	python := os.Getenv("CHAOS_TEST_PYTHON")
 	if python == "" {
@@ -117,9 +117,14 @@ func TestTheAuditsTutorial(t *testing.T) {
 	}
 	sideBySide(t, 2, map[string]func(*testing.T){
 		"audit": func(t *testing.T) {
-			args := append([]string{"--only", "holder-paused+holder-cut-off"}, follow(t, lock)...)
+			var rows, shown []string
+			for _, row := range fromPage(t, "testing/README.md", `(?m)^(holder [\w ]+?)  +(survives|needs a fence)  +([a-z]+ [a-z]+)`) {
+				rows = append(rows, strings.ReplaceAll(row[1], " ", "-"))
+				shown = append(shown, strings.Join(row[1:], " +"))
+			}
+			args := append([]string{"--only", strings.Join(rows, "+")}, follow(t, lock)...)
 			runLiveWith(t, t.TempDir(), func(cmd *exec.Cmd) { cmd.Args[1] = "audit" }, args...).
-				want(exitPass, `a mutex; replaces a silent holder after \d`, `holder paused +needs a fence`, `holder cut off +survives +it stopped`)
+				want(exitPass, append(shown, `a mutex; replaces a silent holder after \d`)...)
 		},
 		"without held": func(t *testing.T) {
 			args := follow(t, regexp.MustCompile(`(?s)    def held.*?\n\n`).ReplaceAllString(lock, ""))

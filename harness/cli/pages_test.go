@@ -9,7 +9,21 @@ import (
 	"testing"
 )
 
-// These tests follow the pages that tell users how to build a chaos of their own.
+// These tests follow the manual.
+
+const (
+	repository = "../../"
+	readme     = repository + "README.md"
+)
+
+func readPage(t *testing.T, path string) string {
+	t.Helper()
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
+}
 
 // fromPage returns the groups of each match of the pattern in a page under docs.
 func fromPage(t *testing.T, name, pattern string) [][]string {
@@ -17,25 +31,57 @@ func fromPage(t *testing.T, name, pattern string) [][]string {
 	if testing.Short() {
 		t.Skip("builds a program of its own")
 	}
-	page, err := os.ReadFile(filepath.Join("../../docs", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	matches := regexp.MustCompile(pattern).FindAllStringSubmatch(string(page), -1)
+	matches := regexp.MustCompile(pattern).FindAllStringSubmatch(readPage(t, repository+"docs/"+name), -1)
 	if matches == nil {
 		t.Fatalf("%s has no %s", name, pattern)
 	}
 	return matches
 }
 
+// The README's audit and comparison are those of the readers' pages, and so are run once.
+func TestTheFirstPages(t *testing.T) {
+	t.Parallel()
+	doors := regexp.MustCompile("(?s)```console\n.*?```").FindAllString(readPage(t, readme), -1)
+	if len(doors) != 3 {
+		t.Fatalf("the README has %d blocks of commands with their output", len(doors))
+	}
+	research := readPage(t, repository+"docs/research/README.md")
+	if !strings.Contains(readPage(t, repository+"docs/testing/README.md"), doors[0]) || !strings.Contains(research, doors[1]) {
+		t.Error("the README shows another audit or comparison than the page that it leads to")
+	}
+	sideBySide(t, 5, map[string]func(*testing.T){
+		"first command": func(t *testing.T) {
+			flags := fromPage(t, "../README.md", `(?m)^go run \./cmd/chaos run (.*?) +#`)[0][1]
+			r := runLive(t, strings.Fields(flags)...)
+			// On a busy machine the detectors may not settle, which is unknown.
+			if r.code != exitPass && r.code != exitUnknown {
+				t.Fatal(r.text)
+			}
+			r.want(r.code, `exclusion +pass`, `crash +at .*\(holding\): killed it`)
+		},
+		"one sidecar": func(t *testing.T) {
+			const started = "&\n$ until chaos guard status | grep -q 'is in force'; do sleep 0.1; done\n"
+			followPage(t, strings.NewReplacer("&\n", started, "\n```", "\n$ kill $(jobs -p); wait\n```").Replace(doors[2]), withoutTimes)
+		},
+		"researcher": func(t *testing.T) {
+			if testing.Short() {
+				t.Skip("its simulations are sequential code")
+			}
+			followPage(t, research, withoutFigures)
+		},
+		"operator":       func(t *testing.T) { followPage(t, readPage(t, repository+"docs/sidecar/README.md"), withoutTimes) },
+		"guard commands": func(t *testing.T) { followPage(t, readPage(t, "testdata/guard.md"), withoutTimes) },
+	})
+}
+
 func TestStrategiesPage(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	source := filepath.Join(dir, "main.go")
-	if err := os.WriteFile(source, []byte(fromPage(t, "research/strategies.md", "(?s)```go\n(.*?)```")[0][1]), 0o666); err != nil {
+	if err := os.WriteFile(source, []byte(fromPage(t, "research/README.md", "(?s)```go\n(.*?)```")[0][1]), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	args := strings.Fields(fromPage(t, "research/strategies.md", `(?m)^go run \. (.*)$`)[0][1])
+	args := strings.Fields(fromPage(t, "research/README.md", `(?m)^go run \. (.*)$`)[0][1])
 	out, err := exec.Command("go", append([]string{"run", source}, append(args, "--out", filepath.Join(dir, "out"))...)...).CombinedOutput()
 	if err != nil || !regexp.MustCompile(`(?m)^halfway +10 pass `).Match(out) {
 		t.Fatalf("%v\n%s", err, out)

@@ -14,24 +14,17 @@ import (
 	"time"
 )
 
-// guardShell runs the console blocks of a page in one shell. What each command
-// prints must have the lines shown after it, in order. Ports from 7000 to 8999
-// are replaced by free ones. A YAML block is first saved under the name that the page asks for.
-func guardShell(t *testing.T, page string) {
-	t.Parallel()
+// followPage runs the console blocks of a page in one shell. What each command prints must have the lines shown after it, in order,
+// once stable has taken from both what varies. Ports from 7000 to 8999 are replaced by free ones.
+// A YAML block is first saved under the name that the page asks for.
+func followPage(t *testing.T, page string, stable func(string) string) {
 	for _, program := range []string{"bash", "curl", "ps", "python3"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip(err)
-		}
-	}
-	text, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatal(err)
+		needs(t, program)
 	}
 	const mark = "\x1e"
 	var script strings.Builder
 	var steps [][]string
-	page = withFreePorts(t, string(text))
+	page = withFreePorts(t, page)
 	for _, file := range regexp.MustCompile("(?s)Save this as `(.*?)`.*?```yaml\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		fmt.Fprintf(&script, "cat > %s <<'END'\n%sEND\n", file[1], file[2])
 	}
@@ -46,12 +39,16 @@ func guardShell(t *testing.T, page string) {
 		t.Fatalf("%d of %d commands finished: %q", len(outputs)-1, len(steps), outputs)
 	}
 	for i, step := range steps {
-		rest := withoutTimes(outputs[i])
+		rest := stable(outputs[i])
 		for _, line := range step[1:] {
-			var found bool
-			if _, rest, found = strings.Cut(rest, withoutTimes(line)); !found {
+			if line == "..." {
+				continue
+			}
+			_, after, found := strings.Cut(rest, stable(line))
+			if !found {
 				t.Fatalf("$ %s\n%s\nlacks %q", step[0], outputs[i], line)
 			}
+			rest = after
 		}
 	}
 }
@@ -59,6 +56,12 @@ func guardShell(t *testing.T, page string) {
 // withoutTimes drops from a status the holder's times, and the width of their column.
 func withoutTimes(text string) string {
 	return regexp.MustCompile(`SINCE +|\d\d:\d\d:\d\d \(.*?\) +|free in \S+`).ReplaceAllString(text, "")
+}
+
+// withoutFigures keeps the words of a table, and where it has a figure.
+func withoutFigures(text string) string {
+	text = regexp.MustCompile(`[\d.]+`).ReplaceAllString(text, "0")
+	return regexp.MustCompile(`[ ─]+`).ReplaceAllString(text, " ")
 }
 
 // portsTried counts the ports that the tests of this process have taken or passed over.
@@ -105,7 +108,3 @@ func runShell(t *testing.T, script string) string {
 	}
 	return string(output)
 }
-
-func TestGuardTutorial(t *testing.T) { guardShell(t, "../../docs/sidecar/README.md") }
-func TestGuardManual(t *testing.T)   { guardShell(t, "../../docs/sidecar/operating.md") }
-func TestGuardCommands(t *testing.T) { guardShell(t, "testdata/guard.md") }
