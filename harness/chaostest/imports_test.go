@@ -34,7 +34,7 @@ func TestATestCompilesOnlyTheLargeLibrariesThatItAsksFor(t *testing.T) {
 
 func TestASystemThatIsNotImportedNamesItsImport(t *testing.T) {
 	for name, pkg := range map[string]string{
-		"etcd": "etcd", "redis": "redis", "Redlock": "redis", "postgres": "postgres", "web": "sidecar", "sidecar:proceed": "sidecar",
+		"etcd": "etcd", "redis": "redis", "Redlock": "redis", "postgres": "postgres", "http:keys": "sidecar", "sidecar:proceed": "sidecar",
 	} {
 		_, err := harness.Resolve(plan.Plan{System: name})
 		if want := `import _ "` + systemsFolder + pkg + `"`; err == nil || !strings.Contains(err.Error(), want) {

@@ -29,7 +29,7 @@ func init() {
 
 // packageOf gives the package of harness/systems that registers each of the other built-in systems.
 var packageOf = map[string]string{
-	"etcd": "etcd", "redis": "redis", "redlock": "redis", "postgres": "postgres", "web": "sidecar", "sidecar": "sidecar",
+	"etcd": "etcd", "redis": "redis", "redlock": "redis", "postgres": "postgres", "http": "sidecar", "sidecar": "sidecar",
 }
 
 // CheckImported says which import a program lacks, if it names a built-in system that is not registered.

@@ -1,4 +1,4 @@
-// Package sidecar registers the systems "web" and "sidecar" when it is imported.
+// Package sidecar registers the systems "http" and "sidecar" when it is imported.
 package sidecar
 
 import (
