@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
@@ -74,6 +75,8 @@ func (b *tab) open(t *testing.T, html []byte) visit {
 		t.Fatal(err)
 	}
 	v := visit{t, b}
+	v.do(chromedp.EmulateViewport(1240, 900)) // an earlier test may have been on a phone, on paper or in the dark
+	send(v, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{})
 	v.do(chromedp.Navigate("file://" + path))
 	t.Cleanup(func() {
 		for _, complaint := range v.takeComplaints() {

@@ -19,8 +19,7 @@ import (
 	tables "github.com/dining-chaos/chaos/analysis/table"
 )
 
-func TestComparisonInChromium(t *testing.T) {
-	b := newTab(t)
+func testComparison(t *testing.T, b *tab) {
 	t.Run("names and dots", func(t *testing.T) { testComparedNamesAndDots(t, b) })
 	t.Run("marks, links and exports", func(t *testing.T) {
 		v := b.open(t, pageOf(t, wideComparison(t, 4)))
@@ -47,7 +46,6 @@ func TestComparisonInChromium(t *testing.T) {
 		v := b.open(t, pageOf(t, wideComparison(t, 4)))
 		v.do(chromedp.EmulateViewport(700, 1000))
 		send(v, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: "print"})
-		defer send(v, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{})
 		v.want(`[...document.querySelectorAll('#table th.n')].filter(e => e.checkVisibility() && e.getBoundingClientRect().right <= 700).length === 18`)
 		v.want(`[...document.querySelectorAll('.paper')].every(e => e.querySelector('td').textContent === 'a')`)
 	})

@@ -21,6 +21,7 @@ const (
 	mostBands     = 10_000
 	mostWindows   = 500
 	excuseBudget  = 200_000 // bytes
+	holderBudget  = 100_000 // bytes, for each sort of overlap
 )
 
 // drawing is what the page's script draws the timeline from; assets/model.js
@@ -47,6 +48,10 @@ type drawing struct {
 	// Excuses say why overlaps are allowed. ExcuseOf counts from 1 which one each of Explained has, and is 0 where there was no room.
 	Excuses  []string `json:"excuses"`
 	ExcuseOf packed   `json:"excuseOf"`
+	// Permits is 0 unless the lock is a semaphore. The two lists then have, for each of the first overlaps, the number of its holders and their lanes.
+	Permits            int    `json:"permits"`
+	ExplainedHolders   packed `json:"explainedHolders"`
+	UnexplainedHolders packed `json:"unexplainedHolders"`
 
 	// Readers are the meals in shared mode. Eating, Hungry and Thinking name a lane's states, in the words of the lock's promise.
 	Readers  packed `json:"readers"`
@@ -127,6 +132,10 @@ func (s *builder) drawOverlaps(d *drawing) {
 	explained = slices.SortedStableFunc(slices.Values(explained), func(a, b timeline.Overlap) int { return cmp.Compare(a.From, b.From) })
 	d.Explained = s.pack(lists.Map(explained, toBand))
 	s.drawExcuses(d, explained)
+	if s.run.Promise.HasPermits {
+		d.Permits = s.History.Promise.Permits
+		d.UnexplainedHolders, d.ExplainedHolders = s.packHolders(s.unexplained, "unexplained"), s.packHolders(explained, "explained")
+	}
 	d.Beyond = map[string]time.Duration{}
 	if held := len(s.unexplained); held < counts.Unexplained {
 		d.Beyond["unexplained"] = s.unexplained[held-1].From
@@ -134,6 +143,21 @@ func (s *builder) drawOverlaps(d *drawing) {
 	if held := len(s.explained); held < counts.Total-counts.Unexplained {
 		d.Beyond["explained"] = s.explained[held-1].From
 	}
+}
+
+func (s *builder) packHolders(overlaps []timeline.Overlap, sort string) (p packed) {
+	for i, o := range overlaps {
+		if len(p) > holderBudget {
+			s.omit(i, len(overlaps), sort+" overlaps on the timeline name all their holders: the earliest")
+			break
+		}
+		holders := s.run.Holders(o)
+		p.add(int64(len(holders)))
+		for _, n := range holders {
+			p.add(int64(s.lane(n) + 1))
+		}
+	}
+	return p
 }
 
 func (s *builder) drawExcuses(d *drawing, explained []timeline.Overlap) {

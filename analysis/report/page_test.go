@@ -28,6 +28,7 @@ func TestInABrowser(t *testing.T) {
 	t.Run("a failure is explained", func(t *testing.T) { testExplanation(t, b) })
 	t.Run("the address holds the view", func(t *testing.T) { testAddress(t, b) })
 	t.Run("faults and excuses", func(t *testing.T) { testFaultsAndExcuses(t, b) })
+	t.Run("an overfilled semaphore", func(t *testing.T) { testSemaphore(t, b) })
 	t.Run("a phone", func(t *testing.T) { testPhone(t, b) })
 	t.Run("the dark theme", func(t *testing.T) { testDarkTheme(t, b) })
 	t.Run("readers are told from writers", func(t *testing.T) {
@@ -43,6 +44,7 @@ func TestInABrowser(t *testing.T) {
 	})
 	t.Run("the filter by key", func(t *testing.T) { testKeyFilter(t, b) })
 	t.Run("hostile names", func(t *testing.T) { testHostileNames(t, b) })
+	t.Run("a comparison", func(t *testing.T) { testComparison(t, b) })
 	for _, name := range []string{"empty", "nobody-ate.jsonl", "node-died-by-itself.jsonl", "no-end-event.jsonl"} {
 		t.Run(name, func(t *testing.T) { b.open(t, reportOf(t, sampleRuns(t)[name]).HTML).roam() })
 	}
@@ -217,7 +219,6 @@ func testHostileNames(t *testing.T, b *tab) {
 	v.do(chromedp.EmulateViewport(360, 700))
 	v.settle()
 	v.want(`document.documentElement.scrollWidth <= 360 && view.width < 360`)
-	v.do(chromedp.EmulateViewport(1240, 900))
 }
 
 // hovering is a move of the pointer onto the first lane.

@@ -73,16 +73,22 @@ func (s *builder) incidents() []table {
 }
 
 func (s *builder) overlapTable(title, about string, overlaps []timeline.Overlap, all int) table {
-	t := table{Title: title, About: about, Head: []string{"at", "lasted", "was " + s.run.Words().Holding, "joined it"}}
+	t := table{Title: title, About: about}
 	for _, o := range lists.Head(overlaps, mostRows) {
-		cells := []string{check.Instant(o.From), names.Short(o.Length()), s.name(o.Nodes[0]), s.name(o.Nodes[1])}
+		holders := s.run.Holders(o)
+		earlier := page.Display(inWords(lists.Map(holders[:len(holders)-1], s.name)), page.LongestCell)
+		t.Head = []string{"at", "lasted", "already " + s.run.Words().Holding, "joined by"}
+		cells := []string{check.Instant(o.From), names.Short(o.Length()), earlier, s.name(o.Nodes[1])}
+		if s.run.Promise.HasPermits {
+			t.Head, t.Wide, cells = append(t.Head, "held"), true, append(cells, s.run.PermitsHeld(o))
+		}
 		if o.Explained {
-			t.Head, t.Wide, cells = append(t.Head[:4], "allowed because"), true, append(cells, page.Display(s.excuse(o), page.LongestCell))
+			t.Head, t.Wide, cells = append(t.Head, "allowed because"), true, append(cells, page.Display(s.excuse(o), page.LongestCell))
 		}
 		if s.timeline.HasKeys() {
-			t.Head, cells = append(t.Head[:len(cells)], "key"), append(cells, s.run.KeyName(s.run.MealAt(o.Nodes[1], o.Meals[1].From).Key))
+			t.Head, cells = append(t.Head, "key"), append(cells, s.run.KeyName(s.run.MealAt(o.Nodes[1], o.Meals[1].From).Key))
 		}
-		t.add(s.place(o.Span, o.Nodes[:]...), cells...)
+		t.add(s.place(o.Span, holders...), cells...)
 	}
 	return t.cut(all)
 }

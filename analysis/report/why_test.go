@@ -182,7 +182,6 @@ func (v visit) touch(kind input.DispatchTouchEventType, xs ...int) {
 func testPhone(t *testing.T, b *tab) {
 	v := b.open(t, reportOf(t, longHold()).HTML)
 	v.do(chromedp.EmulateViewport(360, 700, chromedp.EmulateMobile, chromedp.EmulateTouch))
-	defer v.do(chromedp.EmulateViewport(1240, 900))
 	v.onCanvas("0", "0")
 	v.want(`document.documentElement.scrollWidth <= 360`)
 	v.touch(input.DispatchTouchEventTypeTouchStart, 110)

@@ -98,6 +98,26 @@ func (t *Run) MealAt(n history.Node, at time.Duration) (m timeline.Meal) {
 	return m
 }
 
+// Holders lists those that held the lock as an overlap began, with the one that made it last. Those of a semaphore are more than two.
+func (t *Run) Holders(o timeline.Overlap) (holders []history.Node) {
+	if !t.Promise.HasPermits {
+		return o.Nodes[:]
+	}
+	joiner := o.Nodes[1]
+	key := t.MealAt(joiner, o.From).Key
+	for n := range history.Node(len(t.Lanes)) {
+		if m := t.MealAt(n, o.From); n == o.Nodes[0] || n != joiner && m.To > o.From && m.Key == key {
+			holders = append(holders, n)
+		}
+	}
+	return append(holders, joiner)
+}
+
+// PermitsHeld counts the holders in an overlap of a semaphore, as in "4 of 3 permits".
+func (t *Run) PermitsHeld(o timeline.Overlap) string {
+	return strconv.Itoa(len(t.Holders(o))) + " of " + names.Count(t.History.Promise.Permits, "permit")
+}
+
 // Trace is embedded by a check that follows a history to its end, and reports the first violation.
 type Trace struct {
 	*Run

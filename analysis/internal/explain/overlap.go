@@ -84,6 +84,9 @@ func (d *draft) overlap(o timeline.Overlap) {
 	}
 	holders := check.InWords(lists.Map(earlier, func(h hold) string { return d.Name(h.node) }), mostNodes)
 	still := fmt.Sprintf("while %s %s", holders, d.Words().StillHeld)
+	if d.Promise.HasPermits {
+		still += " (" + d.PermitsHeld(o) + ")"
+	}
 	d.sayAcquired(joiner, ", "+still)
 	d.lostUpdates(holds)
 	d.endOf(o, holds)
@@ -138,11 +141,9 @@ func (d *draft) innerRelease(h hold, by time.Duration) bool {
 
 // holdsIn lists the holds in order of start. Those of a semaphore are more than two.
 func (d *draft) holdsIn(o timeline.Overlap) (holds []hold) {
-	if d.Promise.HasPermits {
-		for _, n := range d.Run.Nodes() {
-			if m := d.MealAt(n, o.From); !slices.Contains(o.Nodes[:], n) && m.To > o.From && len(holds) < check.LongestList {
-				holds = append(holds, hold{m, n})
-			}
+	for _, n := range d.Holders(o) {
+		if !slices.Contains(o.Nodes[:], n) && len(holds) < check.LongestList {
+			holds = append(holds, hold{d.MealAt(n, o.From), n})
 		}
 	}
 	for i, n := range o.Nodes {

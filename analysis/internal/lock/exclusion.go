@@ -115,16 +115,13 @@ func DescribeOverlap(t *check.Run, o timeline.Overlap) string {
 	who := lists.Map(o.Nodes[:], t.Name)
 	switch {
 	case t.Promise.HasPermits:
-		who = lists.Map(holdersAt(t, o), t.Name)
+		who = lists.Map(slices.Sorted(slices.Values(t.Holders(o))), t.Name)
 	case t.Promise.ReadersShare:
 		who = []string{role(t, o, 0), role(t, o, 1)}
 	}
 	return fmt.Sprintf("%s %s for %s from %s", check.InWords(who, 6), t.Words().Together, names.Short(o.Length()), check.Instant(o.From))
 }
 
-func holdersAt(t *check.Run, o timeline.Overlap) []history.Node {
-	return lists.Filter(t.Nodes(), func(n history.Node) bool { return slices.Contains(o.Nodes[:], n) || t.MealAt(n, o.From).To > o.From })
-}
 
 func role(t *check.Run, o timeline.Overlap, i int) string {
 	if t.MealAt(o.Nodes[i], o.Meals[i].From).Reader {

@@ -14,10 +14,24 @@ const when = s => `${lengthText(s.to - s.from)} from ${timeText(s.from, Math.min
 /** @type {(key?: number) => string} */
 const onKey = key => key ? ` on the key “${run.keys?.[key - 1]}”` : '';
 
+/** @type {(lanes: number[]) => string} */
+function namesOf(lanes) {
+  const most = 8, names = lanes.slice(0, most).map(nameOf);
+  if (lanes.length > most) names.push(`${lanes.length - most} more`);
+  return `${names.slice(0, -1).join(', ')} and ${names.at(-1)}`;
+}
+
+/** @type {(o: Band) => string} */
+function whoOverlapped(o) {
+  const names = namesOf(holdersOf(o)), permits = `${run.permits} permit${run.permits === 1 ? '' : 's'}`;
+  if (!run.permits) return names;
+  return o.holders ? `${names}, who held ${o.holders.length} of ${permits}` : `more holders than the ${permits}, among them ${names}`;
+}
+
 /** @type {(o: Band, sort: OverlapSort) => Place} */
 function overlapPlace(o, sort) {
-  const note = `${sort} overlap of ${nameOf(o.lane)} and ${nameOf(o.peer)}${onKey(o.key)}, ${when(o)}${o.excuse ? ', allowed because ' + o.excuse : ''}`;
-  return {from: o.from, to: o.to, lanes: [o.lane, o.peer].filter(lane => lane >= 0), note};
+  const note = `${sort} overlap of ${whoOverlapped(o)}${onKey(o.key)}, ${when(o)}${o.excuse ? ', allowed because ' + o.excuse : ''}`;
+  return {from: o.from, to: o.to, lanes: holdersOf(o).filter(lane => lane >= 0), note};
 }
 
 /** @type {(w: Labelled) => Place} */
@@ -30,7 +44,7 @@ const overlapPlaces = sort => run[sort].map(o => overlapPlace(o, sort));
 function allPlaces() {
   const listed = [...document.querySelectorAll('[data-place]')].map(e => JSON.parse(e.getAttribute('data-place') ?? ''));
   const windows = [...run.findings, ...run.faults, ...run.stalls].map(windowPlace);
-  return [...listed.filter(p => p.note), ...overlapPlaces('explained'), ...overlapPlaces('unexplained'), ...windows, ...listed];
+  return [...overlapPlaces('explained'), ...overlapPlaces('unexplained'), ...windows, ...listed.filter(p => p.note), ...listed];
 }
 
 // The things within a few pixels of a point, nearest first, each with words and perhaps a place.

@@ -44,6 +44,9 @@ function unpackStretch(input, tick, keyed) {
   return {from, to, times, keys};
 }
 
+/** @type {(overlap: Band) => number[]} */
+const holdersOf = overlap => overlap.holders ?? [overlap.lane, overlap.peer];
+
 /** @type {(drawing: Drawing) => Run} */
 function unpack(drawing) {
   const meals = drawing.meals, input = varints(meals?.exact), outline = bytesOf(meals?.outline), slices = meals?.slices ?? 0;
@@ -57,9 +60,14 @@ function unpack(drawing) {
   const bands = /** @type {Record<BandList, Band[]>} */ ({});
   for (const list of /** @type {const} */ (['unserved', 'outages', 'suspicions', 'mistakes', 'explained', 'unexplained', 'activities', 'readers'])) {
     bands[list] = unpackBands(drawing[list], Boolean(drawing.keys));
-    for (const band of bands[list]) {
-      lanes[band.lane]?.[list].push(band);
-      if (list.endsWith('explained')) lanes[band.peer]?.[list].push(band);
+    if (list === 'explained' || list === 'unexplained') continue;
+    for (const band of bands[list]) lanes[band.lane]?.[list].push(band);
+  }
+  for (const sort of /** @type {const} */ (['explained', 'unexplained'])) {
+    const holders = varints(drawing[`${sort}Holders`]);
+    for (const overlap of bands[sort]) {
+      if (holders.more()) overlap.holders = Array.from({length: holders.next()}, () => holders.next() - 1);
+      for (const lane of holdersOf(overlap)) lanes[lane]?.[sort].push(overlap);
     }
   }
   const excuseOf = varints(drawing.excuseOf);

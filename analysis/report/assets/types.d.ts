@@ -24,6 +24,9 @@ interface Drawing extends Record<BandList, Packed> {
   starved: Place[] | null;
   excuses: string[] | null;
   excuseOf: Packed;
+  permits: number;
+  explainedHolders: Packed;
+  unexplainedHolders: Packed;
   eating: string;
   hungry: string;
   thinking: string;
@@ -35,7 +38,7 @@ interface Drawing extends Record<BandList, Packed> {
 // What model.js unpacks it to.
 
 interface Varints { more(): boolean; next(): number }
-interface Band extends Span { lane: number; peer: number; key: number; excuse?: string }
+interface Band extends Span { lane: number; peer: number; key: number; excuse?: string; holders?: number[] }
 interface Stretch extends Span { times: Float64Array; keys: Uint16Array }
 
 interface Lane extends Record<BandList, Band[]> {
