@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -63,10 +64,16 @@ type verdictCase struct {
 	reason         string
 }
 
+var ofDiners = regexp.MustCompile(`\b(diners?|meals?|eat(s|en|er|ing)?|ate|hungry|thinking|forks?)\b`)
+
 func runCases(t *testing.T, check string, cases []verdictCase) {
 	t.Helper()
 	for _, c := range cases {
-		got := Judge(script(t, c.header+`,"checks":["`+check+`"]`, c.events), Options{}).Checks[check]
+		h := script(t, c.header+`,"checks":["`+check+`"]`, c.events)
+		got := Judge(h, Options{}).Checks[check]
+		if runsDining := h.SystemFacts().Dining || strings.Contains(c.events, "swap_"); !runsDining && ofDiners.MatchString(got.Reason) {
+			t.Errorf("a reason about a user's lock speaks of diners: %s", got.Reason)
+		}
 		if got.Status != c.status || !strings.Contains(got.Reason, c.reason) {
 			t.Errorf("%s %s\n got %s: %s\nwant %s: %s", c.header, c.events, got.Status, got.Reason, c.status, c.reason)
 		}

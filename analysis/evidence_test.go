@@ -162,3 +162,23 @@ func TestAStallIsMentionedOnlyWhereItMayBeTheCause(t *testing.T) {
 		}
 	}
 }
+
+// The proxy is part of the harness, so a harness that did not run excuses a lost lease even if some node went on.
+func TestABusyMachineIsToldFromAStoppedOne(t *testing.T) {
+	const lost = "1 a hungry; 2 a eat; 50 a lost; 50 a exit; "
+	const late, goesOn = `49 stall ns=40000000 cause="late"; `, "20 c hungry; 25 c eat; 35 c exit; "
+	for events, want := range map[string]struct {
+		status  Status
+		stopped time.Duration
+		note    string
+	}{
+		late:          {Unknown, 40 * time.Millisecond, "the host stalled for 40ms"},
+		late + goesOn: {Unknown, 0, "this machine was busy for 40ms"},
+		`49 stall ns=40000000 cause="every\u0020processor\u0020was\u0020busy";`: {Fail, 0, "no fault had touched it"},
+	} {
+		r := Judge(script(t, `,"checks":["stability"]`, events+lost+eats("b", 60, 400)), Options{})
+		if c := r.Checks["stability"]; c.Status != want.status || r.Stalls.Stopped != want.stopped || !strings.Contains(c.Reason, want.note) {
+			t.Errorf("%s: stopped for %s; %s: %s", events, r.Stalls.Stopped, c.Status, c.Reason)
+		}
+	}
+}

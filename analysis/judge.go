@@ -124,13 +124,15 @@ func mentionStalls(t *timeline.Timeline, name CheckName, c Check) Check {
 	}
 	longest := timeline.Longest(stalls)
 	length, from := names.Short(longest.Length()), check.Instant(longest.From)
-	switch longest.Cause {
-	case history.HostBusy:
-		c.Reason += fmt.Sprintf("; note that %s for %s at %s", history.HostBusy, length, from)
-	case "":
-		c.Reason += fmt.Sprintf("; note that the host stalled for %s at %s", length, from)
-	default:
-		c.Reason += fmt.Sprintf("; note that the host stalled for %s at %s (%s)", length, from, check.Excerpt(longest.Cause))
+	what, cause := "this machine was busy", ""
+	if health.StoodStill(t, longest) {
+		what = "the host stalled"
 	}
+	if longest.Cause == history.HostBusy {
+		what = history.HostBusy
+	} else if longest.Cause != "" {
+		cause = " (" + check.Excerpt(longest.Cause) + ")"
+	}
+	c.Reason += fmt.Sprintf("; note that %s for %s at %s%s", what, length, from, cause)
 	return c
 }

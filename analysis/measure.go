@@ -7,6 +7,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/health"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
@@ -21,10 +22,11 @@ type coverage struct {
 	StaleRequest bool `json:"stale_request"`
 }
 
-// stallSummary sums up the times at which the host stood still.
+// stallSummary sums up the times at which the host was busy or stood still.
 type stallSummary struct {
 	Count            int           `json:"count"`
-	Total            time.Duration `json:"total_ns"` // stalls that several processes saw count once
+	Total            time.Duration `json:"total_ns"`             // stalls that several processes saw count once
+	Stopped          time.Duration `json:"stopped_ns,omitempty"` // the part of that in which it stood still
 	shortList[Stall]               // the longest first
 }
 
@@ -137,8 +139,9 @@ func sawStaleRequest(t *timeline.Timeline) bool {
 
 func measureStalls(t *timeline.Timeline) stallSummary {
 	longestFirst := slices.SortedStableFunc(slices.Values(t.Stalls), func(a, b Stall) int { return cmp.Compare(b.Length(), a.Length()) })
+	stopped := lists.Filter(t.Stalls, func(s Stall) bool { return health.StoodStill(t, s) })
 	return stallSummary{
-		Count: len(t.Stalls), Total: timeline.Cover(t.Stalls, 0).Within(Span{To: t.End}),
+		Count: len(t.Stalls), Total: timeline.Cover(t.Stalls, 0).Within(Span{To: t.End}), Stopped: timeline.Cover(stopped, 0).Within(Span{To: t.End}),
 		shortList: listOf(longestFirst, func(s Stall) Stall { return Stall{Span: s.Span, Cause: check.Clip(s.Cause, check.LongestCause)} }),
 	}
 }

@@ -204,9 +204,10 @@ func (r *Results) recoveryRows() []Row {
 func (r *Results) hostRows() []Row {
 	var host Row
 	if len(r.Stalls.Items) > 0 {
-		worst := r.Stalls.Items[0]
-		host = check.Detail("host", "this machine held the run up for %s in all; the longest was %s from %s: %s",
-			names.Short(r.Stalls.Total), names.Short(worst.Length()), names.Short(worst.From), worst.Cause)
+		host = check.Detail("host", "this machine was short of processor time for %s in all", names.Short(r.Stalls.Total))
+	}
+	if r.Stalls.Stopped > 0 {
+		host.Text += ", and stood still for " + names.Short(r.Stalls.Stopped) + " of that"
 	}
 	rows := []Row{check.With(host, Figure{Name: "host-stalls", Value: check.Millis(r.Stalls.Total), Unit: Milliseconds, Optional: true})}
 	for _, p := range r.Programs {

@@ -97,7 +97,7 @@ func TestAScenarioMustReachItsEnd(t *testing.T) {
 	const missed = `1 scenario id=1 kind="eater" fault="pause"; 5 scenario_end id=1 failed cause="no\u0020grant"; `
 	again := func(fields string) string { return "6 scenario id=2 " + fields + "; 9 scenario_end id=2; " + theEnd }
 	runCases(t, "health", []verdictCase{
-		{"", missed + theEnd, Unknown, "the scenario eater with the fault pause, begun at 1ms, did not reach its end, so the run says nothing about it: no grant"},
+		{"", missed + theEnd, Unknown, "the scenario holder with the fault pause, begun at 1ms, did not reach its end, so the run says nothing about it: no grant"},
 		{"", missed + again(`kind="eater" fault="pause"`), Pass, ""},
 		{"", missed + again(`kind="eater" fault="crash"`), Unknown, "no grant"},
 		{"", missed + again(`kind="waiter" fault="pause"`), Unknown, "no grant"},

@@ -68,8 +68,8 @@ func (f folder) describe(p plan.Plan) report.Run {
 	path, _ := filepath.EvalSymlinks(f.path(PlanFile))
 	path = cmp.Or(path, PlanFile)
 	if search, ok := verify.Load(string(f)); ok {
-		setup := fmt.Sprintf("%s of %d · a shortest counterexample, in which each move takes 1ms · %s", p.Topology, p.Nodes, search.Bounds)
-		return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: search.Bounds.Command(path), Untimed: true}
+		setup := fmt.Sprintf("%s of %d · %s", p.Topology, p.Nodes, search.Bounds)
+		return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: search.Bounds.Command(path), Counterexample: counterexampleOf(search)}
 	}
 	setup := fmt.Sprintf("%d nodes", p.Nodes)
 	if ServesLock(p) {
@@ -86,4 +86,13 @@ func (f folder) describe(p plan.Plan) report.Run {
 		setup += fmt.Sprint(" · seed ", *p.Seed)
 	}
 	return report.Run{Title: title, Setup: setup, Plan: p.String(), Repeat: command.Repeat(path)}
+}
+
+func counterexampleOf(search verify.Result) *report.Counterexample {
+	c := &report.Counterexample{Bounds: search.Bounds.String(), Search: search.Size()}
+	if f := search.Failure; f != nil {
+		first := max(0, min(f.Moves, len(f.Steps))) // a file of an earlier release has no steps
+		c.Length, c.Caveat, c.Moves, c.Cycle = f.Length(), f.Caveat, f.Steps[:first], f.Steps[first:]
+	}
+	return c
 }

@@ -130,7 +130,7 @@ func TestMerge(t *testing.T) {
 		"an error names the part and its line": {
 			a:    `{"t":1,"node":"a","ev":"hungry"} `,
 			b:    `{"t":1,"node":"b","ev":"hungry"} {"t":2,"node":"b","ev":"exit"} `,
-			want: `node file 2 of 2, line 2: "exit" at "b", which is hungry: ` + errCycle.Error(),
+			want: `node file 2 of 2, line 2: "exit" at "b", which is waiting: ` + errCycle.Error(),
 		},
 	} {
 		lines := func(s string) string { return strings.ReplaceAll(s, "} ", "}\n") }
@@ -160,10 +160,10 @@ func TestAThreadOrAKeyIsNeverPassedOver(t *testing.T) {
 		manyKeys.WriteString(asks(fmt.Sprint(`"key":`, i)))
 	}
 	for want, text := range map[string]string{
-		`"key" must be a string or a whole number`:     plain + asks(`"key":["a"]`),
-		`must have the same "thread" and "key"`:        plain + asks(`"key":"x"`) + `{"t":2,"node":"a","ev":"eat"}`,
-		`at "a.t1", which is hungry as to the key "x"`: plain + strings.Repeat(asks(`"key":"x","thread":1`), 2),
-		"only a node that holds the lock can take it":  plain + `{"t":2,"node":"a","ev":"reenter"}`,
+		`"key" must be a string or a whole number`:      plain + asks(`"key":["a"]`),
+		`must have the same "thread" and "key"`:         plain + asks(`"key":"x"`) + `{"t":2,"node":"a","ev":"eat"}`,
+		`at "a.t1", which is waiting as to the key "x"`: plain + strings.Repeat(asks(`"key":"x","thread":1`), 2),
+		"only a node that holds the lock can take it":   plain + `{"t":2,"node":"a","ev":"reenter"}`,
 		"which is down":                   plain + `{"t":0,"node":"a","ev":"crash"}` + "\n" + asks(`"thread":1`),
 		`with "suspicions" cannot have`:   header + asks(`"key":"x"`),
 		"the limit of 2000 threads":       plain + manyThreads.String(),

@@ -53,7 +53,7 @@ const (
 )
 
 var (
-	phaseNames = [...]string{"thinking", "hungry", "eating", "down"}
+	phaseNames = [...]string{"idle", "waiting", "holding the lock", "down"}
 	// nextKind is the event that moves a node on from each phase.
 	nextKind  = [...]Kind{Hungry, Eat, Exit, Restart}
 	nextPhase = [...]phase{hungry, eating, thinking, thinking}

@@ -3,6 +3,7 @@ package report
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -49,11 +50,26 @@ func testComparison(t *testing.T, b *tab) {
 		v.want(`[...document.querySelectorAll('#table th.n')].filter(e => e.checkVisibility() && e.getBoundingClientRect().right <= 700).length === 18`)
 		v.want(`[...document.querySelectorAll('.paper')].every(e => e.querySelector('td').textContent === 'a')`)
 	})
-	t.Run("a phone keeps the names in view", func(t *testing.T) {
-		v := b.open(t, pageOf(t, wideComparison(t, 4)))
-		v.do(chromedp.EmulateViewport(360, 700, chromedp.EmulateMobile, chromedp.EmulateTouch))
-		v.want(`document.documentElement.scrollWidth <= 360`)
-		v.want(`(e => { e.scrollLeft = 500; return e.scrollLeft > 0 && e.querySelector('td').getBoundingClientRect().left >= 0 })(document.querySelector('#table .rows'))`)
+	t.Run("a phone keeps every name of a row in view", func(t *testing.T) {
+		names := []string{"ring", "saturated", "a-strategy-with-a-name-that-is-longer-than-a-phone-is-wide"}
+		cell := &tables.Cell{Values: names}
+		cell.Add(1, resultsWith(analysis.Pass, ""), "")
+		axes := []tables.Axis{{Name: "topology", Values: names[:1]}, {Name: "workload", Values: names[1:2]}, {Name: "lower", Values: names[2:]}}
+		comparison, err := tables.New(tables.Data{Axes: axes, Cells: []*tables.Cell{cell}}, tables.View{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		v := b.open(t, pageOf(t, comparison))
+		v.onAPhone()
+		v.wantLegibleCharts()
+		v.want(`(e => { e.scrollLeft = e.scrollWidth; return e.scrollLeft > 200 })(document.querySelector('#table .rows'))`)
+		inView := eval[[]string](v, `[...document.querySelectorAll('#table tbody tr *')].filter(e => {
+			const box = e.getBoundingClientRect()
+			return e.children.length === 0 && box.width > 0 && box.left >= 0 && box.right < innerWidth / 2 && document.elementFromPoint(box.x + 2, box.y + 2) === e
+		}).map(e => e.textContent)`)
+		if !slices.Equal(inView, names) {
+			t.Errorf("in view at the left: %q", inView)
+		}
 	})
 }
 

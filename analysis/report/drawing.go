@@ -35,7 +35,9 @@ type drawing struct {
 
 	Findings []window `json:"findings"`
 	Faults   []window `json:"faults"`
-	Stalls   []window `json:"stalls"`
+	Stopped  []window `json:"stopped"` // the machine stood still
+	Busy     []window `json:"busy"`
+	Cycle    []window `json:"cycle"` // its turns
 	Marks    []mark   `json:"marks"`
 	Starved  []*place `json:"starved"` // the wait of each starved node, with its chain
 
@@ -202,24 +204,58 @@ func (s *builder) drawLanes(d *drawing) {
 }
 
 func (s *builder) drawWindows(d *drawing) {
-	t := s.timeline
 	d.Findings = lists.Map(s.findings, func(f checkRow) window {
 		return window{place: s.place(*f.Span, f.nodes...), Label: f.Name, Detail: f.Reason, Status: f.Status}
 	})
+	d.Faults, d.Cycle = s.faultWindows(), s.cycleWindows()
+	stopped, busy := s.stalls()
+	d.Stopped, d.Busy = s.stallWindows(stopped, "the machine stood still"), s.stallWindows(busy, "the machine was busy")
+}
+
+// faultWindows has the crashes of nodes too, which a history does not record as faults. One that is for good is an instant.
+func (s *builder) faultWindows() []window {
+	t := s.timeline
 	faults := thin(t.Faults, mostWindows, func(f timeline.Fault) bool { return s.cited(history.Nobody, f.Span) })
 	s.omit(len(faults), len(t.Faults), "faults are drawn")
-	d.Faults = lists.Map(faults, func(f timeline.Fault) window {
+	windows := lists.Map(faults, func(f timeline.Fault) window {
 		w := window{place: s.place(f.Span, s.targetNodes(f)...), Label: faultKind(f), Detail: page.Display(explain.DescribeFault(s.run, f), page.LongestDetail)}
 		if len(f.Sides) == 2 && len(f.Sides[0])+len(f.Sides[1]) <= mostTargets {
 			w.Sides = lists.Map(f.Sides, func(side []string) []int { return s.place(f.Span, s.find(side)...).Lanes })
 		}
 		return w
 	})
-	stalls := thin(t.Stalls, mostWindows, func(x analysis.Stall) bool { return s.cited(history.Nobody, x.Span) })
-	s.omit(len(stalls), len(t.Stalls), "host stalls are drawn")
-	d.Stalls = lists.Map(stalls, func(x analysis.Stall) window {
-		return window{place: s.place(x.Span), Label: "host stall", Detail: page.Display(x.Cause, page.LongestDetail)}
-	})
+	all := lists.Filter(s.crashes(), func(o timeline.Outage) bool { return !o.Terminated }) // that one is a fault from its signal on
+	crashes := thin(all, mostWindows, func(o timeline.Outage) bool { return s.cited(history.Nobody, o.Span) })
+	s.omit(len(crashes), len(all), "crashes are in the row of faults")
+	for _, o := range crashes {
+		name := t.ProcessOf(o.Node)
+		w := window{place: s.placeOfCrash(o), Label: "crash", Detail: page.Display(name, page.LongestName) + " " + s.crashDescription(o)}
+		if !o.Open {
+			w.Label, w.Detail = "restart", w.Detail+", and was started again"
+		}
+		windows = append(windows, w)
+	}
+	return windows
+}
+
+// crashes lists each outage of a process once, however many threads it had.
+func (s *builder) crashes() (crashes []timeline.Outage) {
+	for _, o := range s.timeline.Outages {
+		last := len(crashes) - 1
+		if last >= 0 && crashes[last].From == o.From && s.timeline.ProcessOf(crashes[last].Node) == s.timeline.ProcessOf(o.Node) {
+			crashes[last].MidMeal = crashes[last].MidMeal || o.MidMeal
+		} else {
+			crashes = append(crashes, o)
+		}
+	}
+	return crashes
+}
+
+func (s *builder) placeOfCrash(o timeline.Outage) *place {
+	if o.Open {
+		o.To = o.From
+	}
+	return s.place(o.Span, lists.Head(s.nodes[s.timeline.ProcessOf(o.Node)], mostTargets)...)
 }
 
 // mostTargets bounds the nodes that are listed for a fault. One that hit more is drawn across all lanes.

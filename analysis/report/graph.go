@@ -86,7 +86,7 @@ func (s *builder) vertex(pic *page.SVG, n history.Node) (string, func(page.Point
 func vertexLabel(s *page.SVG, at page.Point, name string, vertices int) {
 	size := 12
 	if vertices > 12 {
-		size = 10
+		size = 11
 	}
 	away := math.Atan2(at.Y-graphMiddle.Y, at.X-graphMiddle.X)
 	anchor := "middle"

@@ -39,11 +39,3 @@ func (s *builder) chooseKeys() []string {
 	}
 	return lists.Map(keys, func(k history.Key) string { return page.Display(s.History.KeyName(k), page.LongestName) })
 }
-
-// onKey returns a builder for the diagram of one key's failure, whose nodes are the threads that asked for that key.
-func (s *builder) onKey(key *string) *builder {
-	part := s.timeline.OfKey(key)
-	one := *s
-	one.timeline, one.run, one.History = part, s.run.On(part), part.History
-	return &one
-}

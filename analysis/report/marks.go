@@ -29,10 +29,11 @@ const (
 type mark struct {
 	T       time.Duration `json:"t"`
 	Lane    int           `json:"lane"` // -1 for the run's own
-	Kind    string        `json:"kind"`
+	Kind    string        `json:"kind"` // in words
 	Detail  string        `json:"detail,omitempty"`
 	Key     int           `json:"key,omitempty"`
 	Routine bool          `json:"routine,omitempty"`
+	Install bool          `json:"install,omitempty"`
 	Cited   bool          `json:"cited,omitempty"`
 }
 
@@ -47,7 +48,8 @@ func routine(k history.Kind) bool {
 	return slices.Contains([]history.Kind{history.Released, history.Join, history.SendRequest, history.RecvRequest, history.SendFork, history.RecvFork,
 		history.Send, history.Receive, history.ServiceCall, history.ServiceReply,
 		history.TermLength, history.Ballot, history.ServerCap, history.Calls, history.PollBound, history.Arise, history.GiveUp,
-		history.SentMessages, history.SentBeats, history.Cancelled, history.Reenter, history.Reentered, history.InnerExit}, k)
+		history.CounterRead, history.CounterWrite, history.Supports, history.SentMessages, history.SentBeats,
+		history.Cancelled, history.Reenter, history.Reentered, history.InnerExit}, k)
 }
 
 func (s *builder) marks() []mark {
@@ -74,7 +76,7 @@ func (s *builder) marks() []mark {
 		s.omissions = omissions
 		for i, kind := range kinds {
 			some := thin(byKind[kind], (most-len(chosen))/(len(kinds)-i), func(i int) bool { return near[i] })
-			s.omit(len(some), len(byKind[kind]), "“"+kind.String()+"” events are drawn: those around a failure, and an even spread")
+			s.omit(len(some), len(byKind[kind]), "events of the kind “"+explain.Caption(s.run, kind)+"” are drawn: those around a failure, and an even spread")
 			chosen = append(chosen, some...)
 		}
 		slices.Sort(chosen)
@@ -107,8 +109,14 @@ func (s *builder) nearFindings() map[int]bool {
 }
 
 func (s *builder) mark(enc *history.Encoder, e history.Event) mark {
-	detail := describeFields(enc.Append(nil, e, s.History.NoteOf(e)))
-	m := mark{T: e.T, Lane: -1, Kind: e.Kind.String(), Detail: page.Display(detail, page.LongestDetail), Key: s.keys[e.Key()], Routine: routine(e.Kind)}
+	note := s.History.NoteOf(e)
+	if e.Kind == history.ScenarioBegan {
+		note.Kind = s.run.ScenarioName(note.Kind)
+	}
+	m := mark{
+		T: e.T, Lane: -1, Kind: explain.Caption(s.run, e.Kind), Detail: page.Display(describeFields(enc.Append(nil, e, note)), page.LongestDetail),
+		Key: s.keys[e.Key()], Routine: routine(e.Kind), Install: e.Kind == history.Install,
+	}
 	if e.Kind.HasNode() {
 		m.Lane = s.lanes[e.Node]
 	}
@@ -128,7 +136,7 @@ func (s *builder) citedMarks() (marks []mark) {
 	return marks
 }
 
-// describeFields writes an event's line for people, without its time, kind and node.
+// describeFields writes an event's line for people, without its time, kind, node and id.
 // It works from the JSON, so a new kind of event needs no code here.
 func describeFields(line []byte) string {
 	var fields []string
@@ -142,9 +150,13 @@ func describeFields(line []byte) string {
 		switch err := dec.Decode(&value); {
 		case err != nil:
 			return ""
-		case key == "t" || key == "ev" || key == "node":
-		case key == "ns" && json.Unmarshal(value, &d) == nil:
-			fields = append(fields, key+" "+names.Short(d))
+		case key == "t" || key == "ev" || key == "node" || key == "id":
+		case (key == "ns" || strings.HasSuffix(key, "_ns")) && json.Unmarshal(value, &d) == nil:
+			fields = append(fields, strings.ReplaceAll(strings.TrimSuffix(key, "ns"), "_", " ")+names.Short(d))
+		case key == "kind" || key == "component" || key == "cause":
+			fields = append(fields, describeValue(value))
+		case string(value) == "true":
+			fields = append(fields, key)
 		default:
 			fields = append(fields, key+" "+describeValue(value))
 		}
@@ -160,5 +172,5 @@ func describeValue(value json.RawMessage) (text string) {
 	case json.Unmarshal(value, &items) == nil:
 		return inWords(lists.Map(items, describeValue))
 	}
-	return strings.Replace(string(value), "true", "yes", 1)
+	return string(value)
 }

@@ -23,6 +23,7 @@ type content struct {
 	Verdict analysis.Status
 	Summary string
 	Whys    []why
+	Moves   *moves            // of a counterexample
 	Tiles   []analysis.Figure // those with a note
 	Checks  []checkRow
 
@@ -44,8 +45,8 @@ func (s *builder) content() *content {
 		Drawing: template.JS(encode(s.drawing())), Porcupine: s.porcupine(),
 		Incidents: s.incidents(), Figures: withRows(s.runTable(), s.waitTable(), s.callTable()), Charts: s.charts(),
 	}
-	if s.Untimed {
-		p.Tiles, p.Figures, p.Charts = nil, nil, nil
+	if s.Counterexample != nil {
+		p.Moves, p.Tiles, p.Figures, p.Charts = s.moves(), nil, []table{s.searchTable()}, nil
 	}
 	if strings.HasSuffix(p.Plan, "…") {
 		p.Plan += "\n# The rest is in the plan's own file."
@@ -71,7 +72,7 @@ func (s *builder) summary() string {
 	say(r.Verdict == analysis.Pass, "Every check passed.")
 	say(len(failed) > 0, "The run failed on %s.", inWords(failed))
 	say(len(unknown) > 0, "It holds too little evidence to judge %s.", inWords(unknown))
-	say(len(r.Skipped) > 0 && !s.Untimed, "Left out on request: %s.", inWords(r.Skipped))
+	say(len(r.Skipped) > 0 && s.Counterexample == nil, "Left out on request: %s.", inWords(r.Skipped))
 	expected := r.Outcome() == analysis.Pass
 	say(len(r.ExpectFail) > 0 && expected, "A failure of %s was expected.", inWords(r.ExpectFail))
 	say(len(r.ExpectFail) > 0 && !expected, "What was expected is a failure of %s, and of no other check.", inWords(r.ExpectFail))
@@ -89,7 +90,7 @@ func (s *builder) checkRows() []checkRow {
 		}
 	}
 	for _, name := range s.Results.Skipped {
-		if !s.Untimed { // a counterexample is judged by the one check that it fails
+		if s.Counterexample == nil { // a counterexample is judged by the one check that it fails
 			rows = append(rows, checkRow{Entry: names.Entry{Name: page.Display(name, page.LongestName)}, Check: analysis.Check{Status: "skipped", Reason: "left out on request"}})
 		}
 	}
@@ -105,7 +106,8 @@ func (s *builder) placeOf(c checkRow) *place {
 // porcupine returns Porcupine's own page if the check linearizable failed, and otherwise nothing.
 func (s *builder) porcupine() string {
 	var view strings.Builder
-	if c := s.Results.Checks[string(analysis.CheckLinearizable)]; c.Status != analysis.Fail || lock.WritePorcupineView(s.onKey(c.Key).run, &view, c) != nil {
+	c := s.Results.Checks[string(analysis.CheckLinearizable)]
+	if c.Status != analysis.Fail || lock.WritePorcupineView(s.run.On(s.timeline.OfKey(c.Key)), &view, c) != nil {
 		return ""
 	}
 	return strings.Replace(view.String(), porcupineStart, lateStart, 1)

@@ -29,6 +29,13 @@ func TestInABrowser(t *testing.T) {
 	t.Run("the address holds the view", func(t *testing.T) { testAddress(t, b) })
 	t.Run("faults and excuses", func(t *testing.T) { testFaultsAndExcuses(t, b) })
 	t.Run("an overfilled semaphore", func(t *testing.T) { testSemaphore(t, b) })
+	t.Run("a busy machine and a stopped one", func(t *testing.T) { testStalls(t, b) })
+	t.Run("a diagram has what the explanation cites", func(t *testing.T) { testCitedEvents(t, b) })
+	t.Run("crashes are among the faults", func(t *testing.T) { testCrashesAmongFaults(t, b) })
+	t.Run("a counterexample", func(t *testing.T) { testCounterexample(t, b) })
+	t.Run("a link opens what its sender saw", func(t *testing.T) { testLinks(t, b) })
+	t.Run("paper", func(t *testing.T) { testPaper(t, b) })
+	t.Run("labels can be read", func(t *testing.T) { testLabels(t, b) })
 	t.Run("a phone", func(t *testing.T) { testPhone(t, b) })
 	t.Run("the dark theme", func(t *testing.T) { testDarkTheme(t, b) })
 	t.Run("readers are told from writers", func(t *testing.T) {
@@ -209,7 +216,7 @@ func testHostileNames(t *testing.T, b *tab) {
 		}
 	}
 	v.wantText("#why .gist", hostile[:30])
-	want := []string{"Unexplained overlaps", "Starved nodes", "Faults", "Crashes", "Mistakes", "Explained overlaps", "Host stalls"}
+	want := []string{"Unexplained overlaps", "Starved nodes", "Faults", "Crashes", "Mistakes", "Explained overlaps", "The machine stood still"}
 	if got := eval[[]string](v, `[...document.querySelectorAll('#incidents h3')].map(h => h.textContent)`); !slices.Equal(got, want) {
 		t.Errorf("tables %q, want %q", got, want)
 	}

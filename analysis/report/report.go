@@ -24,8 +24,18 @@ type Run struct {
 	Setup  string // how, in a line
 	Plan   string // the plan's file
 	Repeat string // the command that repeats the run
-	// Untimed says that the history's times give only an order, as in a counterexample. The page then has no rates or waits.
-	Untimed bool
+	// Counterexample is set if a search of all states found the history. Its times then give only an order, so the page has no rates or waits.
+	Counterexample *Counterexample
+}
+
+// Counterexample is what the search says of the failure that it found.
+type Counterexample struct {
+	Length string // how many moves it takes, in a sentence
+	// Moves lead to the failure, or to the moves of Cycle, which then repeat for ever.
+	Moves, Cycle []string
+	Caveat       string // why a run may not show the failure
+	Bounds       string
+	Search       string // its size
 }
 
 var (

@@ -14,9 +14,11 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
+	"github.com/dining-chaos/chaos/analysis/internal/explain"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/page"
 )
@@ -105,21 +107,23 @@ func TestSectionsWithoutDataAreLeftOut(t *testing.T) {
 	}
 }
 
-func TestEveryOtherKindOfEventIsAMark(t *testing.T) {
+func TestEveryOtherKindOfEventIsAMarkInWords(t *testing.T) {
 	s := ringOf(2)
 	var want []mark
 	for k := history.Kind(1); k != 0; k++ {
 		if !strings.HasPrefix(k.String(), "kind ") && !spanned(k) && !routine(k) {
 			s.add(time.Duration(k), k, 1).Peer = 0
-			want = append(want, mark{T: time.Duration(k), Kind: k.String(), Lane: map[bool]int{true: 1, false: -1}[k.HasNode()]})
+			want = append(want, mark{T: time.Duration(k), Install: k == history.Install, Lane: map[bool]int{true: 1, false: -1}[k.HasNode()]})
 		}
 	}
-	got := newBuilder(Run{History: &s.History, Results: &analysis.Results{}}).marks()
-	for i := range got {
-		got[i].Detail = ""
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	builder := newBuilder(Run{History: &s.History, Results: &analysis.Results{}})
+	if diff := cmp.Diff(want, builder.marks(), cmpopts.IgnoreFields(mark{}, "Kind", "Detail")); diff != "" {
 		t.Error(diff)
+	}
+	for k := history.Kind(1); k != 0; k++ {
+		if caption := explain.Caption(builder.run, k); !strings.HasPrefix(k.String(), "kind ") && !spanned(k) && strings.Contains(caption, "recorded the event") {
+			t.Errorf("a legend has no words for the event %s", k)
+		}
 	}
 }
 
@@ -139,7 +143,7 @@ func TestThinningSparesRareMarksAndThoseAtAFailure(t *testing.T) {
 			t.Errorf("no mark at %d", at)
 		}
 	}
-	if size := len(encode(marks)); size > markBudget || len(builder.omissions) != 1 || !strings.Contains(builder.omissions[0], "of 50,000 “install”") {
+	if size := len(encode(marks)); size > markBudget || len(builder.omissions) != 1 || !strings.Contains(builder.omissions[0], "of 50,000 events of the kind “an install") {
 		t.Errorf("%d bytes, and omissions %q", size, builder.omissions)
 	}
 }
@@ -151,7 +155,7 @@ func TestAMarkShowsTheFieldsOfItsEvent(t *testing.T) {
 	s.add(3, history.MonitorWitness, 0).Flags |= history.Failed
 	s.note(4, history.Lead, 1, 1<<60+1, history.Note{})
 	got := lists.Map(newBuilder(Run{History: &s.History, Results: &analysis.Results{}}).marks(), func(m mark) string { return m.Detail })
-	if diff := cmp.Diff([]string{"nodes a and b, links a and b, component ring", "ns 1.5ms", "failed yes", "term 1152921504606846977"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"nodes a and b, links a and b, ring", "1.5ms", "failed", "term 1152921504606846977"}, got); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -175,7 +179,7 @@ func TestScenariosAreListed(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantTexts(t, reportOf(t, Run{History: h, Results: analysis.Judge(h, quickly)}),
-		"<td>eater</td><td>pause</td><td>holder a</td><td>yes</td>", "<td>no: &lt;b&gt; waited</td>")
+		"<td>holder</td><td>pause</td><td>holder a</td><td>yes</td>", "<td>no: &lt;b&gt; waited</td>")
 }
 
 // The first release stored figures only in fields, and no rows.

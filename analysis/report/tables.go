@@ -64,11 +64,13 @@ func (s *builder) incidents() []table {
 	if s.History.Exclusion == history.Lease {
 		allowed = "In each, a holder was paused and stopped once it woke. No lease can prevent that, and only a fence makes it harmless."
 	}
+	stopped, busy := s.stalls()
 	return withRows(
 		s.overlapTable("Unexplained overlaps", "Nodes held the lock together against its promise, and nothing excuses it.", s.unexplained, counts.Unexplained),
 		s.starvedTable(), s.faultTable(), s.scenarioTable(), s.leaderTable(), s.crashTable(), s.mistakeTable(),
 		s.overlapTable("Explained overlaps", allowed, s.explained, counts.Total-counts.Unexplained),
-		s.stallTable(),
+		s.stallTable("The machine stood still", "The harness did not run, and the nodes recorded nothing for most of the time.", stopped),
+		s.stallTable("The machine was busy", "Processes may have waited for a processor, so times may be too long.", busy),
 	)
 }
 
@@ -169,7 +171,7 @@ func (s *builder) scenarioTable() table {
 		if !x.Staged {
 			reached = strings.TrimSuffix("no: "+x.Cause, ": ")
 		}
-		t.add(s.place(x.Span, s.find(nodes)...), check.Instant(x.From), names.Short(x.Length()), page.Display(x.Name, page.LongestName),
+		t.add(s.place(x.Span, s.find(nodes)...), check.Instant(x.From), names.Short(x.Length()), page.Display(s.run.ScenarioName(x.Name), page.LongestName),
 			page.Display(cmp.Or(x.Fault, "-"), page.LongestName), page.Display(strings.Join(roles, ", "), page.LongestDetail), page.Display(reached, page.LongestCell))
 	}
 	return t.cut(len(s.timeline.Scenarios))
@@ -179,14 +181,19 @@ func faultName(f timeline.Fault) string { return faultKind(f) + " at " + check.I
 
 func (s *builder) crashTable() table {
 	t := table{Title: "Crashes", About: "Each time that a node was down.", Head: []string{"at", "down for", "node", "how"}}
-	for _, o := range lists.Head(s.timeline.Outages, mostRows) {
-		t.add(s.place(o.Span, o.Node), check.Instant(o.From), lasted(o.Span, o.Open), s.name(o.Node), s.crashDescription(o))
+	crashes := s.crashes()
+	for _, o := range lists.Head(crashes, mostRows) {
+		name := page.Display(s.timeline.ProcessOf(o.Node), page.LongestName)
+		t.add(s.placeOfCrash(o), check.Instant(o.From), lasted(o.Span, o.Open), name, s.crashDescription(o))
 	}
-	return t.cut(len(s.timeline.Outages))
+	return t.cut(len(crashes))
 }
 
 func (s *builder) crashDescription(o timeline.Outage) string {
-	text := "killed"
+	text := "was killed"
+	if o.Terminated {
+		text = "stopped after SIGTERM"
+	}
 	if o.Unplanned {
 		text = "died by itself"
 	}
@@ -208,18 +215,12 @@ func (s *builder) mistakeTable() table {
 		cause := page.Display(m.Cause, page.LongestName)
 		if m.Fault != nil {
 			cause = faultName(*m.Fault)
+		} else if m.Cause == "host stall" {
+			cause = "the machine was busy or stood still"
 		}
 		t.add(s.place(m.Span, m.Node, m.Peer), check.Instant(m.From), lasted(m.Span, m.Open), s.name(m.Node), s.name(m.Peer), cause)
 	}
 	return t.cut(len(s.timeline.Mistakes))
-}
-
-func (s *builder) stallTable() table {
-	t := table{Title: "Host stalls", About: "The machine stood still, not the system under test. The longest come first.", Head: []string{"at", "lasted", "cause"}}
-	for _, x := range s.Results.Stalls.Items {
-		t.add(s.place(x.Span), check.Instant(x.From), names.Short(x.Length()), page.Display(x.Cause, page.LongestDetail))
-	}
-	return t.cut(s.Results.Stalls.Count)
 }
 
 func (s *builder) waitTable() table {

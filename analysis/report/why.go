@@ -17,8 +17,16 @@ import (
 type why struct {
 	Title, Summary string
 	Place          *place
-	Steps, Logs    []row
-	Diagram        *page.Figure
+	Steps          []stepRow
+	Logs           []row
+	// The page shows one of the two diagrams, by the width of the screen.
+	Diagram, Narrow *page.Figure
+}
+
+type stepRow struct {
+	At, Text string
+	Place    *place
+	InCycle  bool
 }
 
 // Download is the diagram as the target of a link, so that saving it needs no script.
@@ -46,24 +54,32 @@ func (s *builder) whys() (whys []why) {
 			w.Summary = page.Display(strings.SplitN(c.Reason, "\n", 2)[0], page.LongestReason)
 		}
 		w.Place.Note = w.Summary
-		for _, step := range lists.Head(e.Steps, mostRows) {
-			at := s.place(analysis.Span{From: step.At, To: step.At}, nodes...)
-			at.Note = page.Display(step.Text, page.LongestReason)
-			w.Steps = append(w.Steps, row{[]string{explain.Clock(step.At), at.Note}, at})
+		for _, x := range lists.Head(e.Steps, mostRows) {
+			text, inCycle := strings.CutPrefix(x.Text, explain.InCycle)
+			at := s.place(analysis.Span{From: x.At, To: x.At}, nodes...)
+			at.Note = page.Display(text, page.LongestReason)
+			w.Steps = append(w.Steps, stepRow{explain.Clock(x.At), at.Note, at, inCycle})
 		}
 		for _, line := range lists.Head(e.Logs, mostRows) {
 			w.Logs = append(w.Logs, row{Cells: []string{explain.Clock(line.At), page.Display(line.Source, page.LongestName), page.Display(check.Excerpt(line.Text), page.LongestReason)}})
 		}
 		if i < mostDiagrams {
-			name := "messages"
-			if i > 0 {
-				name = fmt.Sprint("messages-", i+1)
-			}
-			w.Diagram = s.onKey(e.Key).diagram(e, name)
+			s.addDiagrams(&w, explain.SequenceOf(s.run, e.Checks[0], c, s.Results.Starved), i+1)
 		}
 		whys = append(whys, w)
 	}
 	return whys
+}
+
+func (s *builder) addDiagrams(w *why, q explain.Sequence, number int) {
+	if len(q.Rows) == 0 {
+		return
+	}
+	name := "messages"
+	if number > 1 {
+		name = fmt.Sprint("messages-", number)
+	}
+	w.Diagram, w.Narrow = s.diagram(q, onADesk, name, w.Summary), s.diagram(q, onAPhone, name, w.Summary)
 }
 
 // chainOf says whom a starved node waits for. It is empty for a node that no explanation follows.

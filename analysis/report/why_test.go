@@ -68,7 +68,7 @@ func testExplanation(t *testing.T, b *tab) {
 	v := b.open(t, r.HTML)
 	v.wantText("#why .gist", chain)
 	v.want(`document.querySelector('#why .gist').getBoundingClientRect().bottom < innerHeight`)
-	v.wantText("#why svg", "want, held: 50ms", "gossip, late: 44ms", "want, lost", "crashed")
+	v.wantText("#why svg", `n0 sent "want" to n1 (held: 50ms)`, `n2 sent "gossip" to n1 (late: 44ms)`, `n1 sent "want" to n2 (lost)`, "n2 crashed")
 	_, encoded, _ := strings.Cut(eval[string](v, `document.querySelector('#why a[download="messages.svg"]').href`), ",")
 	if saved, _ := base64.StdEncoding.DecodeString(encoded); string(saved) != string(r.Charts[len(r.Charts)-1].SVG) {
 		t.Errorf("the link saves %q", saved)
@@ -181,9 +181,10 @@ func (v visit) touch(kind input.DispatchTouchEventType, xs ...int) {
 
 func testPhone(t *testing.T, b *tab) {
 	v := b.open(t, reportOf(t, longHold()).HTML)
-	v.do(chromedp.EmulateViewport(360, 700, chromedp.EmulateMobile, chromedp.EmulateTouch))
+	v.onAPhone()
 	v.onCanvas("0", "0")
-	v.want(`document.documentElement.scrollWidth <= 360`)
+	v.wantLegibleCharts()
+	v.want(`(box => box.width > 300 && box.right <= 375)(document.querySelector('.narrow svg').getBoundingClientRect())`)
 	v.touch(input.DispatchTouchEventTypeTouchStart, 110)
 	v.touch(input.DispatchTouchEventTypeTouchEnd)
 	v.wantText("#detail", "n0: holding, 2.999s from 1.000ms")

@@ -206,7 +206,7 @@ func TestReportOfTheLargestComparisonStaysSmall(t *testing.T) {
 		cells = append(cells, &Cell{Values: []string{"a", number(i).plain()}, runs: one.runs, tally: one.tally, waits: one.waits})
 	}
 	r, err := tableOf(t, View{}, cells...).Report()
-	if err != nil || len(r.HTML) > 5e6 || !bytes.Contains(r.HTML, []byte("are not drawn")) || !bytes.Contains(r.HTML, []byte("--format json")) || !bytes.Contains(r.HTML, []byte("<td>999</td>")) {
+	if err != nil || len(r.HTML) > 5e6 || !bytes.Contains(r.HTML, []byte("are not drawn")) || !bytes.Contains(r.HTML, []byte("--format json")) || !bytes.Contains(r.HTML, []byte(">999</td>")) {
 		t.Errorf("%d bytes, %v", len(r.HTML), err)
 	}
 }

@@ -50,6 +50,18 @@ type content struct {
 type shownGrid struct {
 	grid
 	Classes []string // of each row, for the style sheet
+	Axes    int      // how many columns, from the left, name a row
+}
+
+// Class is that of a column, for the style sheet.
+func (g shownGrid) Class(column int) string {
+	switch {
+	case column < g.Axes:
+		return "axis"
+	case column >= g.Labels:
+		return "n"
+	}
+	return ""
 }
 
 type download struct {
@@ -66,12 +78,12 @@ func (t *Table) Report() (*page.Page, error) {
 	c := &content{
 		Title:   fmt.Sprintf("%s by %s", names.Count(runs, "run"), strings.Join(t.axisNames(), " × ")),
 		Command: t.data.Command, Verdict: t.Verdict(), Warning: t.tooFewSeeds(),
-		Screen:   shownGrid{t.grid(), lists.Map(t.lines(), line.class)},
+		Screen:   shownGrid{t.grid(), lists.Map(t.lines(), line.class), len(t.lineAxes())},
 		Problems: lists.Head(problems, mostProblems), Unlisted: max(len(problems)-mostProblems, 0),
 	}
 	c.Notes = lists.Filter(t.notes(true), func(note string) bool { return note != c.Warning })
 	if parts := c.Screen.cut(withinCharacters(printWidth)); len(parts) > 1 {
-		c.Paper = lists.Map(parts, func(g grid) shownGrid { return shownGrid{g, c.Screen.Classes} })
+		c.Paper = lists.Map(parts, func(g grid) shownGrid { return shownGrid{g, c.Screen.Classes, c.Screen.Axes} })
 	}
 	if err := c.offerExports(t); err != nil {
 		return nil, err

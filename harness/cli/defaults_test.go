@@ -60,7 +60,7 @@ func TestABrokenLockFailsWithNoHints(t *testing.T) {
 		},
 		"a holder gives up for no reason": func(t *testing.T) {
 			r := onServer(t, "redis", short+"eat: 30ms", "expiring.py 2 fickle")
-			if !strings.Contains(r.text, "the host stood still") {
+			if !strings.Contains(r.text, "this machine held up the harness") {
 				r.want(exitFail, `stability: n0 lost the lock`)
 			}
 		},

@@ -171,15 +171,10 @@ func (a *app) saveCounterexample(o *verify.Outcome, out string) error {
 
 func (a *app) summarizeSearch(o *verify.Outcome) {
 	a.printf("%s\nBounds:  %s\n", printable(describeSearch(o.Plan)), o.Bounds)
-	a.printf("Search:  %s and %s, %s deep, in %s\n\n",
-		names.Count(o.States, "state"), names.Count(o.Transitions, "transition"), names.Count(o.Depth, "move"), names.Short(o.Elapsed))
+	a.printf("Search:  %s\n\n", o.Size())
 	switch f := o.Failure; {
 	case f != nil:
-		a.printf("A shortest counterexample has %s", names.Count(f.Moves, "move"))
-		if f.Cycle > 0 {
-			a.printf(", and then a cycle of %d", f.Cycle)
-		}
-		a.printf(". Its history gives each move 1ms.\n")
+		a.printf("%s\n", f.Length())
 		for i, step := range f.Steps {
 			if i == f.Moves {
 				a.printf("      and then, over and over:\n")

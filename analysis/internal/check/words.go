@@ -99,6 +99,14 @@ func Say(system history.System, ofDiners, ofLocks string) string {
 // Say returns the text that suits the run's system.
 func (t *Run) Say(ofDiners, ofLocks string) string { return Say(t.System, ofDiners, ofLocks) }
 
+// ScenarioName is the name of a scenario in the words of the run's system.
+func (t *Run) ScenarioName(name string) string {
+	if name == "eater" {
+		return t.Say(name, "holder")
+	}
+	return name
+}
+
 // Words returns the words of the run's promise, or of the dining paper if the system dines.
 func (t *Run) Words() history.Words {
 	w := t.Promise.Words

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,13 +33,21 @@ func (d *draft) cited(c check.Check) {
 			steps = append(steps, eventStep{e, PhraseCited(d.Run, e)})
 		}
 	}
-	d.sayAmongFaults(steps, nodes, c.Span.From)
+	d.sayAmongFaults(append(d.suspicionsAmong(d.find(c.Nodes), timeline.Between(c.Span.From, d.At), steps), steps...), nodes, c.Span.From)
 }
 
-// eventStep is an event, and what an explanation says of it.
-type eventStep struct {
-	check.Event
-	text string
+// suspicionsAmong tells of the last suspicions that the nodes had of each other during a span, unless a step does already.
+func (d *draft) suspicionsAmong(nodes []history.Node, span timeline.Span, told []eventStep) (steps []eventStep) {
+	const most = 2
+	for _, s := range d.Suspicions {
+		if s.From > span.To || s.To < span.From || !slices.Contains(nodes, s.Node) || !slices.Contains(nodes, s.Peer) {
+			continue
+		}
+		if step := d.suspicionStep(s); !slices.ContainsFunc(told, func(other eventStep) bool { return other.Event == step.Event }) {
+			steps = append(steps, step)
+		}
+	}
+	return steps[max(0, len(steps)-most):]
 }
 
 // sayAmongFaults says the steps, and the faults that hit the nodes between shortly before from and the moment of the failure.
@@ -47,7 +56,7 @@ func (d *draft) sayAmongFaults(steps []eventStep, nodes []history.Node, from tim
 	sayThose := func(afterFault bool) {
 		for _, s := range steps {
 			if followsFault(d.Run, s.Event) == afterFault {
-				d.say(s.T, "%s", s.text)
+				d.sayOf(s.Event, "%s", s.text)
 			}
 		}
 	}
@@ -74,7 +83,7 @@ func followsFault(t *check.Run, cited check.Event) bool {
 func citation(t *check.Run, e history.Event) check.Event { return t.Cite(check.Check{}, e).Events[0] }
 
 func (d *draft) sayEvent(e history.Event) {
-	d.say(e.T, "%s", Phrase(d.Run, e))
+	d.sayOf(citation(d.Run, e), "%s", Phrase(d.Run, e))
 }
 
 // Phrase says what an event is, as in "n1 began to suspect n2".
@@ -90,10 +99,7 @@ func Phrase(t *check.Run, e history.Event) string {
 
 // PhraseCited is [Phrase] for an event that a check cites.
 func PhraseCited(t *check.Run, e check.Event) string {
-	w := t.Words()
-	ofLock := map[string]string{"hungry": w.Asked, "eat": w.Acquired, "exit": w.Released, "lost": w.Lost}
-	phrase := cmp.Or(ofLock[e.Ev], phrases[e.Ev], "recorded the event "+check.Quote(e.Ev))
-	phrase = strings.Replace(phrase, "PEER", check.Quote(e.Peer), 1) + naming(e.Key)
+	phrase := strings.Replace(phraseOf(t, e.Ev), "PEER", check.Quote(e.Peer), 1) + naming(e.Key)
 	if caller, ok := callerOf(t, e); ok {
 		return strings.Replace(phrase, "a call", "a call from "+t.Name(caller), 1)
 	}
@@ -101,6 +107,23 @@ func PhraseCited(t *check.Run, e check.Event) string {
 		return strings.Replace(phrase, "recorded", "the run recorded", 1)
 	}
 	return check.Quote(e.Node) + " " + phrase
+}
+
+func phraseOf(t *check.Run, kind string) string {
+	w := t.Words()
+	ofLock := map[string]string{"hungry": w.Asked, "eat": w.Acquired, "exit": w.Released, "lost": w.Lost}
+	return cmp.Or(ofLock[kind], phrases[kind], "recorded the event "+check.Quote(kind))
+}
+
+// Caption says what any event of a kind is, for a legend.
+func Caption(t *check.Run, k history.Kind) string {
+	switch k { // a check cites these only of two servers that led together
+	case history.ServerLeads:
+		return "a server began to say that it led"
+	case history.ServerLed:
+		return "a server last said that it led"
+	}
+	return strings.Replace(phraseOf(t, k.String()), "PEER", "a peer", 1)
 }
 
 // naming is what follows "the lock" if that has a key.
@@ -129,13 +152,23 @@ var phrases = map[string]string{
 	"crash": "crashed", "restart": "was started again", "server_died": "a server died by itself",
 	"server_leads": "a second server began to say that it led", "server_led": "one of the two said so for the last time",
 	"install": "an install came into force", "installing": "an install or a swap was ordered",
-	"drain": "the load stopped", "end": "the run ended",
+	"drain": "the load stopped", "end": "the run ended", "interrupted": "the run was interrupted",
+	"drained": "had no call left", "load_extended": "the load was extended", "recovered": "every node had had its turn",
+	"supports": "the lock said what it supports", "unobserved": "went unobserved", "remark": "a remark on the logs",
+
+	"scenario": "a scenario began", "role": "took a role", "scenario_end": "a scenario ended",
+	"cut": "connections were cut", "skipped": "a fault was skipped", "exited": "a process exited after SIGTERM", "overflow": "the harness dropped packets",
+
+	"send": "sent a message to PEER", "receive": "got a message from PEER", "unrecorded": "stopped recording messages",
+	"service_call": "called a service", "service_reply": "heard from a service",
+	"sent_messages": "counted its messages", "sent_beats": "counted its heartbeats",
 
 	"join":         "set up its edge to PEER",
 	"send_request": "asked PEER for the fork", "recv_request": "got PEER's request for the fork",
 	"send_fork": "sent the fork to PEER", "recv_fork": "got the fork from PEER",
 
 	"counter_read": "read the counter", "counter_write": "wrote the counter", "counter_stale": "was refused by the counter for a stale fence",
+	"resource_up": "a resource came up", "resource_down": "a resource went down",
 	"use": "a call entered a resource", "used": "a call left a resource", "call_lost": "had a call fail",
 	"key_use": "began to use a key", "key_used": "a call finished with a key",
 

@@ -119,40 +119,54 @@ func All(whole *check.Run, order []string, checks map[string]check.Check, starve
 		if f.Status != check.Failed || f.Span == nil || whole.End == 0 { // a run that never began has no steps to tell
 			continue
 		}
-		t := whole.On(whole.OfKey(f.Key))
-		d := &draft{Run: t, Explanation: Explanation{Checks: []string{f.Name}, Key: f.Key, At: f.Span.From}}
-		o, isOverlap := overlapBehind(t, f)
+		d := newDraft(whole, f)
+		o, isOverlap := overlapBehind(d.Run, f)
 		if at, known := explained[o]; isOverlap && known {
 			all[at].Checks = append(all[at].Checks, f.Name)
 			continue
 		}
-		switch earlier, later, isCalls := citedCalls(t, f.Check); {
-		case isCalls:
-			d.calls(earlier, later)
-		case isOverlap:
+		if isOverlap {
 			explained[o] = len(all)
-			d.overlap(o)
-		case f.Name == "starvation" && slices.ContainsFunc(f.Events, isGrant): // those that waited held a lock, which the reason tells
-			d.cited(f.Check)
-		case f.Name == "starvation" && len(d.find(f.starvedAmong(starved))) > 0:
-			d.starvation(d.find(f.starvedAmong(starved)))
-		case f.Name == "starvation":
-			d.cited(f.Check)
-			if last, ok := d.lastHolder(t.Nodes(), f.Span.From); ok && t.Promise.HolderNeverReleases && last.To <= f.Span.From {
-				d.Summary = fmt.Sprintf("for %s nobody took over from %s, %s", names.Short(f.Span.Length()), d.Name(last.node), d.fateOf(last, "which"))
-			}
-		case f.Name == "latency" && len(d.find(f.Nodes)) > 0:
-			d.longWait(d.find(f.Nodes)[0], *f.Span)
-		case f.Name == "outage":
-			d.unserved(*f.Span)
-		default:
-			d.cited(f.Check)
 		}
-		if len(d.Steps) > 0 {
-			all = append(all, d.finish())
+		if d.explain(f, starved) {
+			all = append(all, d.Explanation)
 		}
 	}
 	return all
+}
+
+func newDraft(whole *check.Run, f failure) *draft {
+	return &draft{Run: whole.On(whole.OfKey(f.Key)), Explanation: Explanation{Checks: []string{f.Name}, Key: f.Key, At: f.Span.From}}
+}
+
+// explain writes the explanation of a failure, and reports whether there was anything to tell.
+func (d *draft) explain(f failure, starved []string) bool {
+	o, isOverlap := overlapBehind(d.Run, f)
+	switch earlier, later, isCalls := citedCalls(d.Run, f.Check); {
+	case isCalls:
+		d.calls(earlier, later)
+	case isOverlap:
+		d.overlap(o)
+	case f.Name == "starvation" && slices.ContainsFunc(f.Events, isGrant): // those that waited held a lock, which the reason tells
+		d.cited(f.Check)
+	case f.Name == "starvation" && len(d.find(f.starvedAmong(starved))) > 0:
+		d.starvation(d.find(f.starvedAmong(starved)))
+	case f.Name == "starvation":
+		d.cited(f.Check)
+		if last, ok := d.lastHolder(d.Run.Nodes(), f.Span.From); ok && d.Promise.HolderNeverReleases && last.To <= f.Span.From {
+			d.Summary = fmt.Sprintf("for %s nobody took over from %s, %s", names.Short(f.Span.Length()), d.Name(last.node), d.fateOf(last, "which"))
+		}
+	case f.Name == "latency" && len(d.find(f.Nodes)) > 0:
+		d.longWait(d.find(f.Nodes)[0], *f.Span)
+	case f.Name == "outage":
+		d.unserved(*f.Span)
+	default:
+		d.cited(f.Check)
+	}
+	if len(d.steps) > 0 {
+		d.finish()
+	}
+	return len(d.steps) > 0
 }
 
 func isGrant(e check.Event) bool { return e.Ev == history.Eat.String() }
@@ -161,10 +175,29 @@ func isGrant(e check.Event) bool { return e.Ev == history.Eat.String() }
 type draft struct {
 	*check.Run
 	Explanation
+	steps []eventStep
+	// breach is the grant that made one holder too many, if that is the failure.
+	breach check.Event
 }
 
+// eventStep is a step with the event that it tells of, so that a diagram can draw that. One that tells of none has only a time.
+type eventStep struct {
+	check.Event
+	text string
+}
+
+// say adds a step that is no event of the history.
 func (d *draft) say(at time.Duration, format string, args ...any) {
-	d.Steps = lists.AppendNew(d.Steps, Step{at, fmt.Sprintf(format, args...)})
+	d.sayOf(check.Event{T: at}, format, args...)
+}
+
+func (d *draft) sayOf(e check.Event, format string, args ...any) {
+	d.steps = lists.AppendNew(d.steps, eventStep{e, fmt.Sprintf(format, args...)})
+}
+
+// event cites what node n did at a time.
+func (d *draft) event(at time.Duration, n history.Node, kind history.Kind) check.Event {
+	return check.Event{T: at, Node: d.History.Nodes[n], Ev: kind.String()}
 }
 
 func (d *draft) involve(nodes ...history.Node) {
@@ -183,11 +216,13 @@ func (d *draft) find(names []string) (nodes []history.Node) {
 	return nodes
 }
 
-func (d *draft) finish() Explanation {
-	slices.SortStableFunc(d.Steps, func(a, b Step) int { return cmp.Compare(a.At, b.At) })
+func (d *draft) finish() {
+	slices.SortStableFunc(d.steps, func(a, b eventStep) int { return cmp.Compare(a.T, b.T) })
+	for _, s := range d.steps {
+		d.Steps = lists.AppendNew(d.Steps, Step{s.T, s.text})
+	}
 	d.Span = timeline.Between(min(d.At, d.Steps[0].At), max(d.At, d.Steps[len(d.Steps)-1].At))
 	d.Nodes = append([]string{}, d.Nodes...) // a list in JSON, even if empty
-	return d.Explanation
 }
 
 // eventsIn returns the events of a span, its ends included.

@@ -33,7 +33,7 @@ func (d *draft) faultsAround(nodes []history.Node, span timeline.Span) []timelin
 }
 
 func (d *draft) sayFault(f timeline.Fault) {
-	d.say(f.From, "%s", DescribeFault(d.Run, f))
+	d.sayOf(check.Event{T: f.From, Ev: history.Fault.String()}, "%s", DescribeFault(d.Run, f))
 	if len(f.Nodes) > 0 && d.IsServer(f.Nodes[0]) {
 		d.Nodes = lists.AppendNew(d.Nodes, f.Nodes[0])
 	}
@@ -216,8 +216,8 @@ func (d *draft) sayOutage(o timeline.Outage, until time.Duration) {
 	if o.MidMeal {
 		how += d.Say(" in the middle of a meal", " while it held the lock")
 	}
-	d.say(o.From, "%s %s", d.Name(o.Node), how)
+	d.sayOf(d.event(o.From, o.Node, history.Crash), "%s %s", d.Name(o.Node), how)
 	if !o.Open && o.To <= until {
-		d.say(o.To, "%s was started again", d.Name(o.Node))
+		d.sayOf(d.event(o.To, o.Node, history.Restart), "%s was started again", d.Name(o.Node))
 	}
 }

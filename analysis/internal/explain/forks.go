@@ -137,7 +137,7 @@ func (f *forkTrace) blockedAt(s *snapshot, n history.Node, end int) link {
 	l := link{node: n, peer: s.Graph.Peer[end], verb: "waits for"}
 	note := func(e *history.Event, more string) {
 		if e != nil {
-			l.steps = append(l.steps, Step{e.T, Phrase(s.Run, *e) + more})
+			l.steps = append(l.steps, eventStep{citation(s.Run, *e), Phrase(s.Run, *e) + more})
 		}
 	}
 	outage, down := s.outageOf(l.peer)
@@ -174,9 +174,9 @@ func (f *forkTrace) blockedAt(s *snapshot, n history.Node, end int) link {
 	return l
 }
 
-func (d *draft) outageSteps(o timeline.Outage) []Step {
+func (d *draft) outageSteps(o timeline.Outage) []eventStep {
 	d.sayOutage(o, o.From)
-	return d.Steps
+	return d.steps
 }
 
 func crashedWith(own, theirs *edgeEnd) string {

@@ -64,6 +64,7 @@ func (d *draft) overlap(o timeline.Overlap) {
 	since := slices.Min(lists.Map(holds, func(h hold) time.Duration { return min(h.Hungry, h.From-lookBack) }))
 	before := timeline.Between(since, o.From)
 	d.involve(nodes...)
+	d.breach = d.event(joiner.From, joiner.node, history.Eat)
 
 	d.suspicionsOf(holds)
 	d.forkBetween(earlier[0], joiner)
@@ -170,7 +171,7 @@ func (d *draft) sayAcquired(h hold, more string) {
 	if wait := h.From - h.Hungry; d.History.Lease > 0 && 2*wait > d.History.Lease {
 		text += " after waiting " + names.Short(wait)
 	}
-	d.say(h.From, "%s %s%s", d.Name(h.node), text, more)
+	d.sayOf(d.event(h.From, h.node, history.Eat), "%s %s%s", d.Name(h.node), text, more)
 }
 
 // lateRelease finds another node that had lost the lock, and whose release was under way during the span.
@@ -185,7 +186,7 @@ func (d *draft) lateRelease(holds []hold, span timeline.Span) (late hold, found 
 		if m := d.MealAt(e.Node, e.T); m.Lost && m.From < span.From {
 			late, found = hold{m, e.Node}, true
 			d.involve(e.Node)
-			d.say(m.To, "%s, an earlier holder, %s", d.Name(e.Node), d.Words().Lost)
+			d.sayOf(d.event(m.To, e.Node, history.Lost), "%s, an earlier holder, %s", d.Name(e.Node), d.Words().Lost)
 			d.sayEvent(e)
 		}
 	}
@@ -273,17 +274,19 @@ func (d *draft) suspicionsOf(holds []hold) {
 	const most = 2
 	for _, h := range holds {
 		for _, s := range lists.Head(d.suspicionsAt(h), most) {
-			d.Steps = lists.AppendNew(d.Steps, d.suspicionStep(s))
+			d.steps = lists.AppendNew(d.steps, d.suspicionStep(s))
 		}
 	}
 }
 
-func (d *draft) suspicionStep(s timeline.Suspicion) Step {
+func (d *draft) suspicionStep(s timeline.Suspicion) eventStep {
 	state := "live"
 	if slices.ContainsFunc(d.Lanes[s.Peer].Down, func(o timeline.Outage) bool { return o.From <= s.From && (o.Open || s.From < o.To) }) {
 		state = "down"
 	}
-	return Step{s.From, fmt.Sprintf("%s began to suspect %s, which was %s", d.Name(s.Node), d.Name(s.Peer), state)}
+	began := d.event(s.From, s.Node, history.Suspect)
+	began.Peer = d.History.Nodes[s.Peer]
+	return eventStep{began, fmt.Sprintf("%s began to suspect %s, which was %s", d.Name(s.Node), d.Name(s.Peer), state)}
 }
 
 // forkBetween says where the fork of two diners went last before they ate together.
@@ -314,7 +317,7 @@ func (d *draft) lastMessageTo(h hold) {
 	}
 	if last != nil && !slices.ContainsFunc(d.History.Events, func(e history.Event) bool { return e.Kind == history.Unrecorded && e.T <= h.From }) {
 		d.involve(last.From)
-		d.say(last.Sent, "%s sent %s to %s, the last message that %[3]s got before its grant", d.Name(last.From), quoteType(last.Type), d.Name(h.node))
+		d.sayOf(d.sending(last), "%s sent %s to %s, the last message that %[3]s got before its grant", d.Name(last.From), quoteType(last.Type), d.Name(h.node))
 	}
 }
 
@@ -355,14 +358,14 @@ func (d *draft) lostUpdates(holds []hold) {
 			reads[who] = e
 		case e.Kind == history.CounterStale && ours:
 			left--
-			d.say(e.T, "the counter refused %s, whose fence was stale", d.Name(e.Node))
+			d.sayOf(citation(d.Run, e), "the counter refused %s, whose fence was stale", d.Name(e.Node))
 		case e.Kind == history.CounterWrite && wasRead && before > last.Value && read.Value == before:
-			d.say(e.T, "%s wrote %d over that, since it had read %d before: that brought those updates back, and lost %s's",
+			d.sayOf(citation(d.Run, e), "%s wrote %d over that, since it had read %d before: that brought those updates back, and lost %s's",
 				d.Name(e.Node), e.Value, read.Value, d.Name(last.Node))
 		case e.Kind == history.CounterWrite && ours && wasRead && last.Value > read.Value:
 			left--
 			undone[e.Aux] = last.Value
-			d.say(e.T, "%s wrote %d to the counter over %s's %d, since it had read %d at %s: that lost %s",
+			d.sayOf(citation(d.Run, e), "%s wrote %d to the counter over %s's %d, since it had read %d at %s: that lost %s",
 				d.Name(e.Node), e.Value, d.Name(last.Node), last.Value, read.Value, Clock(read.T), names.Count(last.Value-read.Value, "update"))
 		}
 	}
@@ -379,7 +382,7 @@ func (d *draft) endOf(o timeline.Overlap, holds []hold) {
 		if more := d.grantsTo(d.Graph.Neighbours(h.node), timeline.Between(o.From+1, h.To)); more > 0 && d.Promise.PerEdge {
 			text += fmt.Sprintf("; by then others had %s %s", d.Say("begun", "been granted it"), d.Say(names.Count(more, "more meal"), names.Count(more, "more time")))
 		}
-		d.say(e.T, "%s", text)
+		d.sayOf(citation(d.Run, e), "%s", text)
 	}
 }
 

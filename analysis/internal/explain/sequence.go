@@ -2,8 +2,10 @@ package explain
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -11,19 +13,25 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lists"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // Sequence is what a message diagram of one failure shows: a few events of the nodes involved, in the history's order.
 type Sequence struct {
+	// Run is that of the failure's key, if it has one. Nodes are those that have a line.
+	Run   *check.Run
 	Nodes []history.Node
 	Rows  []Row
 }
 
-// Row is one event of a [Sequence].
+// Row is one event of a [Sequence], or a step of the explanation that is no event. Such a step has no Kind.
 type Row struct {
 	history.Event
-	// Index is the event's place in the history.
+	// Index is the event's place in the history. That of a step is below 0.
 	Index int
+	Text  string
+	// Cited says that the explanation tells of it, and Breach that it is the grant that made one holder too many.
+	Cited, Breach bool
 	// Message is the one that the event sends or receives, and Fault the one that it begins or ends.
 	Message *Message
 	Fault   *timeline.Fault
@@ -46,17 +54,24 @@ const (
 	Down
 )
 
-// SequenceOf picks the events of an explanation's steps, the messages in trouble, and as many of their neighbours as fit.
-func SequenceOf(t *check.Run, e Explanation) Sequence {
-	d := &draft{Run: t}
-	q := Sequence{Nodes: lists.Head(d.find(e.Nodes), mostNodes)}
-	slices.Sort(q.Nodes)
-	if len(q.Nodes) == 0 {
-		return q
+// SequenceOf picks every step of the explanation of a failed check, then the faults, suspicions and messages in trouble, and as many of their neighbours as fit.
+func SequenceOf(whole *check.Run, name string, c check.Check, starved []string) Sequence {
+	if c.Span == nil {
+		return Sequence{}
 	}
-	all := d.rowsOf(q.Nodes, e.Span, e.Steps)
+	f := failure{name, c}
+	d := newDraft(whole, f)
+	if !d.explain(f, starved) || len(d.find(d.Nodes)) == 0 {
+		return Sequence{}
+	}
+	q := Sequence{Run: d.Run, Nodes: lists.Head(d.find(d.Nodes), mostNodes)}
+	slices.Sort(q.Nodes)
+	all := d.withOtherSteps(d.rowsOf(q.Nodes), len(q.Nodes))
 	last := -1
-	for _, i := range chooseRows(all, e) {
+	for _, i := range chooseRows(all, d.At) {
+		if all[i].Index >= 0 {
+			all[i].Text = d.describeRow(all[i])
+		}
 		all[i].Skipped = i - last - 1
 		if last < 0 {
 			all[i].Skipped = 0
@@ -70,8 +85,12 @@ func SequenceOf(t *check.Run, e Explanation) Sequence {
 	return q
 }
 
-// rowsOf lists the events that a diagram of the span could show, with both ends of each message.
-func (d *draft) rowsOf(nodes []history.Node, span timeline.Span, steps []Step) (rows []Row) {
+// rowsOf lists the events that a diagram could show, with both ends of each message.
+func (d *draft) rowsOf(nodes []history.Node) (rows []Row) {
+	span, told := d.Span, map[time.Duration][]eventStep{}
+	for _, s := range d.steps {
+		told[s.T] = append(told[s.T], s)
+	}
 	span.From -= span.Length()/10 + 10*time.Millisecond // for the requests that led to the first step
 	messages := map[int]*Message{}
 	for _, m := range Messages(d.Run, nodes) {
@@ -81,7 +100,7 @@ func (d *draft) rowsOf(nodes []history.Node, span timeline.Span, steps []Step) (
 	}
 	faults := map[int64]*timeline.Fault{}
 	for i, f := range d.Faults {
-		if f.From <= span.To && f.To >= span.From && d.hitsAny(f, nodes) {
+		if told[f.From] != nil || f.From <= span.To && f.To >= span.From && d.hitsAny(f, nodes) {
 			faults[f.ID] = &d.Faults[i]
 		}
 	}
@@ -99,14 +118,42 @@ func (d *draft) rowsOf(nodes []history.Node, span timeline.Span, steps []Step) (
 			states = slices.Clone(states)
 			states[column] = state
 		}
-		shown := changes || column >= 0 && slices.Contains(notable, e.Kind)
-		if column >= 0 && (e.Kind == history.CounterWrite || e.Kind == history.CounterStale) { // only those that a step tells of, since each hold has one
-			shown = slices.ContainsFunc(steps, func(s Step) bool { return s.At == e.T })
-		}
 		row.States = states
-		if row.Message != nil || row.Fault != nil || shown && span.From <= e.T && e.T <= span.To {
+		if span.From <= e.T && e.T <= span.To {
+			row.Cited = slices.ContainsFunc(told[e.T], func(s eventStep) bool { return d.is(e, s.Event) })
+			row.Breach = row.Cited && d.is(e, d.breach)
+		}
+		shown := changes || column >= 0 && slices.Contains(notable, e.Kind)
+		if row.Cited || row.Message != nil || row.Fault != nil || shown && span.From <= e.T && e.T <= span.To {
 			rows = append(rows, row)
 		}
+	}
+	return rows
+}
+
+// is reports whether e is the cited event. Its key does not count, since the timeline of one key has none.
+func (d *draft) is(e history.Event, cited check.Event) bool {
+	own := citation(d.Run, e)
+	own.Key = cited.Key
+	return own == cited
+}
+
+// withOtherSteps adds a row for each step that no row stands for, ahead of the events of its instant.
+func (d *draft) withOtherSteps(rows []Row, columns int) []Row {
+	for i, s := range d.steps {
+		at := sort.Search(len(rows), func(i int) bool { return rows[i].T > s.T || rows[i].T == s.T && rows[i].Index >= 0 })
+		end := sort.Search(len(rows), func(i int) bool { return rows[i].T > s.T })
+		if slices.ContainsFunc(rows[at:end], func(r Row) bool { return r.Cited && d.is(r.Event, s.Event) }) {
+			continue
+		}
+		states := make([]State, columns)
+		if at < len(rows) {
+			states = rows[at].Before
+		} else if at > 0 {
+			states = rows[at-1].States
+		}
+		step := Row{Event: history.Event{T: s.T}, Index: -1 - i, Text: strings.TrimPrefix(s.text, InCycle), Cited: true, Before: states, States: states}
+		rows = slices.Insert(rows, at, step)
 	}
 	return rows
 }
@@ -129,44 +176,37 @@ func stateAfter(k history.Kind) (_ State, changes bool) {
 	return Idle, k == history.Exit || k == history.Lost || k == history.GiveUp || k == history.Restart
 }
 
-// chooseRows returns the places of the rows to draw, in order.
-func chooseRows(all []Row, e Explanation) []int {
-	const room, mostAtOneTime, mostInTrouble, reach = 24, 4, 4, 5
+// chooseRows returns the places of the rows to draw, in order. Only the neighbours of the others have to fit the room.
+func chooseRows(all []Row, failure time.Duration) []int {
+	const room, mostCauses, mostInTrouble, reach = 20, 6, 4, 5
 	places := map[int]int{}
 	for i, row := range all {
 		places[row.Index] = i
 	}
 	chosen := map[int]bool{}
-	choose := func(i int) {
-		if i < 0 || i >= len(all) || len(chosen) >= room {
-			return
-		}
-		chosen[i] = true
-		if all[i].Message != nil {
-			chosen[places[all[i].Message.SentIndex]], chosen[places[all[i].Message.ReceivedIndex]] = true, true
-		}
-	}
-	var anchors []int
-	for _, at := range slices.Concat([]time.Duration{e.At}, lists.Map(e.Steps, func(s Step) time.Duration { return s.At })) {
-		first, _ := slices.BinarySearchFunc(all, at, func(r Row, at time.Duration) int { return cmp.Compare(r.T, at) })
-		for i := first; i < min(len(all), first+mostAtOneTime) && all[i].T == at; i++ {
-			choose(i)
-			anchors = lists.AppendNew(anchors, i)
-		}
-	}
-	troubled := lists.Filter(all, func(r Row) bool { return r.Message != nil && r.Message.Fate != "" && r.Index == r.Message.SentIndex })
-	slices.SortStableFunc(troubled, func(a, b Row) int { return cmp.Compare((a.T - e.At).Abs(), (b.T - e.At).Abs()) })
-	for _, row := range lists.Head(troubled, mostInTrouble) {
-		choose(places[row.Index])
-	}
-	anchors = slices.Concat(anchors, lists.Map(lists.Head(troubled, 1), func(r Row) int { return places[r.Index] }))
-	for step := 1; step <= reach; step++ {
-		for _, i := range anchors {
-			if all[i].T <= e.At { // what came after the failure did not bring it about
-				choose(i - step)
+	choose := func(rows ...Row) {
+		for _, row := range rows {
+			chosen[places[row.Index]] = true
+			if m := row.Message; m != nil {
+				chosen[places[m.SentIndex]], chosen[places[m.ReceivedIndex]] = true, true
 			}
-			if all[i].T < e.At && i+step < len(all) && all[i+step].T <= e.At {
-				choose(i + step)
+		}
+	}
+	nearest := func(most int, wanted func(Row) bool) []Row {
+		rows := lists.Filter(all, wanted)
+		slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare((a.T - failure).Abs(), (b.T - failure).Abs()) })
+		return lists.Head(rows, most)
+	}
+	cited := lists.Filter(all, func(r Row) bool { return r.Cited })
+	troubled := nearest(mostInTrouble, func(r Row) bool { return r.Message != nil && r.Message.Fate != "" && r.Index == r.Message.SentIndex })
+	choose(slices.Concat(cited, troubled, nearest(mostCauses, func(r Row) bool { return !r.Cited && r.T <= failure && mayBeCause(r.Kind) }))...)
+	for step := 1; step <= reach; step++ {
+		for _, anchor := range slices.Concat(cited, lists.Head(troubled, 1)) {
+			for _, i := range []int{places[anchor.Index] - step, places[anchor.Index] + step} {
+				// What came after the failure did not bring it about.
+				if i >= 0 && i < len(all) && len(chosen) < room && max(anchor.T, all[i].T) <= failure {
+					choose(all[i])
+				}
 			}
 		}
 	}
@@ -178,17 +218,35 @@ func chooseRows(all []Row, e Explanation) []int {
 	return slices.Sorted(maps.Keys(chosen))
 }
 
-// Label says in a few words what a row's event is, without the name of its node.
-func Label(t *check.Run, row Row) string {
+func mayBeCause(k history.Kind) bool {
+	return k == history.Fault || k == history.Crash || k == history.Restart || k == history.Suspect
+}
+
+// describeRow says what a row's event is, and what became of a message that it sends.
+func (d *draft) describeRow(row Row) string {
 	switch {
 	case row.Fault != nil && row.Kind == history.Heal:
 		return "the " + check.Quote(cmp.Or(row.Fault.Kind, "fault")) + " ended"
 	case row.Fault != nil:
-		return DescribeFault(t, *row.Fault)
-	case row.Kind == history.Suspect:
-		return "suspects " + t.Name(row.Peer)
-	case row.Kind == history.Trust:
-		return "trusts " + t.Name(row.Peer)
+		return DescribeFault(d.Run, *row.Fault)
+	case row.Message == nil:
+		return Phrase(d.Run, row.Event)
 	}
-	return strings.TrimPrefix(Phrase(t, row.Event), t.Name(row.Node)+" ")
+	m, text := row.Message, Phrase(d.Run, row.Event)
+	switch row.Kind {
+	case history.Send, history.Receive:
+		text = strings.Replace(text, " a message ", " "+quoteType(m.Type)+" ", 1)
+	case history.ServiceCall, history.ServiceReply:
+		text += ": " + quoteType(m.Type)
+	}
+	switch {
+	case row.Index != m.SentIndex:
+	case m.Fate != "" && m.Arrived:
+		text += fmt.Sprintf(" (%s: %s)", m.Fate, names.Short(m.Received-m.Sent))
+	case m.Fate != "":
+		text += fmt.Sprintf(" (%s)", m.Fate)
+	case !m.Arrived:
+		text += " (under way)"
+	}
+	return text
 }

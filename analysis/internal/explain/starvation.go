@@ -21,7 +21,7 @@ type link struct {
 	verb string
 	// ending finishes the sentence after the last name. If it is empty, the chain goes on with the peer.
 	ending string
-	steps  []Step
+	steps  []eventStep
 }
 
 // snapshot is what all nodes wait for at one time.
@@ -128,8 +128,8 @@ func (s *snapshot) tell(links []link) {
 		if l.peer != history.Nobody {
 			nodes = lists.AppendNew(nodes, l.peer)
 		}
-		s.say(s.waitOf(l.node).From, "%s %s, and was still waiting %s later", s.Name(l.node), s.Words().Asked, names.Short(s.waitOf(l.node).Length()))
-		s.Steps = lists.AppendNew(s.Steps, l.steps...)
+		s.sayOf(s.event(s.waitOf(l.node).From, l.node, history.Hungry), "%s %s, and was still waiting %s later", s.Name(l.node), s.Words().Asked, names.Short(s.waitOf(l.node).Length()))
+		s.steps = lists.AppendNew(s.steps, l.steps...)
 	}
 	s.involve(nodes...)
 	s.At = s.waitOf(links[len(links)-1].node).From
@@ -145,7 +145,7 @@ func (s *snapshot) tell(links []link) {
 		}
 		s.mail.sayLast(s)
 	}
-	moved := slices.Max(lists.Map(s.Steps, func(step Step) time.Duration { return step.At }))
+	moved := slices.Max(lists.Map(s.steps, func(step eventStep) time.Duration { return step.T }))
 	if !s.stale(moved) { // others went on to the end, so only the start of the wait tells which faults matter
 		moved = s.At
 	}
@@ -221,7 +221,7 @@ func (d *draft) readsOf(nodes []history.Node, span timeline.Span) (count int) {
 func (d *draft) longWait(n history.Node, wait timeline.Span) {
 	rivals, nodes := d.Graph.Neighbours(n), []history.Node{n}
 	d.involve(n)
-	d.say(wait.From, "%s %s", d.Name(n), d.Words().Asked)
+	d.sayOf(d.event(wait.From, n, history.Hungry), "%s %s", d.Name(n), d.Words().Asked)
 	d.Summary = fmt.Sprintf("%s waited %s, while others %s %s", d.Name(n), names.Short(wait.Length()), d.Words().Acquired, names.Count(d.grantsTo(rivals, wait), "time"))
 	if last, ok := d.lastHolder(rivals, wait.To); ok {
 		nodes = append(nodes, last.node)
@@ -229,7 +229,7 @@ func (d *draft) longWait(n history.Node, wait timeline.Span) {
 	d.faultsAround(nodes, wait)
 	d.outagesAround(nodes, wait)
 	if m := d.MealAt(n, wait.To); m.From == wait.To {
-		d.say(wait.To, "%s %s", d.Name(n), d.Words().Acquired)
+		d.sayOf(d.event(wait.To, n, history.Eat), "%s %s", d.Name(n), d.Words().Acquired)
 	}
 }
 
@@ -244,7 +244,7 @@ func (d *draft) unserved(gap timeline.Span) {
 		d.involve(last.node)
 		d.sayAcquired(last, "")
 		if e, ended := d.MealEnd(last.node, last.To); ended {
-			d.say(e.T, "%s", Phrase(d.Run, e))
+			d.sayEvent(e)
 		}
 	}
 	faults := d.faultsAround(nodes, gap)
@@ -296,7 +296,7 @@ func (d *draft) lastHolder(nodes []history.Node, at time.Duration) (last hold, f
 	if e, ended := d.MealEnd(last.node, last.To); ended && e.Kind == history.Crash {
 		d.outagesAround([]history.Node{last.node}, timeline.Between(e.T, e.T))
 	} else if ended && d.releaseUnanswered(last) {
-		d.say(e.T, "%s, and its release was never answered", Phrase(d.Run, e))
+		d.sayOf(citation(d.Run, e), "%s, and its release was never answered", Phrase(d.Run, e))
 	} else if ended {
 		d.sayEvent(e)
 	}
@@ -339,6 +339,9 @@ func (d *draft) releaseUnanswered(h hold) (pending bool) {
 	return pending
 }
 
+// InCycle begins the text of each step of a cycle.
+const InCycle = "| "
+
 // cycle tells one turn of the cycle in which a history ends, if it has one.
 func (d *draft) cycle() {
 	const mostEvents = 40
@@ -357,12 +360,12 @@ func (d *draft) cycle() {
 		told++
 		switch {
 		case told == mostEvents+1:
-			d.say(e.T, "| and so on")
+			d.say(e.T, InCycle+"and so on")
 		case told > mostEvents:
 		case e.Kind == history.Send:
-			d.say(e.T, "| %s sent %s to %s", d.Name(e.Node), quoteType(d.History.NoteOf(e).Kind), d.Name(e.Peer))
+			d.sayOf(citation(d.Run, e), InCycle+"%s sent %s to %s", d.Name(e.Node), quoteType(d.History.NoteOf(e).Kind), d.Name(e.Peer))
 		default:
-			d.say(e.T, "| %s", Phrase(d.Run, e))
+			d.sayOf(citation(d.Run, e), InCycle+"%s", Phrase(d.Run, e))
 		}
 	}
 	d.say(c.From+c.Length, "the cycle closes: from here, the steps since %s repeat for ever", Clock(c.From))

@@ -81,8 +81,8 @@ func (m *mailTrace) linkOf(s *snapshot, n history.Node) (link, bool) {
 		return link{}, false
 	}
 	if call, reply := m.calls[n], m.replies[n]; call != nil && s.stale(call.Sent) && (reply == nil || reply.Sent < call.Sent) && call.Sent >= s.waitOf(n).From {
-		step := Step{call.Sent, fmt.Sprintf("%s sent %s, and no reply came", s.Name(n), quoteType(call.Type))}
-		return link{n, history.Nobody, "has had no answer", " to its " + quoteType(call.Type), []Step{step}}, true
+		step := eventStep{s.event(call.Sent, n, history.ServiceCall), fmt.Sprintf("%s sent %s, and no reply came", s.Name(n), quoteType(call.Type))}
+		return link{n, history.Nobody, "has had no answer", " to its " + quoteType(call.Type), []eventStep{step}}, true
 	}
 	var open []*Message
 	for _, x := range m.waits[n] {
@@ -115,7 +115,7 @@ func (m *mailTrace) unanswered(s *snapshot, asked *Message) link {
 		fate = "it never arrived"
 	}
 	l := link{node: asked.From, peer: asked.To, verb: "has had no " + answer + " from"}
-	l.steps = []Step{{asked.Sent, fmt.Sprintf("%s sent %s to %s; %s, and no %s came back", s.Name(l.node), quoteType(asked.Type), s.Name(l.peer), fate, answer)}}
+	l.steps = []eventStep{{s.sending(asked), fmt.Sprintf("%s sent %s to %s; %s, and no %s came back", s.Name(l.node), quoteType(asked.Type), s.Name(l.peer), fate, answer)}}
 	switch outage, down := s.outageOf(l.peer); {
 	case down && outage.MidMeal:
 		l.ending = ", which crashed while it held the lock"
@@ -141,15 +141,22 @@ func (m *mailTrace) sayLast(s *snapshot) {
 	}
 	const silence = "; no node sent a message after that, heartbeats aside"
 	sent := fmt.Sprintf("%s sent %s to %s", s.Name(m.last.From), quoteType(m.last.Type), s.Name(m.last.To))
-	if told := slices.IndexFunc(s.Steps, func(x Step) bool { return x.At == m.last.Sent && strings.HasPrefix(x.Text, sent) }); told >= 0 {
-		s.Steps[told].Text += silence
+	if told := slices.IndexFunc(s.steps, func(x eventStep) bool { return x.T == m.last.Sent && strings.HasPrefix(x.text, sent) }); told >= 0 {
+		s.steps[told].text += silence
 		return
 	}
 	if !m.last.Arrived {
 		sent += ", and it never arrived"
 	}
 	s.involve(m.last.From, m.last.To)
-	s.say(m.last.Sent, "%s", sent+silence)
+	s.sayOf(s.sending(m.last), "%s", sent+silence)
+}
+
+// sending cites the event at which a message between two nodes was sent.
+func (d *draft) sending(m *Message) check.Event {
+	sent := d.event(m.Sent, m.From, history.Send)
+	sent.Peer = d.History.Nodes[m.To]
+	return sent
 }
 
 func quoteType(name string) string { return strconv.Quote(check.Clip(name, check.LongestName)) }

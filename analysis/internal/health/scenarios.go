@@ -45,7 +45,7 @@ func unstagedScenario(t *check.Run) check.Check {
 		if staged[pair{s.Name, s.Fault}] || s.Optional && stagedFault[s.Fault] {
 			continue
 		}
-		what := check.Quote(s.Name)
+		what := check.Quote(t.ScenarioName(s.Name))
 		if s.Fault != "" {
 			what += " with the fault " + check.Quote(s.Fault)
 		}

@@ -122,7 +122,6 @@ func DescribeOverlap(t *check.Run, o timeline.Overlap) string {
 	return fmt.Sprintf("%s %s for %s from %s", check.InWords(who, 6), t.Words().Together, names.Short(o.Length()), check.Instant(o.From))
 }
 
-
 func role(t *check.Run, o timeline.Overlap, i int) string {
 	if t.MealAt(o.Nodes[i], o.Meals[i].From).Reader {
 		return "the reader " + t.Name(o.Nodes[i])

@@ -74,7 +74,7 @@ func judgeLoss(t *check.Run, h hold, undisturbed []hold, longest hold) check.Che
 	}
 	if timeline.Cover(timeline.Standstills(t.Stalls), 0).Touches(timeline.Between(max(h.Hungry, h.To-t.History.Patience), h.To)) {
 		c.Status = check.Undecided
-		c.Reason += "; but the host stood still meanwhile, so a renewal may only have timed out: run it again"
+		c.Reason += "; but this machine held up the harness meanwhile, so a renewal may only have timed out: run it again"
 	}
 	return t.Place(c, h.Span, check.Happened(h.From, h.node, history.Eat), check.Happened(h.To, h.node, history.Lost))
 }

@@ -70,7 +70,7 @@ func everyoneEats(t *check.Run) (check.Check, Starved) {
 	case len(h.stuck) > 0:
 		return describeLongWait(t, h.stuck, "%s was still waiting at the end of the load, %s after %s; a longer run would tell"), Starved{}
 	case len(h.catchingUp) > 0:
-		return describeLongWait(t, h.catchingUp, "%s was still waiting at the end of the load, %s after %s, but is catching up as diners above it lower their heights"), Starved{CatchingUp: true}
+		return describeLongWait(t, h.catchingUp, "%s was still waiting at the end of the load, %s after %s, but is catching up as "+t.Say("diners", "nodes")+" above it lower their heights"), Starved{CatchingUp: true}
 	}
 	if c := check.First(untriedCrash(t), silence(t), untriedDeadlines(t), untriedReentry(t)); c.Status != "" && t.History.Asking {
 		return check.Untried(c), Starved{}

@@ -119,10 +119,10 @@ func (s *SVG) Circle(at Point, radius float64, fill, stroke string) {
 
 // Key adds to the legend; sample draws around the point that it is given.
 func (s *SVG) Key(name string, sample func(Point)) {
-	const left, y, letter = 12, 42, 6.4
+	const left, y = 12, 42
 	sample(Point{left + s.legendWidth + 9, y})
 	s.Text(left+s.legendWidth+23, y+4, "start", Grey, name)
-	s.legendWidth += 36 + letter*float64(len(name))
+	s.legendWidth += 34 + TextWidth(name)
 }
 
 // Stroke returns a legend's sample of a line.

@@ -112,7 +112,7 @@ type Outage struct {
 	order order
 }
 
-// Stall is a time in which the host, not the system under test, stood still.
+// Stall is a time in which the host, not the system under test, was busy or stood still.
 type Stall struct {
 	Span
 	Cause string `json:"cause,omitempty"`

@@ -2,7 +2,7 @@
 
 const [timeline, tip, dense, previous, next] = ['timeline', 'tip', 'dense', 'previous', 'next'].map(id => byId(id, HTMLElement));
 const range = byId('range', HTMLOutputElement), search = byId('find', HTMLInputElement);
-let frame = 0;
+let frame = 0, wasCloseUp = false;
 
 function redraw() {
   const step = (view.to - view.from) / 100;
@@ -12,20 +12,26 @@ function redraw() {
     frame = 0;
     paint();
     dense.hidden = !averaged;
+    if (closeUp() !== wasCloseUp) paintLegend();
+    wasCloseUp = closeUp();
   });
 }
 
+// Divides a width between the names and the time.
+/** @type {(width: number) => void} */
+function layOut(width) {
+  pen.font = boldFont;
+  const labels = [...rows, ...run.lanes.slice(0, 50), ...run.lanes.slice(-1)].map(({name}) => pen.measureText(name).width);
+  Object.assign(view, {width, left: Math.round(Math.min(Math.max(...labels) + 22, width / 4, 190)), right: width - 16});
+}
+
 function resize() {
-  const footer = 16, all = lanesTop + run.lanes.length * laneHeight + footer;
+  const all = lanesTop + run.lanes.length * laneHeight + footer;
   view.height = lanesScroll ? lanesTop + tallestLanes + footer : all;
   scroller.style.height = view.height + 'px';
   extent.style.height = all + 'px';
-  view.width = Math.max(scroller.clientWidth, 200);
+  layOut(Math.max(scroller.clientWidth, 200));
   pen = sized(canvas, view.width, view.height);
-  pen.font = boldFont;
-  const labels = [...rows, ...run.lanes.slice(0, 50), ...run.lanes.slice(-1)].map(({name}) => pen.measureText(name).width);
-  view.left = Math.round(Math.min(Math.max(...labels) + 22, view.width / 4, 190));
-  view.right = view.width - 16;
   paint();
   redraw();
 }
@@ -93,20 +99,20 @@ canvas.addEventListener('wheel', event => {
   else move((event.deltaX || event.deltaY) * lines * perPixel());
 }, {passive: false});
 
-// The failures in order of time, or else the explained overlaps and faults.
+// The failures and the faults in order of time. A run with no failure also stops at its doubts and its explained overlaps.
 const stops = (() => {
   const failures = [...overlapPlaces('unexplained'), ...run.findings.filter(f => f.status === 'fail').map(windowPlace), ...run.starved ?? []];
-  const all = failures.length > 0 ? failures : [...[...run.findings, ...run.faults].map(windowPlace), ...overlapPlaces('explained')];
-  const what = failures.length > 0 ? 'failure' : 'incident';
+  const lesser = failures.length > 0 ? [] : [...run.findings.map(windowPlace), ...overlapPlaces('explained')];
+  const all = [...run.faults.map(windowPlace), ...lesser, ...failures], what = all.length > failures.length ? 'incident' : 'failure';
   [previous.textContent, next.textContent] = ['Previous ' + what, 'Next ' + what];
-  return [...new Map(all.map(s => [keyOf(s), s])).values()].sort((a, b) => a.from - b.from);
+  return [...new Map(all.map(s => [spotOf(s), s])).values()].sort((a, b) => a.from - b.from);
 })();
 
 // Goes one stop on or back, and around at the ends.
 /** @type {(by: number) => void} */
 function step(by) {
   if (stops.length === 0) return;
-  const place = view.place, key = place && keyOf(place), known = stops.findIndex(s => s.from === place?.from && keyOf(s) === key);
+  const place = view.place, spot = place && spotOf(place), known = stops.findIndex(s => s.from === place?.from && spotOf(s) === spot);
   const nearest = by > 0 ? stops.find(s => !place || s.from >= place.from) : stops.findLast(s => !place || s.from < place.from);
   goTo(known >= 0 ? stops[(known + by + stops.length) % stops.length] : nearest ?? stops[by > 0 ? 0 : stops.length - 1]);
 }
@@ -128,8 +134,8 @@ document.addEventListener('click', ({target}) => {
   keys[target.getAttribute('data-key') ?? '']?.();
   const place = target.closest('[data-place]')?.getAttribute('data-place');
   if (!place || getSelection()?.type === 'Range' && !target.closest('button')) return;
-  const chosen = JSON.parse(place), key = keyOf(chosen);
-  goTo(chosen.note ? chosen : allPlaces().find(other => keyOf(other) === key) ?? chosen);
+  const chosen = JSON.parse(place), spot = spotOf(chosen);
+  goTo(chosen.note ? chosen : allPlaces().find(other => spotOf(other) === spot) ?? chosen);
   timeline.scrollIntoView();
   scroller.focus({preventScroll: true, focusVisible: false});
 });
@@ -148,9 +154,11 @@ scroller.addEventListener('scroll', redraw);
 addEventListener('popstate', followAddress);
 matchMedia('screen and (prefers-color-scheme: dark)').addEventListener('change', () => {
   takeTheme();
+  paintLegend();
   paint();
 });
 takeTheme();
+paintLegend();
 resize();
-if (followAddress()) timeline.scrollIntoView();
+followAddress();
 new ResizeObserver(resize).observe(extent);

@@ -9,7 +9,7 @@ function tell(text) {
 }
 
 /** @type {(s: Span) => string} */
-const when = s => `${lengthText(s.to - s.from)} from ${timeText(s.from, Math.min(1e3, s.to - s.from))}`;
+const when = ({from, to}) => from === to ? `at ${timeText(from, 1e3)}` : `${lengthText(to - from)} from ${timeText(from, Math.min(1e3, to - from))}`;
 
 /** @type {(key?: number) => string} */
 const onKey = key => key ? ` on the key “${run.keys?.[key - 1]}”` : '';
@@ -43,7 +43,7 @@ const overlapPlaces = sort => run[sort].map(o => overlapPlace(o, sort));
 /** @type {() => Place[]} */
 function allPlaces() {
   const listed = [...document.querySelectorAll('[data-place]')].map(e => JSON.parse(e.getAttribute('data-place') ?? ''));
-  const windows = [...run.findings, ...run.faults, ...run.stalls].map(windowPlace);
+  const windows = [...run.findings, ...run.faults, ...run.cycle, ...run.stopped, ...run.busy].map(windowPlace);
   return [...overlapPlaces('explained'), ...overlapPlaces('unexplained'), ...windows, ...listed.filter(p => p.note), ...listed];
 }
 

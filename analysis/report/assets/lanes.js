@@ -6,7 +6,7 @@ let averaged = false; // whether the last picture had meals too close to tell ap
 function paintLanes() {
   averaged = false;
   for (let at = positionAt(lanesTop); at <= positionAt(view.height) && at < view.order.length; at++) {
-    const index = view.order[at], lane = run.lanes[index], top = lanesTop + at * laneHeight - scroller.scrollTop;
+    const index = view.order[at], lane = run.lanes[index], top = lanesTop + at * laneHeight - scrolled();
     const chosen = view.place?.lanes.includes(index);
     if (at % 2) fill(colours.ink + '08', 0, top, view.width, laneHeight);
     pen.font = chosen ? boldFont : font;
@@ -23,11 +23,9 @@ function paintLane(lane, index, top) {
   /** @type {(look: string, spans: Span[], least: number) => void} */
   const boxes = (look, spans, least) => eachBox(spans, least, (x, width) => looks[look](x, y, width, height));
   const faults = run.faults.filter(f => f.lanes.length === 0 || f.lanes.includes(index));
-  eachBox(faults, 1, (x, width, fault) => {
-    const side = fault.sides?.findIndex(lanes => lanes.includes(index)) ?? -1;
-    fill(colours.faultEdge + (side === 1 ? '48' : '1c'), x, top, width, laneHeight);
-    if (side >= 0) writeWithin(width - 8, [`side ${'AB'[side]}`, 'AB'[side]], Math.max(x, view.left) + 4, top + 7, colours.faultEdge);
-  });
+  /** @type {(fault: Labelled) => string} */
+  const sideOf = fault => 'AB'[fault.sides?.findIndex(lanes => lanes.includes(index)) ?? -1] ?? '';
+  eachBox(faults, 1, (x, width, fault) => fill(colours.faultEdge + (sideOf(fault) === 'B' ? '48' : '1c'), x, top, width, laneHeight));
   looks.thinking(view.left, y, view.right - view.left, height);
   paintOutline(lane, y, height);
   for (const stretch of lane.stretches.filter(inSight)) paintMeals(stretch, y, height);
@@ -36,8 +34,11 @@ function paintLane(lane, index, top) {
   boxes('activity', lane.activities, 1);
   boxes('down', lane.outages, 2);
   for (const sort of /** @type {const} */ (['explained', 'unexplained'])) eachBox(lane[sort], 2, (x, width) => paintOverlap(sort, x, y, width, height));
-  paintSuspicions(lane, top);
   paintMarks(lane.marks, run.meals ? top + 6 : y + height * 0.36);
+  paintSuspicions(lane, top);
+  eachBox(faults.filter(sideOf), 1, (x, width, fault) => {
+    writeWithin(width - 8, [`side ${sideOf(fault)}`, sideOf(fault)], x + width - 4, top + 7, colours.faultEdge, 'right');
+  });
   paintCited(lane, y, height);
 }
 
@@ -116,13 +117,9 @@ function paintSuspicions(lane, top) {
   const y = top + headroom - 4;
   eachBox(lane.suspicions, 3, (x, width) => looks.suspicion(x, y, width, 2));
   eachBox(lane.mistakes, 3, (x, width) => looks.mistake(x, y, width, 2));
-  if (run.meals && lane.marks.some(m => !m.cited && (!m.routine || closeUp()) && m.t >= view.from && m.t <= view.to)) return; // they share the room
-  let taken = view.left;
   eachBox(lane.suspicions, 3, (x, width, {peer}) => {
-    const from = Math.max(x, taken), text = 'suspects ' + abridged(nameOf(peer), 120), needs = pen.measureText(text).width;
-    if (from + needs > x + width) return;
-    write(text, from, y - 6, colours.ink);
-    taken = from + needs + 8;
+    const from = Math.max(x, view.left);
+    writeWithin(x + width - from, ['suspects ' + abridged(nameOf(peer), 120)], from, y - 6, colours.ink);
   });
 }
 

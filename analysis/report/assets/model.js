@@ -75,7 +75,8 @@ function unpack(drawing) {
   for (const wait of drawing.starved ?? []) for (const lane of wait.lanes) lanes[lane].starved = wait;
   for (const mark of drawing.marks) lanes[mark.lane]?.marks.push(mark);
   const uncited = drawing.marks.filter(m => !m.cited), kinds = [...new Set(uncited.map(m => m.kind))];
-  return {...drawing, ...bands, lanes, kinds, end: Math.max(drawing.end, 1), marks: uncited.filter(m => m.lane < 0)};
+  const routine = new Set(uncited.filter(m => m.routine).map(m => m.kind));
+  return {...drawing, ...bands, lanes, kinds, routine, end: Math.max(drawing.end, 1), marks: uncited.filter(m => m.lane < 0)};
 }
 
 /** @type {<E extends HTMLElement>(id: string, type: new () => E) => E} */

@@ -32,11 +32,21 @@ function write(text, x, y, colour = colours.grey, align = 'left') {
   pen.fillText(text, x, y);
 }
 
-// Writes the first of the texts that fits.
-/** @type {(width: number, texts: string[], x: number, y: number, colour: string) => void} */
-function writeWithin(width, texts, x, y, colour) {
-  const text = width > 12 && texts.find(text => pen.measureText(text).width <= width);
-  if (text) write(text, x, y, colour);
+// The room that labels and signs have taken in the picture so far.
+/** @type {Box[]} */
+let taken = [];
+
+// Writes the first of the texts that fits, and that would not be printed over anything.
+/** @type {(width: number, texts: string[], x: number, y: number, colour: string, align?: 'left' | 'center' | 'right') => void} */
+function writeWithin(width, texts, x, y, colour, align = 'left') {
+  if (width <= 12) return;
+  for (const text of texts) {
+    const needs = pen.measureText(text).width, left = x - needs * {left: 0, center: 0.5, right: 1}[align], right = left + needs;
+    if (needs > width || taken.some(box => Math.abs(box.y - y) < 11 && box.left < right + 2 && left < box.right + 2)) continue;
+    write(text, left, y, colour);
+    taken.push({left, right, y});
+    return;
+  }
 }
 
 // Cuts the middle, since names in one run often begin alike.
@@ -52,9 +62,10 @@ function abridged(name, width) {
 /** @type {CanvasPattern} */
 let hatch;
 
-// Reads the colours from the page's style, and paints again what keeps them.
-function takeTheme() {
-  const style = getComputedStyle(document.documentElement), own = pen;
+// Reads the colours from an element's style.
+/** @type {(element?: Element) => void} */
+function takeTheme(element = document.documentElement) {
+  const style = getComputedStyle(element), own = pen;
   /** @type {Record<string, string>} */
   const variables = {paper: 'bg', ink: 'fg', grey: 'muted', rule: 'line', explainedWash: 'explained-wash', faultEdge: 'fault-edge'};
   for (const name of ['eating', 'reading', 'hungry', 'failure', 'explained', 'converged', 'fault', 'inset', 'edge', 'caution', 'doubt']) variables[name] = name;
@@ -65,7 +76,6 @@ function takeTheme() {
   stroke(colours.grey, 1, [], [0, 7, 7, 0]);
   pen = own;
   hatch = /** @type {CanvasPattern} */ (pen.createPattern(tile, 'repeat'));
-  paintLegend();
 }
 
 /** @type {(corners: number, x: number, y: number, radius: number, turn?: number) => void} */
@@ -124,7 +134,12 @@ const looks = {
     fill(colours.fault, x, y, w, h);
     fill(colours.faultEdge, x, y, 1.5, h);
   },
-  stall: (x, y, w, h) => fill(colours.grey, x, y + h / 4, w, h / 2),
+  cycle(x, y, w, h) {
+    fill(colours.explainedWash, x, y, w, h);
+    fill(colours.explained, x, y, 2, h);
+  },
+  stopped: (x, y, w, h) => fill(colours.ink, x, y + 2, w, h - 4),
+  busy: (x, y, w, h) => fill(colours.edge, x, y + h / 2 - 2, w, 4),
   failure: (x, y, w, h) => fill(colours.failure, x, y, w, h),
   doubt: (x, y, w, h) => fill(colours.hungry + '70', x, y, w, h),
   converged: (x, y, w, h) => stroke(colours.converged, 2, [5, 3], [x + w / 2, y, x + w / 2, y + h]),
@@ -175,27 +190,53 @@ function paintMarks(marks, y) {
     markSign(kind, x, y);
     writeWithin((shown[i + 1]?.x ?? view.right) - x - 14, [detail ? `${kind}: ${detail}` : kind, kind], x + 7, y, colours.ink);
   });
+  taken.push(...shown.map(({x}) => ({left: x - 4, right: x + 4, y})));
 }
 
 /** @type {(row: Row, top: number) => void} */
 function paintRow(row, top) {
   const y = top + 2, height = rowHeight - 4, middle = top + rowHeight / 2;
-  if (row.type === 'marks') return paintMarks(row.items, middle);
-  if (row.type in run.beyond) paintBeyond(run.beyond[row.type], y, height);
+  switch (row.type) {
+    case 'marks': return paintMarks(row.items, middle);
+    case 'explained': case 'unexplained': return paintOverlapRow(row, y, height);
+    case 'stopped': case 'busy': return eachBox(row.items, 2, (x, width) => looks[row.type](x, y, width, height));
+    case 'failure': case 'doubt': return paintFinding(row, y, height);
+    default: return paintWindows(row, y, height);
+  }
+}
+
+/** @type {(row: OverlapRow, y: number, height: number) => void} */
+function paintOverlapRow({type, items}, y, height) {
+  if (type in run.beyond) paintBeyond(run.beyond[type], y, height);
   let signed = -Infinity;
-  eachBox(/** @type {(Band | Labelled)[]} */ (row.items), row.type === 'fault' || row.type === 'stall' ? 2 : 12, (x, width, item) => {
-    if (width === 12 && row.type.endsWith('explained')) {
-      if (xOf(item.from) - signed < 8) return;
-      signed = xOf(item.from);
-      paintOverlapSign(row.type, signed, middle);
-      return;
-    }
-    looks[row.type](x, y, width, height);
-    const [colour, sign] = row.type === 'failure' ? [colours.paper, '✕ '] : [colours.ink, row.type === 'doubt' ? '? ' : ''];
-    if (!('label' in item) || !item.label || row.type === 'stall') return;
-    if (sign && width < 24) return write(sign.trim(), x + width / 2, middle + 1, colour, 'center');
-    const inset = Math.max(x, view.left) + 5, texts = [row.type === 'fault' ? item.detail : `${item.label}: ${item.detail}`, item.label, item.label.split(':')[0], ''];
-    writeWithin(x + width - inset - 2, texts.slice(item.detail ? 0 : 1).map(text => sign + text), inset, middle + 1, colour);
+  eachBox(items, 12, (x, width, overlap) => {
+    if (width > 12) return looks[type](x, y, width, height);
+    if (xOf(overlap.from) - signed < 8) return;
+    signed = xOf(overlap.from);
+    paintOverlapSign(type, signed, y + height / 2);
+  });
+}
+
+/** @type {(row: LabelledRow, y: number, height: number) => void} */
+function paintFinding({type, items}, y, height) {
+  const [colour, sign] = type === 'failure' ? [colours.paper, '✕'] : [colours.ink, '?'], middle = y + height / 2 + 1;
+  eachBox(items, 12, (x, width, {label, detail}) => {
+    looks[type](x, y, width, height);
+    if (width < 24) return write(sign, x + width / 2, middle, colour, 'center');
+    const inset = Math.max(x, view.left) + 5;
+    writeWithin(x + width - inset - 2, [`${sign} ${label}: ${detail}`, `${sign} ${label}`, sign], inset, middle, colour);
+  });
+}
+
+// A bar too short for its name, as that of a crash is, has its words beside it.
+/** @type {(row: LabelledRow, y: number, height: number) => void} */
+function paintWindows({type, items}, y, height) {
+  eachBox(items, 3, (x, width, item) => {
+    looks[type](x, y, width, height);
+    const texts = [item.detail, item.label, item.label.split(':')[0]], inset = Math.max(x, view.left) + 5, end = x + width;
+    const next = items[items.indexOf(item) + 1], limit = next ? Math.min(xOf(next.from), view.right) : view.right;
+    const inside = pen.measureText(texts[2]).width <= end - inset - 2;
+    writeWithin(inside ? end - inset - 2 : limit - end - 8, texts, inside ? inset : end + 4, y + height / 2 + 1, colours.ink);
   });
 }
 
@@ -221,7 +262,7 @@ function paintAxis() {
   for (let i = Math.ceil(view.from / step); i * step <= view.to; i++) {
     const x = Math.round(xOf(i * step)), text = timeText(i * step, step, unitOf(view.to));
     fill(colours.rule, x, axisHeight - 5, 1, view.height);
-    write(text, Math.min(x, view.width - pen.measureText(text).width / 2 - 2), 12, colours.grey, 'center');
+    writeWithin(view.width, [text], Math.min(x, view.width - pen.measureText(text).width / 2 - 2), 12, colours.grey, 'center');
   }
 }
 
@@ -239,18 +280,19 @@ function clipped(left, top, paint) {
 const convergedInRun = run.converged > 0 && run.converged <= run.end;
 
 function paintLines() {
-  for (const mark of run.marks.filter(m => m.kind === 'install')) {
+  for (const mark of run.marks.filter(m => m.install)) {
     stroke(colours.ink, 1, [2, 3], [xOf(mark.t), lanesTop, xOf(mark.t), view.height]);
   }
   const x = xOf(run.converged);
   if (!convergedInRun || x < view.left || x > view.right) return;
   looks.converged(x, axisHeight - 4, 0, view.height);
   const before = x > view.right - 70;
-  write('converged', x + (before ? -6 : 6), view.height - 8, colours.converged, before ? 'right' : 'left');
+  writeWithin(view.width, ['converged'], x + (before ? -6 : 6), view.height - 8, colours.converged, before ? 'right' : 'left');
 }
 
 function paint() {
   pen.font = font;
+  taken = [];
   fill(colours.paper, 0, 0, view.width, view.height);
   paintAxis();
   rows.forEach((row, i) => {
@@ -270,11 +312,13 @@ function paintLegend() {
     ['activity', run.activities.length, run.activity], ['down', run.outages.length],
     ['suspicion', run.suspicions.length && run.outages.length, 'suspects a peer that is down'], ['mistake', run.mistakes.length, 'suspects a live peer'],
     ['unexplained', run.unexplained.length, 'unexplained overlap'], ['explained', run.explained.length, 'explained overlap'],
-    ['fault', run.faults.length], ['stall', run.stalls.length, 'host stall'], ['converged', convergedInRun],
+    ['fault', run.faults.length], ['cycle', run.cycle.length, 'a turn of the cycle'],
+    ['stopped', run.stopped.length, 'the machine stood still'], ['busy', run.busy.length, 'the machine was busy'],
+    ['converged', convergedInRun],
   ];
   const samples = [
     ...entries.filter(([, present]) => present).map(([look, , name]) => ({name: name ?? look, sample: () => looks[look](0, 0, 20, 14)})),
-    ...run.kinds.map(kind => ({name: kind, sample: () => markSign(kind, 10, 7)})),
+    ...run.kinds.filter(kind => closeUp() || !run.routine.has(kind)).map(kind => ({name: kind, sample: () => markSign(kind, 10, 7)})),
   ];
   const own = pen, legend = byId('legend', HTMLElement);
   legend.replaceChildren();
@@ -288,11 +332,11 @@ function paintLegend() {
   pen = own;
 }
 
-/** @type {(element: HTMLCanvasElement, width: number, height: number) => CanvasRenderingContext2D} */
-function sized(element, width, height) {
-  Object.assign(element, {width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio)});
+/** @type {(element: HTMLCanvasElement, width: number, height: number, scale?: number) => CanvasRenderingContext2D} */
+function sized(element, width, height, scale = devicePixelRatio) {
+  Object.assign(element, {width: Math.round(width * scale), height: Math.round(height * scale)});
   Object.assign(element.style, {width: width + 'px', height: height + 'px'});
   const context = penOf(element);
-  context.scale(devicePixelRatio, devicePixelRatio);
+  context.scale(scale, scale);
   return context;
 }

@@ -7,7 +7,7 @@ type Packed = string | null; // in base64
 interface Span { from: number; to: number }
 interface Place extends Span { lanes: number[]; note?: string }
 interface Labelled extends Place { label: string; detail: string; status?: string; sides?: number[][] } // Go's window
-interface Mark { t: number; lane: number; kind: string; detail?: string; key?: number; routine?: boolean; cited?: boolean }
+interface Mark { t: number; lane: number; kind: string; detail?: string; key?: number; routine?: boolean; install?: boolean; cited?: boolean }
 
 type OverlapSort = 'explained' | 'unexplained';
 type BandList = OverlapSort | 'unserved' | 'outages' | 'suspicions' | 'mistakes' | 'activities' | 'readers';
@@ -19,7 +19,9 @@ interface Drawing extends Record<BandList, Packed> {
   keys: string[] | null;
   findings: Labelled[];
   faults: Labelled[];
-  stalls: Labelled[];
+  stopped: Labelled[];
+  busy: Labelled[];
+  cycle: Labelled[];
   marks: Mark[];
   starved: Place[] | null;
   excuses: string[] | null;
@@ -52,6 +54,7 @@ interface Lane extends Record<BandList, Band[]> {
 interface Run extends Omit<Drawing, BandList>, Record<BandList, Band[]> {
   lanes: Lane[];
   kinds: string[]; // of the marks
+  routine: Set<string>; // the kinds that are drawn only close up
 }
 
 // What is shown of it.
@@ -63,13 +66,15 @@ interface View extends Span {
   height: number;
   order: number[];
   place: Place | null;
+  sheetTop: number | null;
 }
 
 interface MarkRow { name: string; type: 'marks'; items: Mark[] }
 interface OverlapRow { name: string; type: OverlapSort; items: Band[] }
-interface LabelledRow { name: string; type: 'failure' | 'doubt' | 'fault' | 'stall'; items: Labelled[] }
+interface LabelledRow { name: string; type: 'failure' | 'doubt' | 'fault' | 'stopped' | 'busy' | 'cycle'; items: Labelled[] }
 type Row = MarkRow | OverlapRow | LabelledRow;
 
+interface Box { left: number; right: number; y: number }
 interface Point { x: number; y: number }
 interface Thing { text: string; place?: Place }
 type Look = (x: number, y: number, width: number, height: number) => void;

@@ -1,7 +1,7 @@
 // Which part of the run is in sight, and where each thing lies on the canvas.
 
 const scroller = byId('scroller', HTMLElement), extent = byId('extent', HTMLElement), canvas = byId('canvas', HTMLCanvasElement);
-const axisHeight = 26, rowHeight = 20, tallestLanes = 522;
+const axisHeight = 26, rowHeight = 20, footer = 16, tallestLanes = 522;
 const laneHeight = run.lanes.length <= 9 ? 50 : 36;
 
 /** @type {View} */
@@ -10,6 +10,7 @@ const view = {
   left: 0, right: 0, width: 0, height: 0,
   order: run.lanes.map((_, i) => i), // the lanes from top to bottom
   place: null, // what was last gone to
+  sheetTop: null, // while a sheet is painted for printing, how far down the lanes it begins
 };
 
 /** @type {(t: number) => number} */
@@ -40,17 +41,20 @@ const rows = /** @type {Row[]} */ ([
   {name: 'unexplained', type: 'unexplained', items: run.unexplained},
   {name: 'explained', type: 'explained', items: run.explained},
   ...stack(run.faults).map((items, i) => ({name: i ? '' : 'faults', type: 'fault', items})),
-  {name: 'host stalls', type: 'stall', items: run.stalls},
+  {name: 'cycle', type: 'cycle', items: run.cycle},
+  {name: 'stood still', type: 'stopped', items: run.stopped},
+  {name: 'busy', type: 'busy', items: run.busy},
   {name: 'the run', type: 'marks', items: run.marks},
 ]).filter(row => row.items.length > 0);
 
 const lanesTop = axisHeight + rows.length * rowHeight + 6;
 const lanesScroll = run.lanes.length * laneHeight > tallestLanes;
 
+const scrolled = () => view.sheetTop ?? scroller.scrollTop;
 /** @type {(y: number) => Row | undefined} */
 const rowAt = y => rows[Math.floor((y - axisHeight) / rowHeight)];
 /** @type {(y: number) => number} */
-const positionAt = y => Math.floor((y - lanesTop + scroller.scrollTop) / laneHeight);
+const positionAt = y => Math.floor((y - lanesTop + scrolled()) / laneHeight);
 /** @type {(y: number) => Lane | undefined} */
 const laneAt = y => y < lanesTop ? undefined : run.lanes[view.order[positionAt(y)]];
 

@@ -66,6 +66,21 @@ type Failure struct {
 	Caveat string `json:"caveat,omitempty"`
 }
 
+// Length says how many moves the counterexample has.
+func (f Failure) Length() string {
+	text := "A shortest counterexample has " + names.Count(f.Moves, "move")
+	if f.Cycle > 0 {
+		text += fmt.Sprint(", and then a cycle of ", f.Cycle)
+	}
+	return text + ". Its history gives each move " + names.Short(moveTime) + "."
+}
+
+// Size says how far the search went.
+func (r Result) Size() string {
+	return fmt.Sprintf("%s and %s, %s deep, in %s",
+		names.Count(r.States, "state"), names.Count(r.Transitions, "transition"), names.Count(r.Depth, "move"), names.Short(r.Elapsed))
+}
+
 func (s *search) result() Result {
 	r := Result{
 		Version: version, Bounds: s.learner.bounds, States: s.size(), Transitions: s.moves, Depth: s.depth,
