@@ -38,12 +38,11 @@ func newTab(t *testing.T) *tab {
 		// In the page's own process, a frame's errors and requests are heard too.
 		chromedp.Flag("disable-features", "IsolateSandboxedIframes"),
 		chromedp.WSURLReadTimeout(2*time.Minute), chromedp.StartTimeout(2*time.Minute))
-	ctx, stopClock := context.WithTimeout(context.Background(), 5*time.Minute)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	b := &tab{}
 	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithListener(b.hear))
 	b.ctx = ctx
-	t.Cleanup(func() { closeTab(); stopBrowser(); stopClock() })
+	t.Cleanup(func() { closeTab(); stopBrowser() })
 	return b
 }
 

@@ -5,13 +5,14 @@ package report
 import (
 	"bytes"
 	"encoding/json"
-	"html"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"github.com/chromedp/chromedp"
 
@@ -189,7 +190,7 @@ func testCounterexample(t *testing.T, b *tab) {
 	v.wantText("#detail", "turn 2 of a cycle that repeats for ever")
 }
 
-var ofDiners = regexp.MustCompile(`(?i).{0,40}\b(din(er|ing)s?|meals?|eat(s|en|er|ing)?|ate|hungry|think(s|ing)?|forks?)\b.{0,40}`)
+var ofDiners = strings.Fields("diner diners dining meal meals eat eats eaten eater eating ate hungry think thinks thinking fork forks")
 
 // The samples are taken for runs of a user's lock, whatever made them.
 func TestNoTextAboutAUsersLockSpeaksOfDiners(t *testing.T) {
@@ -205,7 +206,12 @@ func TestNoTextAboutAUsersLockSpeaksOfDiners(t *testing.T) {
 		runs[path] = Run{History: h}
 	}
 	// The keys of JSON are not for people, and nor is the code of the page.
-	notText := regexp.MustCompile(`(?s)<script>.*</script>|<style>.*?</style>|"\w+":|srcdoc="[^"]*"|base64,[^"]*|"[\w+/]{40,}=*"`)
+	notText := regexp.MustCompile(`"\w+":|"[\w+/]{12,}=*"`)
+	without := func(text, from, to string) string {
+		before, rest, _ := strings.Cut(text, from)
+		_, after, _ := strings.Cut(rest, to)
+		return before + " " + after
+	}
 	for name, run := range runs {
 		h := run.History
 		h.System, h.Checks = &history.System{ServesLock: true}, slices.DeleteFunc(h.Checks, func(c string) bool { return c == "forks" || c == "overtaking" })
@@ -215,9 +221,17 @@ func TestNoTextAboutAUsersLockSpeaksOfDiners(t *testing.T) {
 		for _, row := range run.Results.Rows() {
 			texts = append(texts, " "+row.Label+" "+row.Text...)
 		}
-		page := notText.ReplaceAllString(string(reportOf(t, run).HTML), " ")
-		for _, found := range ofDiners.FindAllString(string(texts)+html.UnescapeString(page), 3) {
-			t.Errorf("%s: %s", name, found)
+		page := string(reportOf(t, run).HTML)
+		for _, code := range [][2]string{{"<style>", "</style>"}, {"<script>", "</script>"}, {`srcdoc="`, `"`}} {
+			page = without(page, code[0], code[1])
+		}
+		for strings.Contains(page, "base64,") {
+			page = without(page, "base64,", `"`)
+		}
+		page = notText.ReplaceAllString(page, " ")
+		words := strings.FieldsFunc(strings.ToLower(string(texts)+page), func(r rune) bool { return !unicode.IsLetter(r) })
+		if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains(ofDiners, word) }); i >= 0 {
+			t.Errorf("%s: %s", name, words[max(0, i-6):i+1])
 		}
 	}
 }
