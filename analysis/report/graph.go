@@ -42,11 +42,12 @@ func (s *builder) graphChart() page.Figure {
 		pic.Line(with, at[link[0]], at[link[1]])
 		legend[name] = pic.Stroke(with)
 	}
+	taken := lists.Map(at, func(p page.Point) box { return box{p.X - 6, p.X + 6, p.Y} })
 	for i, n := range nodes {
 		name, draw := s.vertex(pic, n)
 		legend[name] = draw
 		pic.Tip(s.name(n), func() { draw(at[i]) })
-		vertexLabel(pic, at[i], page.Abridge(s.name(n), 10), len(nodes))
+		taken = vertexLabel(pic, at[i], page.Abridge(s.name(n), 10), taken)
 	}
 	delete(legend, "")
 	for _, name := range slices.Sorted(maps.Keys(legend)) {
@@ -82,22 +83,28 @@ func (s *builder) vertex(pic *page.SVG, n history.Node) (string, func(page.Point
 	return "", func(at page.Point) { pic.Circle(at, 5.5, "#fff", page.Blue) }
 }
 
-// vertexLabel writes on the side away from the middle, where there are the fewest edges.
-func vertexLabel(s *page.SVG, at page.Point, name string, vertices int) {
-	size := 12
-	if vertices > 12 {
-		size = 11
+// box is the room that a vertex or a label takes, around the height y.
+type box struct{ left, right, y float64 }
+
+func (a box) meets(b box) bool { return a.left < b.right && b.left < a.right && math.Abs(a.y-b.y) < 12 }
+
+// vertexLabel writes on the side away from the middle, where there are the fewest edges, or else on the nearest side that is
+// free. It returns what is taken then. A vertex with no free side has only its tip.
+func vertexLabel(s *page.SVG, at page.Point, name string, taken []box) []box {
+	away, half := math.Atan2(at.Y-graphMiddle.Y, at.X-graphMiddle.X), page.TextWidth(name)/2
+	for _, eighths := range []float64{0, 1, -1, 2, -2, 3, -3, 4} {
+		sin, cos := math.Sincos(away + eighths*math.Pi/4)
+		x := at.X + 10*cos + half*max(-1, min(2*cos, 1))
+		label := box{x - half, x + half, at.Y + 15*sin}
+		if label.left < 0 || label.right > page.Width || slices.ContainsFunc(taken, label.meets) {
+			continue
+		}
+		s.Printf(`<g stroke="#fff" stroke-width="3" paint-order="stroke">`)
+		s.Text(x, label.y+4, "middle", page.Ink, name)
+		s.Printf(`</g>`)
+		return append(taken, label)
 	}
-	away := math.Atan2(at.Y-graphMiddle.Y, at.X-graphMiddle.X)
-	anchor := "middle"
-	if dx := math.Cos(away); dx > 0.4 {
-		anchor = "start"
-	} else if dx < -0.4 {
-		anchor = "end"
-	}
-	s.Printf(`<g font-size="%d" stroke="#fff" stroke-width="3" paint-order="stroke">`, size)
-	s.Text(at.X+12*math.Cos(away), at.Y+4+15*math.Sin(away), anchor, page.Ink, name)
-	s.Printf(`</g>`)
+	return taken
 }
 
 // neighbourhood is every node of a small graph, and otherwise those nearest to the first failure or incident.

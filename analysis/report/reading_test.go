@@ -139,4 +139,10 @@ func testLabels(t *testing.T, b *tab) {
 	v.want(`!byId('legend', HTMLElement).textContent.includes('_')`)
 	v.onAPhone()
 	wantClearLabels()
+
+	crowded := ringOf(mostVertices)
+	for n := range crowded.Nodes {
+		crowded.Nodes[n] += "-worker"
+	}
+	b.open(t, reportOf(t, crowded.dine(1).judged(quickly)).HTML).wantLegibleCharts()
 }
