@@ -108,3 +108,12 @@ func TestALockIsFairIfItServesInOrder(t *testing.T) {
 		t.Error("turns in order must be fair, and double turns not")
 	}
 }
+
+func TestThePageLinksToEachFailureFromItsTop(t *testing.T) {
+	a, _ := sample(t)
+	page, err := a.Page("report.html")
+	header, _, _ := strings.Cut(string(page), "</header>")
+	if err != nil || !strings.Contains(header, `href="#server-restarted"`) || strings.Contains(header, `href="#no-fault"`) {
+		t.Errorf("%v: %s", err, header[strings.Index(header, "<header"):])
+	}
+}

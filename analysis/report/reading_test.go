@@ -68,6 +68,11 @@ func testPaper(t *testing.T, b *tab) {
 	v.want(`[...run.names, '100ms'].every(text => labels.some(label => label.text === text && printed.includes(label.canvas)))`)
 	v.want(`[...document.querySelectorAll('.fail .badge')].every(e => getComputedStyle(e).color === 'rgb(176, 58, 0)')`)
 	v.want(`[...document.querySelectorAll('.rows, pre')].every(e => e.scrollHeight <= e.clientHeight && e.scrollWidth <= e.clientWidth)`)
+
+	s, _ = clashAmid(ringOf(300), 1) // more lanes than are printed, and the last is in the failure
+	v = b.open(t, reportOf(t, s.judged(quickly)).HTML)
+	v.want(recordLabels + `, dispatchEvent(new Event('beforeprint')), labels.some(label => label.text === 'n299')`)
+	v.wantText("#sheets", "of 300 lanes")
 }
 
 // recordLabels keeps in labels what is written on any canvas from now on.

@@ -98,7 +98,7 @@ func (s *builder) overlapTable(title, about string, overlaps []timeline.Overlap,
 func (s *builder) starvedTable() table {
 	t := table{
 		Title: "Starved nodes", About: "Never served, or served only once the others had stopped asking.",
-		Head: []string{s.run.Words().Waiting + " from", "waited", "node", "why"}, Wide: true,
+		Head: []string{"node", s.run.Words().Waiting + " from", "waited", "why"}, Wide: true,
 	}
 	for _, n := range s.find(s.Results.Starved) {
 		lane := s.timeline.Lanes[n]
@@ -109,7 +109,7 @@ func (s *builder) starvedTable() table {
 		if w != nil {
 			at := s.place(w.Span, n)
 			at.Note = page.Display(s.chainOf(s.History.Nodes[n]), page.LongestCell)
-			t.add(at, check.Instant(w.From), names.Short(w.Length()), s.name(n), at.Note)
+			t.add(at, s.name(n), check.Instant(w.From), names.Short(w.Length()), at.Note)
 		}
 	}
 	return t.cut(len(t.Rows) + s.Results.StarvedOmitted)
