@@ -152,6 +152,29 @@ func TestAPauseThatOverranFailsNobody(t *testing.T) {
 	}
 }
 
+func TestARestartThatABusyMachineHeldUpIsNoPass(t *testing.T) {
+	p := simulated("2s", "")
+	p.Duration = time.Second
+	maker, err := New(p, Options{Repeat: func(string) string { return "" }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	o, err := harness.Run(t.Context(), p, harness.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	maker.granted, o.Plan.Faults = true, []nemesis.Fault{{When: nemesis.Unaware}}
+	for _, c := range []struct {
+		down, stalled time.Duration
+		want          analysis.Status
+	}{{3 * time.Second, o.Results.End, analysis.Unknown}, {3 * time.Second, 0, analysis.Pass}, {time.Millisecond, o.Results.End, analysis.Pass}} {
+		o.Results.Faults, o.Results.Stalls.Total = []analysis.FaultEffect{{For: c.down, Traits: history.Traits{history.Kills}}}, c.stalled
+		if found, again := maker.judge(&row{}, &run{outcome: o}); found.Verdict != c.want || again != (c.want == analysis.Unknown) {
+			t.Errorf("%+v: %+v", c, found)
+		}
+	}
+}
+
 func TestANodesFirstErrorIsQuoted(t *testing.T) {
 	dir := t.TempDir()
 	log := "[ 0.002s] starting\n[ 0.010s] TypeError: redlock.usign is not a function\n[ 0.010s]     at acquire (lock.mjs:9)\n"

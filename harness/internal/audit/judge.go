@@ -37,6 +37,9 @@ func (a *Auditor) judge(r *row, made *run) (_ *audit.Row, doubtful bool) {
 	case found.Verdict == analysis.Fail && pausedTooLong(o):
 		found.Verdict, found.Advice = analysis.Unknown, "Run it again on a quieter machine."
 		found.Reason = "this machine was so slow that a short pause of the holder lasted for most of its lease"
+	case found.Verdict == analysis.Pass && restartedTooSlowly(o) && wasOverloaded([]*run{made}):
+		found.Verdict, found.NeedsFence, found.Advice = analysis.Unknown, false, "Run it again on a quieter machine."
+		found.Reason = "this machine was so slow that the holder may have stopped before the server was back"
 	case found.Verdict == analysis.Fail && len(faults) > 0 && a.worksOn && judged.OnlyOutlastedItsLease():
 		*found = *r.blank(audit.Skipped, "it needs a hold of over a lease, which fails with no fault; the lock did last until then")
 	case len(a.replicaSets()) > 1 && len(faults) > 0 && a.trial.Cluster.IsServer(faults[0].Target):
@@ -51,6 +54,14 @@ func pausedTooLong(o *harness.Outcome) bool {
 	p := o.Plan
 	return len(p.Faults) > 0 && p.Faults[0].When == nemesis.Unaware && p.Exclusion == history.Strict && slices.ContainsFunc(o.Results.Faults, func(f analysis.FaultEffect) bool {
 		return f.Traits.Has(history.Freezes) && f.Doing == "holding" && f.For > p.Lease*2/3
+	})
+}
+
+// restartedTooSlowly reports whether a server was down for longer than its holder can be kept unaware. A server that forgets then does no harm.
+func restartedTooSlowly(o *harness.Outcome) bool {
+	p := o.Plan
+	return len(p.Faults) > 0 && p.Faults[0].When == nemesis.Unaware && slices.ContainsFunc(o.Results.Faults, func(f analysis.FaultEffect) bool {
+		return f.Traits.Has(history.Kills) && f.For > p.Lease/2
 	})
 }
 
