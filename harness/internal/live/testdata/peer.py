@@ -1,4 +1,7 @@
-"""Usage: peer.py NAME PORT PORT_OF_N1. n0 sends numbers, each on a connection that it closes at once. n1 leads once it has twenty in a row."""
+"""Usage: peer.py NAME PORT PORT_OF_N1.
+
+n0 sends numbers, each on a connection that it closes at once. n1 leads once it has twenty in a row.
+"""
 
 import itertools
 import socket
