@@ -35,6 +35,7 @@ type headerLine struct {
 	MaxOutage    json.RawMessage `json:"max_outage_ns,omitempty"`
 	Drifts       []float64       `json:"drifts,omitempty"`
 	MaxOvertakes *int            `json:"max_overtakes,omitempty"`
+	Tuning       Tuning          `json:"tuning,omitzero"`
 }
 
 const global = "global"
@@ -54,7 +55,7 @@ func parseHeader(text []byte) (Header, nodeIndex, error) {
 		Exclusion: Exclusion(fold(string(line.Exclusion))), Suspicions: line.Suspicions, Patience: span(string(line.Patience)),
 		Global: fold(line.Attribution) == global, Asking: line.Asking, Nemesis: line.Nemesis, NotTried: line.NotTried, Programs: line.Programs,
 		Checks: foldAll(line.Checks), Skip: foldAll(line.Skip), ExpectFail: foldAll(line.ExpectFail), Deadlines: line.Deadlines, Cycle: line.Cycle,
-		Limit: line.Limit, System: line.System, MaxOvertakes: line.MaxOvertakes, Drifts: line.Drifts,
+		Limit: line.Limit, System: line.System, MaxOvertakes: line.MaxOvertakes, Drifts: line.Drifts, Tuning: line.Tuning,
 	}
 	if h.Promise, err = ParsePromise(line.Promise); err != nil {
 		return h, nil, fmt.Errorf(`"promise": %w`, err)

@@ -76,6 +76,7 @@ type Header struct {
 	MaxOutage    time.Duration // above zero, adds the check "outage"
 	Drifts       []float64     // if set, the share by which each node's own clock ran fast, or below 0 slow
 	MaxOvertakes *int          // if set, adds the check "bounded-waiting"
+	Tuning       Tuning        // zero unless the run was simulated
 
 	// Threads and Keys hold the names that events refer to by number. A file has them in its events.
 	Threads, Keys []string
@@ -118,6 +119,13 @@ type System struct {
 	HasServers bool `json:"has_servers"` // the lock is kept on servers, which are not among the nodes
 	// Observed says that its nodes were only watched, from their start, so the history shows no true requests.
 	Observed bool `json:"observed,omitempty"`
+}
+
+// Tuning names the Lower strategy and the failure detector with which each node of a simulated run starts.
+type Tuning struct {
+	Lower     string        `json:"lower,omitempty"`
+	Detector  string        `json:"detector,omitempty"`
+	Heartbeat time.Duration `json:"heartbeat_ns,omitempty"`
 }
 
 // Limit is the most meals a second that the graph and the load allow, if all nodes get equal shares.

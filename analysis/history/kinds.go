@@ -11,7 +11,7 @@ const (
 	Eat                      // Node; Value "fence"
 	Exit                     // Node; Value "height" (the new one), Aux "sent" (protocol messages of this incarnation so far)
 	Released                 // Node: the lock answered a Pending exit
-	Suspect                  // Node, Peer
+	Suspect                  // Node, Peer; Value "silence_ns", by the node's own clock
 	Trust                    // Node, Peer
 	Crash                    // Node; Note.Kind: the fault behind it, or FailedStart; Note.Cause
 	Restart                  // Node
@@ -129,7 +129,7 @@ const (
 
 	// What a node's present incarnation had sent to its peers when the load stopped. Bytes include the links' framing.
 
-	SentMessages // Node; Value "bytes"
+	SentMessages // Node; Value "bytes", Aux "kept": the most bytes that one of its links still holds in memory
 	SentBeats    // Node; Value "bytes", Aux "count"
 
 	// A scenario is the script that brings about the situation in which a fault strikes. Its events carry Value "id".

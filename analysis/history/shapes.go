@@ -29,7 +29,7 @@ var shapes = [...]shape{
 	Eat:         {name: "eat", node: true, client: true, value: "fence"},
 	Exit:        {name: "exit", node: true, client: true, value: "height", aux: "sent", flags: Pending},
 	Released:    {name: "released", node: true, client: true},
-	Suspect:     {name: "suspect", node: true, peer: true},
+	Suspect:     {name: "suspect", node: true, peer: true, value: "silence_ns"},
 	Trust:       {name: "trust", node: true, peer: true},
 	Crash:       {name: "crash", node: true, flags: Unplanned, note: true},
 	Restart:     {name: "restart", node: true},
@@ -105,7 +105,7 @@ var shapes = [...]shape{
 	KeyUse:  {name: "key_use", node: true, value: "key", needsValue: true, aux: "fence"},
 	KeyUsed: {name: "key_used", value: "key", needsValue: true, aux: "use"},
 
-	SentMessages: {name: "sent_messages", node: true, value: "bytes", needsValue: true},
+	SentMessages: {name: "sent_messages", node: true, value: "bytes", needsValue: true, aux: "kept"},
 	SentBeats:    {name: "sent_beats", node: true, value: "bytes", needsValue: true, aux: "count"},
 
 	ScenarioBegan: {name: "scenario", value: "id", needsValue: true, note: true},

@@ -72,7 +72,7 @@ func (enc *Encoder) AppendHeader(buf []byte, h Header) []byte {
 		Exclusion: h.Exclusion, Suspicions: h.Suspicions, Patience: marshal(int64(h.Patience)),
 		Nemesis: h.Nemesis, NotTried: h.NotTried, Checks: h.Checks, Skip: h.Skip, ExpectFail: h.ExpectFail,
 		Asking: h.Asking, Programs: h.Programs, Deadlines: h.Deadlines, Cycle: h.Cycle,
-		Limit: h.Limit, System: h.System, MaxOvertakes: h.MaxOvertakes, Drifts: h.Drifts,
+		Limit: h.Limit, System: h.System, MaxOvertakes: h.MaxOvertakes, Drifts: h.Drifts, Tuning: h.Tuning,
 	}
 	if h.HasClients() {
 		line.Version = marshal(int64(Version))

@@ -106,6 +106,14 @@ func (n *Node) Traffic() (messageBytes, beats, beatBytes int64) {
 	return messageBytes, beats, beatBytes
 }
 
+// MostKept is about how many bytes the fullest of the node's links holds.
+func (n *Node) MostKept() (bytes int64) {
+	for _, p := range n.peers {
+		bytes = max(bytes, int64(p.Kept()))
+	}
+	return bytes
+}
+
 // Err is why the node has stopped, or nil.
 func (n *Node) Err() error { return n.err }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/timeline"
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/analysis/rules"
 )
@@ -26,6 +27,9 @@ func Forks(t *check.Run) check.Check {
 			return t.Cite(c, *earlier, *e)
 		}
 	}
+	if c := leak(t); c.Status != "" {
+		return c
+	}
 	switch e := model.unjoined; {
 	case e != nil:
 		return t.Cite(check.Unknown("%s used its edge to %s at %s with no join recorded", t.Name(e.Node), t.Name(e.Peer), check.Instant(e.T)), *e)
@@ -33,6 +37,25 @@ func Forks(t *check.Run) check.Check {
 		return check.Unknown("no fork or request was recorded as received")
 	}
 	return check.Pass("one fork and one token on each edge, through %s", names.Count(model.received, "message"))
+}
+
+// mostKept is twice the bytes after which a link acknowledges even if it has nothing to say. The few messages that an edge has on their way add little.
+const mostKept = 32 << 10
+
+// leak fails a link that has kept what its peer received long ago. Otherwise it is the zero Check.
+// A link rightly keeps what it sent to a node that is down, or that it has only just heard from again.
+func leak(t *check.Run) check.Check {
+	anyDown := slices.ContainsFunc(t.Lanes, func(l timeline.Lane) bool { return l.DownAtEnd() })
+	if anyDown || t.LoadEnd-max(t.Calm, t.LastMistake()) < t.History.Patience {
+		return check.Check{}
+	}
+	for e := range t.EventsOf(history.SentMessages) {
+		if e.Aux > mostKept {
+			return t.Cite(check.Fail("a link of %s still held %d bytes at %s, long after the last fault, so its memory grows with use",
+				t.Name(e.Node), e.Aux, check.Instant(e.T)), *e)
+		}
+	}
+	return check.Check{}
 }
 
 type forkModel struct {

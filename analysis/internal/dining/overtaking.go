@@ -6,12 +6,14 @@ import (
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/internal/tuning"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
 // Overtaking checks two bounds on each wait. With d = dist(i, j) as j
 // becomes hungry, j yields the fork to i at most d + 1 times, and i begins at
 // most d meals while it holds both the fork and j's request.
+// The heights must also fall as the diners' strategy says.
 //
 // "i eats at most d times" would be false: i eats freely while j's request travels.
 func Overtaking(t *check.Run) check.Check {
@@ -25,10 +27,13 @@ func Overtaking(t *check.Run) check.Check {
 			return o.Failure
 		}
 	}
+	strategy := tuning.Heights(t)
 	switch e := o.notLowered; {
 	case e != nil:
 		c := check.Fail("%s left its meal at %s at height %d without lowering it, so nothing bounds how often it overtakes", t.Name(e.Node), check.Instant(e.T), e.Value)
 		return t.Cite(c, *e)
+	case strategy.Status != "":
+		return strategy
 	case o.contested == 0:
 		return check.Unknown("no request for a fork was recorded during a wait")
 	}

@@ -5,11 +5,9 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/internal/check"
+	"github.com/dining-chaos/chaos/analysis/internal/tuning"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
-
-// detectorSlot is the number by which the events of a swap name the detector.
-const detectorSlot = 2
 
 // lesson is what one node's mistakes about one peer should have taught its detector.
 type lesson struct {
@@ -17,12 +15,22 @@ type lesson struct {
 	total              time.Duration // the length of those mistakes
 }
 
-// Adaptation checks that a detector's timeout outgrew each silence that fooled it. Such a silence is the
+// Adaptation checks that each suspicion came when its detector's rule says, and that an adaptive detector learnt from its mistakes.
+func Adaptation(t *check.Run) check.Check {
+	c := outgrewMistakes(t)
+	if c.Status == check.Failed {
+		return c
+	}
+	return check.First(tuning.Timeouts(t), c)
+}
+
+// outgrewMistakes checks that an adaptive detector's timeout outgrew each silence that fooled it. Such a silence is the
 // timeout and the mistake together, so the timeout must exceed all the earlier mistakes about that peer added up.
 //
 // A restart of either node rightly resets the timeout, at a moment that no event shows, so the pair is then left alone.
-func Adaptation(t *check.Run) check.Check {
+func outgrewMistakes(t *check.Run) check.Check {
 	never := check.Pass("no node suspected a peer again after a mistake")
+	detectors := tuning.Detector(t)
 	if !t.Has(history.Suspect) {
 		return never
 	}
@@ -31,9 +39,11 @@ func Adaptation(t *check.Run) check.Check {
 		switch e := &t.History.Events[i]; {
 		case e.Kind == history.Restart:
 			restarted[e.Node] = true
-		case e.Kind == history.SwapTune && e.Aux == detectorSlot:
+		case detectors.Follow(e):
 			lessons[e.Node] = nil
 		case e.Kind != history.Suspect && e.Kind != history.Trust, restarted[e.Node], restarted[e.Peer]:
+		case detectors.InForce[e.Node].Kind != "adaptive" && detectors.InForce[e.Node].Kind != "":
+			never = check.Pass("no suspicion broke its detector's rule")
 		case e.Kind == history.Suspect:
 			l := lessons[e.Node][e.Peer]
 			if l.trusted != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis/internal/check"
 	"github.com/dining-chaos/chaos/analysis/internal/lock"
 	"github.com/dining-chaos/chaos/analysis/internal/timeline"
+	"github.com/dining-chaos/chaos/analysis/internal/tuning"
 	"github.com/dining-chaos/chaos/analysis/names"
 )
 
@@ -35,7 +36,9 @@ func Rows(f *Figures) []check.Row {
 // Swap checks that each swap finished or rolled back, caused no overlap, and lost no waiting call.
 func Swap(t *check.Run) (check.Check, *Figures) {
 	s := traceSwaps(t)
-	s.checkTuning()
+	if t.Has(history.SwapTune) {
+		s.Failure = check.First(s.Failure, tuning.Heights(t), tuning.Timeouts(t))
+	}
 	i := firstOverlapSinceChange(t)
 	switch c, f := s.problem(), &s.figures; {
 	case c.Status != "":

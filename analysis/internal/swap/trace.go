@@ -11,11 +11,9 @@ import (
 
 // The numbers by which events name slots and locks.
 const (
-	lockSlot     = 0
-	lowerSlot    = 1
-	detectorSlot = 2
-	diningLock   = 0
-	ringLock     = 1
+	lockSlot   = 0
+	diningLock = 0
+	ringLock   = 1
 )
 
 var slotNames = [...]string{"lock", "Lower strategy", "detector"}

@@ -34,6 +34,12 @@ func (t *Trial) makeHeader() error {
 		System: &history.System{ServesLock: t.System.ServesLock(), Dining: t.System.Dining, HasServers: len(t.System.Servers) > 0, Observed: p.IsDaemon()},
 	}
 	t.Header.Keys = t.Load.Keys
+	if p.Sim && t.System.Heights {
+		t.Header.Tuning.Lower = p.Lower
+	}
+	if p.Sim && slices.Contains(t.System.Checks, analysis.CheckAdaptation) {
+		t.Header.Tuning.Detector, t.Header.Tuning.Heartbeat = p.Detector, p.Heartbeat
+	}
 	for thread := 0; thread < p.Threads && p.Threads > 1; thread++ {
 		t.Header.Threads = append(t.Header.Threads, strconv.Itoa(thread))
 	}

@@ -6,7 +6,7 @@ import "github.com/dining-chaos/chaos/analysis/history"
 func (m *Member) recordTraffic() {
 	messageBytes, beats, beatBytes := m.Host.Traffic()
 	if messageBytes+beatBytes > 0 && int(m.Self) < len(m.trial.Header.Nodes) {
-		m.record(history.Event{T: m.Host.Now(), Kind: history.SentMessages, Node: m.Self}.WithValue(messageBytes))
+		m.record(history.Event{T: m.Host.Now(), Kind: history.SentMessages, Node: m.Self}.WithValue(messageBytes).WithAux(m.Host.MostKept()))
 		m.record(history.Event{T: m.Host.Now(), Kind: history.SentBeats, Node: m.Self}.WithValue(beatBytes).WithAux(beats))
 	}
 }

@@ -63,6 +63,7 @@ func (p *player) counterexample(f *finding, moves []move) (*history.History, err
 	h.Header = c.trial.Header
 	// The run is too short for the other checks to say anything.
 	h.Checks, h.Skip, h.Asking = []string{string(f.check)}, nil, false
+	h.Tuning = history.Tuning{} // the model keeps to neither the plan's detector nor all of its strategy
 	// No wait on the way to the failure is long enough to count.
 	h.Patience = time.Duration(len(moves)+len(f.cycle)+1) * moveTime
 	err := p.play(f, moves)

@@ -122,7 +122,7 @@ func (d *Detector) suspect() {
 		switch w := &d.watched[i]; {
 		case w.suspected:
 		case w.deadline() <= d.Now():
-			d.Record(history.Event{Kind: history.Suspect, Peer: w.peer})
+			d.Record(history.Event{Kind: history.Suspect, Peer: w.peer}.WithValue(int64(d.Now() - w.lastMessage)))
 			d.setSuspected(w, true)
 		default:
 			d.checkBy(w.deadline())

@@ -50,6 +50,9 @@ type Totals struct{ MessageBytes, Beats, BeatBytes int64 }
 // Written returns the link's totals.
 func (l *Link) Written() Totals { return l.totals }
 
+// Kept is about how many bytes the link holds: the messages that are not yet acknowledged, and its beats.
+func (l *Link) Kept() int { return l.size + len(l.beats)*overhead }
+
 type message struct {
 	Address
 	body []byte

@@ -83,7 +83,12 @@ func configure(s *system.System, _ string, p plan.Plan) error {
 	if len(p.Swap)+len(p.Install) > 0 {
 		c.configure(s, p)
 	}
-	if !slices.ContainsFunc(append(c.laterDetectors(), p.Detector), neverAdapts) {
+	// The check takes a detector to adapt unless the history names it, as that of a simulated run does with all but the monitor's.
+	unnamed := []string{c.installs["monitor"]}
+	if !p.Sim {
+		unnamed = append(c.laterDetectors(), p.Detector)
+	}
+	if !slices.ContainsFunc(unnamed, neverAdapts) {
 		s.Checks = append(slices.Clip(s.Checks), analysis.CheckAdaptation)
 	}
 	return nil
@@ -91,7 +96,7 @@ func configure(s *system.System, _ string, p plan.Plan) error {
 
 func neverAdapts(detector string) bool {
 	kind, _, _ := names.Pick("detector", detector, protocols.Detectors())
-	return kind.Name != "adaptive"
+	return detector != "" && kind.Name != "adaptive"
 }
 
 // configure puts the lock behind a switch, and lists the checks that judge these changes.
