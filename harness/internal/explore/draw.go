@@ -112,12 +112,18 @@ func drawEvents(base, p plan.Plan, t *trial.Trial) plan.Plan {
 			}
 		}
 	}
+	if systemSettings[t.Plan.System] != nil {
+		redraw("explore settings", func(r *rand.Rand, q *plan.Plan) { drawSystemSettings(r, q, t.Plan.System) })
+	}
 	if supports := t.System.Supports; supports != nil {
 		redraw("explore features", func(r *rand.Rand, q *plan.Plan) { drawFeatures(r, supports, base, q) })
 	}
 	redraw("explore faults", func(r *rand.Rand, q *plan.Plan) { q.Faults = drawSchedule(r, t) })
 	if p.Install == nil && p.Swap == nil {
 		redraw("explore changes", func(r *rand.Rand, q *plan.Plan) { q.Install, q.Swap = drawChanges(r, t) })
+	}
+	if base.Duration == 0 && slices.ContainsFunc(p.Install, isMonitor) {
+		redraw("explore lull", func(r *rand.Rand, q *plan.Plan) { drawSecondRound(r, q, t) })
 	}
 	return p
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -18,11 +19,16 @@ import (
 // drawChanges draws installs and swaps from those that the system lists. Half
 // of the runs get none, since a swap of the lock leaves fewer checks to judge it.
 func drawChanges(r *rand.Rand, t *trial.Trial) (installs, swaps []plan.Timed) {
+	// Only on a clique does auto-swap have a choice to make, and only under a load that changes must it choose again.
+	chooses := t.Clique() && slices.Contains(names.Of(t.System.Installs), "auto-swap")
+	if chooses && (t.Plan.Workload == "shift" || t.Plan.Workload == "wake") && r.IntN(2) == 0 {
+		return []plan.Timed{{Name: "auto-swap"}}, nil
+	}
 	if r.IntN(2) == 0 {
 		return nil, nil
 	}
 	if len(t.System.Installs) > 0 && r.IntN(2) == 0 {
-		if install, ok := drawInstall(r, t); ok {
+		if install, ok := drawInstall(r, t, chooses); ok {
 			installs = append(installs, install)
 		}
 	}
@@ -33,16 +39,19 @@ func drawChanges(r *rand.Rand, t *trial.Trial) (installs, swaps []plan.Timed) {
 			at = anyOf(r, []time.Duration{at, drawMoment(r, t), drawMoment(r, t)})
 		}
 	}
+	lone, leavesOne := loneFrom(t.Plan.Faults, t)
+	if leavesOne && t.System.Name == "ring" { // diners that start so late would pass no fork for a check to judge
+		swaps = slices.DeleteFunc(swaps, func(s plan.Timed) bool { return s.Name == "dining" && s.At > lone*3/4 })
+	}
 	slices.SortStableFunc(swaps, func(a, b plan.Timed) int { return cmp.Compare(a.At, b.At) })
 	return installs, swaps
 }
 
-func drawInstall(r *rand.Rand, t *trial.Trial) (_ plan.Timed, ok bool) {
-	choices := t.System.Installs
-	if i := slices.IndexFunc(choices, func(e names.Entry) bool { return e.Name == "auto-swap" }); i >= 0 && t.Clique() && r.IntN(2) == 0 {
-		choices = choices[i : i+1] // only on a clique does it have a choice to make
+func drawInstall(r *rand.Rand, t *trial.Trial, autoSwapChooses bool) (_ plan.Timed, ok bool) {
+	install := plan.Timed{Name: anyOf(r, t.System.Installs).Name, At: anyOf(r, []time.Duration{0, drawMoment(r, t)})}
+	if autoSwapChooses && r.IntN(2) == 0 {
+		install.Name = "auto-swap"
 	}
-	install := plan.Timed{Name: anyOf(r, choices).Name, At: anyOf(r, []time.Duration{0, drawMoment(r, t)})}
 	switch install.Name {
 	case "monitor":
 		if r.IntN(2) == 0 {
@@ -67,6 +76,21 @@ func drawInstall(r *rand.Rand, t *trial.Trial) (_ plan.Timed, ok bool) {
 		install.At = min(install.At, t.Plan.Faults[i].At)
 	}
 	return install, true
+}
+
+func isMonitor(install plan.Timed) bool { return strings.HasPrefix(install.Name, "monitor") }
+
+// drawSecondRound often repeats the faults after a calm as long as the duration, in which a monitor's alarm can clear. Crashes come only then.
+func drawSecondRound(r *rand.Rand, p *plan.Plan, t *trial.Trial) {
+	if len(t.Plan.Faults) == 0 || r.IntN(2) == 0 {
+		return
+	}
+	p.Duration = 3 * t.Plan.Duration
+	p.Faults = slices.DeleteFunc(slices.Clone(t.Plan.Faults), func(f nemesis.Fault) bool { return f.Does(history.Permanent) })
+	for _, f := range t.Plan.Faults {
+		f.At += 2 * t.Plan.Duration
+		p.Faults = append(p.Faults, f)
+	}
 }
 
 func drawSwap(r *rand.Rand, p plan.Plan, swap names.Entry) string {

@@ -74,6 +74,33 @@ func TestADrawnScheduleKeepsToWhatWasAsked(t *testing.T) {
 	}
 }
 
+func TestASystemsSettingsAndTheDurationAreDrawnOnlyIfLeftOpen(t *testing.T) {
+	monitor := []plan.Timed{{Name: "monitor"}}
+	systems, durations := map[string]bool{}, map[time.Duration]bool{}
+	for seed := range uint64(20) {
+		systems[drawn(t, plan.Plan{Sim: true, System: "election"}, seed).System] = true
+		durations[drawn(t, plan.Plan{Sim: true, Install: monitor}, seed).Duration] = true
+		if p := drawn(t, plan.Plan{Sim: true, System: "election:term=2s"}, seed); p.System != "election:term=2s" {
+			t.Errorf("drew %s", p.System)
+		}
+		if p := drawn(t, plan.Plan{Sim: true, Install: monitor, Duration: time.Second}, seed); p.Duration != time.Second {
+			t.Errorf("drew %v", p.Duration)
+		}
+	}
+	if len(systems) < 2 || !durations[18*time.Second] {
+		t.Errorf("drew only %v and %v", systems, durations)
+	}
+}
+
+func TestTheLastTwoNodesHaveTimeToTakeTurns(t *testing.T) {
+	base := plan.Plan{Sim: true, Nodes: 2, Nemesis: "crash", Workload: "light", Eat: new(60 * time.Millisecond)}
+	for seed := range uint64(20) {
+		if p := drawn(t, base, seed); p.Faults[0].At < 2*time.Second {
+			t.Errorf("drew %+v", p.Faults)
+		}
+	}
+}
+
 // A saved run has one, and must come out the same if it is to be shrunk.
 func TestNothingIsAddedToAWrittenSchedule(t *testing.T) {
 	base := plan.Plan{Sim: true, Faults: []nemesis.Fault{}}
