@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"time"
-
-	"github.com/dining-chaos/chaos/analysis/history"
 )
 
 // latest is the time at which the fault starts even if what it waits for has not come.
@@ -36,6 +34,9 @@ func (f Fault) waitsUntil(duration time.Duration) time.Duration {
 func LongestStretch(schedule []Fault, duration time.Duration) time.Duration {
 	var longest, start, end, sum time.Duration
 	for _, f := range slices.SortedFunc(slices.Values(schedule), byTime) {
+		if f.AfterRecovery {
+			sum = 0
+		}
 		if f.For == 0 {
 			continue
 		}
@@ -51,15 +52,17 @@ func LongestStretch(schedule []Fault, duration time.Duration) time.Duration {
 // LongestBackoff is an upper bound on the time for which TCP may stay silent after a heal, if the faults drop packets.
 // It doubles its wait at each try, so it may be silent for as long again as it has tried in vain. If that try meets the next
 // fault, it goes on doubling.
-func LongestBackoff(schedule []Fault, duration time.Duration) time.Duration {
+func (c Cluster) LongestBackoff(schedule []Fault, duration time.Duration) time.Duration {
 	const firstWait = time.Second // for a new connection; an open one waits less
 	var longest, start, end time.Duration
+	recovered := true
 	for _, f := range slices.SortedFunc(slices.Values(schedule), byTime) {
-		if !f.Does(history.Blocks, history.Drops) {
+		recovered = recovered || f.AfterRecovery
+		if !c.drops(f) {
 			continue
 		}
-		if longest == 0 || f.At > end+max(end-start, firstWait) {
-			start = f.At
+		if recovered || f.At > end+max(end-start, firstWait) {
+			start, recovered = f.At, false
 		}
 		end = max(end, min(f.latest(duration)+f.For, duration))
 		longest = max(longest, end-start, firstWait)

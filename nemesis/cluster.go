@@ -44,6 +44,8 @@ type Cluster struct {
 	// Threads, Reenters and Cancels say what the load does. CornerKeys is how many of its keys have names that are easily mistaken.
 	Threads, Reenters, Cancels bool
 	CornerKeys                 int
+	// OutlastsLease says that the load has holds that are longer than the lease.
+	OutlastsLease bool
 	// Supports is what the lock supports. Before a user's lock has started, it is all that one may.
 	Supports []history.Feature
 }

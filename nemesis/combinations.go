@@ -32,6 +32,23 @@ func (c combination) cost() float64 {
 	return 1
 }
 
+// rank, from 0 to 1, orders the combinations of a live search, in which each takes seconds. A lock's promise is about its holder, and
+// after that its waiters. A fault that is left to chance meets one of those only sometimes. Of two lengths that do alike, the shorter comes first.
+func (c combination) rank() float64 {
+	rank := c.cost() / 6
+	if c.length.side == severalOver {
+		rank += 0.1
+	}
+	switch {
+	case c.target == Eater || c.when == Held:
+	case c.when != "" || c.target == Waiter:
+		rank += 0.2
+	default:
+		rank += 0.4
+	}
+	return rank
+}
+
 func (d Drawer) combinations(asked Fault) (list []combination) {
 	for _, a := range d.aims(asked) {
 		for _, l := range lengths(asked, d.Search.Timeouts) {

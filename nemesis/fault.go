@@ -31,6 +31,8 @@ type Fault struct {
 	Within time.Duration // how long it may wait; a sixth of the duration unless given
 	// Optional lets any other fault of the same kind make up for this one, if its scenario cannot be staged.
 	Optional bool
+	// AfterRecovery makes it wait until the earlier scenarios have ended, and every live node has since had a turn.
+	AfterRecovery bool
 
 	Shape string   // of a partition; isolate unless given
 	Peer  string   // the other end, for the shapes edge and one-way
@@ -39,6 +41,7 @@ type Fault struct {
 	Delay, Jitter time.Duration // of a delay
 	Loss          float64       // of a loss: the chance that a packet is dropped
 	Wipe          bool          // a restarted server loses its data
+	Replaced      bool          // a crashed node gets a new process before the next fault that waits for a recovery
 	By            time.Duration // of a skew: how far the clock jumps; below 0 for back
 }
 
@@ -78,6 +81,8 @@ func (f Fault) Check(cluster Cluster, duration time.Duration) error {
 		return fmt.Errorf("it lasts until %v, but faults must be over by the duration, %v", f.At+f.For, duration)
 	case k.traits.Has(history.Permanent) && f.For != 0:
 		return fmt.Errorf("a %s is for good and takes no `for`; a restart comes back", k.Name)
+	case f.AfterRecovery && len(cluster.Conflicts) == 0:
+		return fmt.Errorf("`after-recovery`: %w", errNoClient)
 	case k.lasts() && f.For == 0:
 		return fmt.Errorf("a %s needs `for`: how long it lasts", k.Name)
 	}
@@ -110,7 +115,7 @@ func Check(schedule []Fault, cluster Cluster, duration time.Duration) error {
 
 func permanentCrashes(schedule []Fault, cluster Cluster) (lost int) {
 	for _, f := range schedule {
-		if !f.Does(history.Permanent) || cluster.IsServer(f.Target) {
+		if !f.Does(history.Permanent) || f.Replaced || cluster.IsServer(f.Target) {
 			continue
 		}
 		bringsBack := func(g Fault) bool {

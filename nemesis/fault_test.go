@@ -104,7 +104,7 @@ func TestTCPsBackoffRunsOnThroughFaultsThatComeClose(t *testing.T) {
 		2000 * ms: {cut(0, 2000*ms), cut(4100*ms, 1500*ms)},
 		5400 * ms: {cut(0, 2000*ms), cut(3900*ms, 1500*ms)},
 	} {
-		if got := LongestBackoff(schedule, 6*time.Second); got != want {
+		if got := (Cluster{Packets: true}).LongestBackoff(schedule, 6*time.Second); got != want {
 			t.Errorf("%v: got %v, want %v", schedule, got, want)
 		}
 	}

@@ -1,6 +1,10 @@
 package nemesis
 
-import "time"
+import (
+	"time"
+
+	"github.com/dining-chaos/chaos/analysis/history"
+)
 
 // Findings are what the scenarios of a run have found out about its lock so far.
 type Findings struct {
@@ -10,8 +14,10 @@ type Findings struct {
 	PassedOn bool
 	// Stopped says that it was the latter.
 	Stopped bool
-	// Talked says that some node has used the harness's links. It is known only once a fault on them has been healed.
+	// Talked says that some node has used the harness's links.
 	Talked bool
+	// Supports is what the lock has said that it supports.
+	Supports []history.Feature
 }
 
 // timedHold is the hold that Findings describe.
@@ -28,7 +34,7 @@ func (in *Injector) Findings() Findings {
 	if h.script != nil && !h.stopped {
 		h.until = in.runtime.Now()
 	}
-	return Findings{Kept: h.until - h.from, PassedOn: h.passedOn, Stopped: h.lost, Talked: in.talked}
+	return Findings{Kept: h.until - h.from, PassedOn: h.passedOn, Stopped: h.lost, Talked: in.someNodeTalked(), Supports: in.cluster.Supports}
 }
 
 // stopTiming is called before the holder is let go, since a lock that then passes on has not expired.

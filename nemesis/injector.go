@@ -76,9 +76,12 @@ type Injector struct {
 	timed    timedHold
 	turns    *script  // the one that gives every node a turn, while it is being played
 	whenIdle []func() // see afterScenarios
-	talked   bool     // see nodesTalk
+	talked   bool     // see someNodeTalked
 	// waitedInVain says that the lock has kept a scenario waiting for a patience, so there is no point in doing that again.
 	waitedInVain bool
+	// abandonedBy is the script that waited in vain for the lock to recover. No fault is injected after that.
+	abandonedBy *script
+	end         time.Duration // of the calm tail
 
 	lastFault, lastScenario int64
 	lastOrder               int
@@ -92,6 +95,7 @@ type member struct {
 	starting      *injection // the restart that waits for it to be ready
 	terminating   *injection // the fault that waits for it to exit
 	crashRecorded bool
+	replaced      bool // it is down only until the lock has recovered
 	steering
 }
 
@@ -111,7 +115,7 @@ func Inject(schedule Schedule, cluster Cluster, runtime Runtime, clients Clients
 	}
 	in.clock.at(schedule.Duration, func() {
 		in.awaitScenarios()
-		if schedule.LongHold > 0 {
+		if schedule.LongHold > 0 && in.abandonedBy == nil {
 			in.stageLongHold(holdAsPlanned)
 		}
 	})

@@ -135,14 +135,19 @@ func checkShape(f Fault, cluster Cluster) error {
 
 func partition(f *injection, victim history.Node) (undo func()) {
 	s, _ := shapeOf(f.Fault)
+	cut := drawCut(f, s, victim)
+	// The peer and the sides are drawn, and may part only nodes that are down, or that never talk to each other.
+	for try := 0; try < 8 && !slices.ContainsFunc(cut, f.in.inUse); try++ {
+		cut = drawCut(f, s, victim)
+	}
+	if f.Optional && !slices.ContainsFunc(cut, f.in.inUse) { // a search asks for no shape that cannot act
+		s, f.Shape, f.sides = shapes[0], isolate, nil
+		cut = drawCut(f, s, victim)
+	}
 	if s.isolates && f.Peer == "" {
 		f.traits = append(slices.Clip(f.traits), history.Isolates)
 	}
-	// The peer and the sides are drawn, and the first draws may cut off only nodes that are down.
-	for try := 0; try < 8 && undo == nil; try++ {
-		undo = f.shapeLinks(victim, drawCut(f, s, victim), proxy.State{Stalled: true, Deaf: true})
-	}
-	return undo
+	return f.shapeLinks(victim, cut, proxy.State{Stalled: true, Deaf: true})
 }
 
 // deafens is false of the harness's own links, which set no TCP timeout, and would only be slow to come back.
@@ -152,11 +157,9 @@ func (c Cluster) deafens(d direction) bool {
 	return c.DeafCuts && c.isServer(last) && last != services
 }
 
-// Dropping returns the faults after which TCP may back off, since they can drop its packets.
-func (c Cluster) Dropping(schedule []Fault) []Fault {
-	return slices.DeleteFunc(slices.Clone(schedule), func(f Fault) bool {
-		return !c.Packets && (!c.DeafCuts || !f.Silences() || !f.OnLinks())
-	})
+// drops reports whether TCP may back off after a fault, since that can drop its packets.
+func (c Cluster) drops(f Fault) bool {
+	return f.Does(history.Blocks, history.Drops) && (c.Packets || c.DeafCuts && f.Silences() && f.OnLinks())
 }
 
 // drawCut returns the directions that a partition stalls, and notes its two sides if it splits the cluster.

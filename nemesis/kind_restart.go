@@ -41,7 +41,8 @@ func (f *injection) startAgain(victim history.Node) {
 		f.recordHeal()
 		return
 	}
-	in.members[victim].down, in.members[victim].starting = false, f
+	m := &in.members[victim]
+	m.down, m.replaced, m.starting = false, false, f
 	if !in.cluster.isServer(victim) {
 		in.record(history.Event{Kind: history.Restart, Node: victim}, history.Note{})
 	}

@@ -71,9 +71,9 @@ func (s *script) awaitBackoff() {
 	s.until(s.now()+lasted, s.allObeyed(nodes...))
 }
 
-// awaitRecovery waits until the lock is granted again, if its lease is unknown. Any fault may have left it with a node
+// awaitGrant waits until the lock is granted again, if its lease is unknown. Any fault may have left it with a node
 // that is dead or has forgotten it, and until that lease runs out, later faults would find no holder and the waiters would seem to starve.
-func (s *script) awaitRecovery() {
+func (s *script) awaitGrant() {
 	in := s.in
 	mayOutlast := in.cluster.leaseUnknown() || in.cluster.Expires && s.fault.Does(history.MovesClock) // a jump adds its size to a lease
 	if !mayOutlast || in.lease.stuck || slices.ContainsFunc(in.scripts, s.besides) || s.victim == history.Nobody {

@@ -61,12 +61,21 @@ func (f *injection) recordOnLinks(victim history.Node, hit []direction) bool {
 
 func (in *Injector) live(d direction) bool { return !in.Down(d.from) && !in.Down(d.to) }
 
-// nodesTalk reports whether any node has used the network. If none has, what servers send each other says nothing about the lock.
+// inUse reports whether a direction joins live ends, and has carried anything so far.
+func (in *Injector) inUse(d direction) bool {
+	return in.live(d) && in.runtime.Traffic(d.from, d.to).Arrived > 0
+}
+
+// nodesTalk is false if only servers have used the network. What they send each other then says nothing about the lock.
 func (in *Injector) nodesTalk() bool {
+	return in.someNodeTalked() || len(in.cluster.Names) == in.cluster.Nodes
+}
+
+func (in *Injector) someNodeTalked() bool {
 	fromNode := func(d direction) bool { return !in.cluster.isServer(d.from) }
 	used := func(d direction) bool { return in.runtime.Traffic(d.from, d.to).Arrived > 0 }
 	in.talked = in.talked || slices.ContainsFunc(append(in.cluster.directions(fromNode), in.cluster.withServices(fromNode)...), used)
-	return in.talked || len(in.cluster.Names) == in.cluster.Nodes
+	return in.talked
 }
 
 func (f *injection) apply(state proxy.State, directions ...direction) {

@@ -95,7 +95,17 @@ func silence(s *script, holder history.Node, untilExpired bool) {
 	if s.steers(holder) && !cluster.HolderNeverReleases {
 		releaseLate(s, holder)
 	}
+	s.keepOldLeaderCutOff(holder)
 	s.awaitHeal()
+}
+
+// keepOldLeaderCutOff is for when the lock has passed on. A heal would tell the old leader of that at once,
+// and leave an overlap too short for a daemon's samples to show.
+func (s *script) keepOldLeaderCutOff(old history.Node) {
+	if s.in.cluster.HolderNeverReleases && s.fault.OnLinks() && s.steers(old) && !s.lost(old) {
+		s.stopClock()
+		s.until(s.now()+max(s.lease(), ShortestLease)/2, func() bool { return s.lost(old) })
+	}
 }
 
 // releaseLate has the release of a holder whose lease has run out arrive while other nodes hold the lock.

@@ -46,7 +46,9 @@ func untilFailover(s *script) {
 	if in.cluster.ServersElect && led && !s.awaitNewLeader() {
 		s.giveUp("no other server said that it led, in over a minute")
 	}
-	s.until(s.now()+cmp.Or(s.lease()*3/2, time.Second), over)
+	if s.until(s.now()+cmp.Or(s.lease()*3/2, time.Second), over) {
+		s.keepOldLeaderCutOff(holder)
+	}
 	s.awaitHeal()
 	s.until(s.now()+time.Second, over) // the old leader may bring back what it knew
 }

@@ -54,6 +54,7 @@ func (in *Injector) stageFeatures() {
 		{"keys", c.CornerKeys > 1 && takesTurns, askForOtherKeys},
 		{"cancel", c.Cancels && takesTurns, cancelEachStep},
 		{"cancel", c.Cancels && !takesTurns, cancelCampaign},
+		{"hand-over", c.OutlastsLease && takesTurns, handOverLate},
 	} {
 		if f.wanted {
 			in.runtime.At(0, func() { in.stageWithNoFault(f.name, f.script) })

@@ -126,7 +126,9 @@ func (s *script) holdOverServerFault() {
 	if next == 0 || next > s.in.clock.now()+twoLeases {
 		s.stopClock()
 	}
-	s.until(s.now()+twoLeases, over)
+	if s.until(s.now()+twoLeases, over) && !s.lost(holder) && s.steers(holder) {
+		s.sleep(s.roundTrip()) // or an overlap would seem to end at once by itself
+	}
 }
 
 // contend has the rivals ask for the holder's lock, and returns a test of whether the hold is over.
@@ -143,7 +145,7 @@ func (s *script) nextFaultOnAHeldServer() time.Duration {
 		return 0
 	}
 	next := slices.MinFunc(later, byTime)
-	if !cluster.IsServer(next.Target) || next.moment(cluster) != Held {
+	if next.AfterRecovery || !cluster.IsServer(next.Target) || next.moment(cluster) != Held {
 		return 0
 	}
 	return next.At

@@ -38,6 +38,7 @@ var stagings = []struct {
 	{"held-over-two-faults", star, nil, []Fault{{Kind: "pause", Target: "s", When: Held, For: 50 * ms}, {Kind: "pause", Target: "s", When: Held, At: 500 * ms, For: 50 * ms}}},
 	{"expiry-paused", expiring(star, 0), withLease(30 * time.Second), []Fault{{Kind: "pause", When: Expiry, For: 500 * ms}}},
 	{"expiry-cut-off", expiring(star, time.Second), withLease(time.Second), []Fault{{Kind: "partition", When: Expiry, For: 1500 * ms}}},
+	{"expiry-of-a-leader", func() Cluster { c := expiring(star, 0); c.HolderNeverReleases = true; return c }(), func(w *world) { w.lease, w.clings = 2*time.Second, true }, []Fault{{Kind: "partition", When: Expiry, For: 500 * ms}}},
 	{"expiry-never", expiring(star, 0), nil, []Fault{{Kind: "pause", When: Expiry, For: 500 * ms}}},
 	{"expiry-over-a-restart", expiring(star, 0), slowToStart, []Fault{{Kind: "restart", Target: "s", When: Expiry, For: 10 * ms}}},
 	{"unaware", expiring(star, time.Second), nil, []Fault{{Kind: "restart", Target: "s", When: Unaware, For: 10 * ms}}},
@@ -65,6 +66,11 @@ var stagings = []struct {
 	{"terminate-then-crash", square, stopsIn(time.Second), []Fault{{Kind: "terminate", Target: "a", For: 100 * ms}, {Kind: "crash", Target: "a", At: 50 * ms}}},
 	{"rolling", expiring(star, time.Second), stopsIn(100 * ms), []Fault{{Kind: "rolling"}}},
 	{"rolling-servers", func() Cluster { c := star; c.Names = []string{"a", "b", "c", "s", "t"}; return c }(), slowToStart, []Fault{{Kind: "rolling", Target: AnyServer}}},
+	{"replaced-after-recovery", expiring(star, time.Second), withLease(time.Second), []Fault{
+		{Kind: "crash", Replaced: true, AfterRecovery: true}, {Kind: "crash", At: 10 * ms, Replaced: true, AfterRecovery: true},
+		{Kind: "crash", At: 20 * ms, Replaced: true, AfterRecovery: true},
+	}},
+	{"hand-over", func() Cluster { c := expiring(star, 200*ms); c.OutlastsLease = true; return c }(), nil, nil},
 	{"pauses-nest", square, nil, []Fault{{Kind: "pause", Target: "a", For: 10 * ms}, {Kind: "pause", Target: "a", At: 5 * ms, For: 10 * ms}}},
 	{"cut-of-a-dead-node", square, nil, []Fault{{Kind: "crash", Target: "b"}, {Kind: "partition", Target: "b", At: ms, For: ms}}},
 }

@@ -78,9 +78,14 @@ func (in *Injector) stage(f *injection) {
 	if f.kind().hitsReplies {
 		f.When = f.moment(in.cluster)
 	}
-	s := &script{fault: f, alone: scenario.alone}
+	s := &script{fault: f, alone: scenario.alone || f.AfterRecovery}
 	in.play(s, func() {
 		s.awaitTurn()
+		if in.abandonedBy != nil || f.AfterRecovery && !s.awaitRecovered() {
+			s.releaseClock()
+			return
+		}
+		s.alone = scenario.alone
 		s.deadline = latest + s.now() - in.clock.now()
 		s.begin(history.Note{Kind: scenario.Name, Fault: f.kind().Name, Optional: f.Optional})
 		untilUnwound(gaveUp, func() {
@@ -90,7 +95,7 @@ func (in *Injector) stage(f *injection) {
 		untilUnwound(gaveUp, s.finishFault)
 		s.awaitBackoff()
 		s.free(s.steered...)
-		s.awaitRecovery()
+		s.awaitGrant()
 		s.end()
 	})
 }
@@ -134,6 +139,10 @@ func (s *script) end() {
 		e = e.WithAux(int64(*s.foundLease))
 	}
 	s.in.record(e, history.Note{Cause: s.failure})
+	s.releaseClock()
+}
+
+func (s *script) releaseClock() {
 	s.lastOfTheRun = false
 	s.startClock()
 }

@@ -28,17 +28,19 @@ type Search struct {
 	Opens bool
 	// Overlaps lets the faults of a burst overlap, and pile up on one node.
 	Overlaps bool
-	// SpareNodes may be crashed besides those that were asked for.
-	SpareNodes int
+	// Recovers has each burst wait until the lock has recovered from the last, in place of a Gap.
+	Recovers bool
+	// Replaces has a new process take the place of each crashed node before the next burst. It needs Recovers.
+	Replaces bool
 
-	drawn map[combination]int
+	drawn map[combination]float64
 }
 
 // Coverage is how often the search has drawn each combination of that fault, on average.
 func (d Drawer) Coverage(asked Fault) (mean float64) {
 	list := d.combinations(asked)
 	for _, c := range list {
-		mean += float64(d.Search.drawn[c]) / float64(len(list))
+		mean += d.Search.drawn[c] / float64(len(list))
 	}
 	return mean
 }
@@ -48,12 +50,15 @@ func (d Drawer) inBursts(r *rand.Rand, opening []Fault) []Fault {
 	if len(d.Asked) == 0 {
 		return opening
 	}
-	b := burster{Drawer: d, r: r, schedule: opening}
+	b := burster{Drawer: d, r: r, schedule: opening, here: map[combination]float64{}}
 	for _, f := range d.Asked {
 		b.choices = append(b.choices, d.combinations(f))
 	}
 	if d.Search.drawn == nil {
-		d.Search.drawn = map[combination]int{}
+		d.Search.drawn = map[combination]float64{}
+	}
+	if d.Search.Recovers {
+		return b.backToBack()
 	}
 	start := (d.Duration / 24).Truncate(time.Millisecond)
 	for _, f := range opening {
@@ -74,6 +79,32 @@ type burster struct {
 	r        *rand.Rand
 	choices  [][]combination // for each fault that was asked for
 	schedule []Fault
+	bursts   int                     // that waited for a recovery
+	first    int                     // the place in the schedule of the first fault since the last recovery
+	here     map[combination]float64 // what this schedule counts for, beyond Search.drawn
+}
+
+// backToBack leaves no time between the bursts, since the wait for a recovery is no part of a schedule's times.
+func (b *burster) backToBack() []Fault {
+	const step = 10 * time.Millisecond // so that no two faults are due at once
+	at, left := step, b.Duration
+	for ; left > 0 && len(b.schedule) < MaxFaults/2; b.bursts++ {
+		b.first = len(b.schedule)
+		b.addBurst(at)
+		if len(b.schedule) == b.first {
+			break
+		}
+		first := &b.schedule[b.first]
+		first.AfterRecovery = true
+		if !first.When.ofAMessage() && first.Target != Leader { // no other fault is in the way, so a holder or a waiter is sure to come
+			first.Within = 0
+		}
+		last := b.schedule[len(b.schedule)-1]
+		// Even a fault that is over at once takes time to recover from.
+		left -= max(last.At+last.For-at, slices.Max(b.Search.Timeouts))
+		at = last.At + last.For + step
+	}
+	return b.schedule
 }
 
 func (b *burster) lacksAsked() bool {
@@ -91,6 +122,10 @@ func (b *burster) addBurst(at time.Duration) (end time.Duration) {
 			break
 		}
 		b.schedule = append(b.schedule, b.rolling(f, c.length)...)
+		if b.Search.Recovers && f.Does(history.Permanent) {
+			b.addOtherCrashes(focus)
+			return at
+		}
 		f = b.schedule[len(b.schedule)-1]
 		healed := f.At + f.For
 		end = max(end, healed+f.Within)
@@ -105,12 +140,27 @@ func (b *burster) addBurst(at time.Duration) (end time.Duration) {
 	return end
 }
 
+// addOtherCrashes follows a crash with the others that were asked for, so that all those nodes are down at once.
+func (b *burster) addOtherCrashes(focus string) {
+	for i, asked := range b.Asked {
+		last := b.schedule[len(b.schedule)-1]
+		f := b.fill(asked, anyOf(b.r, b.choices[i]...), focus)
+		f.At = last.At + last.Within + b.Cluster.Lease + time.Millisecond
+		if f.Does(history.Permanent) && b.mayCrash(f) && b.fits(f) {
+			b.schedule = append(b.schedule, f)
+		}
+	}
+}
+
 // next draws one of the faults that were asked for, in the least tried of its combinations that fit at that time.
 func (b *burster) next(at time.Duration, focus string) (Fault, combination, bool) {
 	for _, i := range b.r.Perm(len(b.Asked)) {
 		scores := map[combination]float64{}
 		for _, c := range b.choices[i] {
-			scores[c] = float64(b.Search.drawn[c]) + b.r.Float64()*c.cost()/3
+			scores[c] = b.Search.drawn[c] + b.here[c] + b.r.Float64()*c.cost()/3
+			if b.Search.Recovers {
+				scores[c] += c.rank()
+			}
 		}
 		for _, c := range slices.SortedStableFunc(slices.Values(b.choices[i]), func(x, y combination) int { return cmp.Compare(scores[x], scores[y]) }) {
 			f := b.fill(b.Asked[i], c, focus)
@@ -119,7 +169,7 @@ func (b *burster) next(at time.Duration, focus string) (Fault, combination, bool
 				break
 			}
 			if b.fits(f) {
-				b.Search.drawn[c]++
+				b.count(c, f)
 				return f, c, true
 			}
 		}
@@ -127,22 +177,34 @@ func (b *burster) next(at time.Duration, focus string) (Fault, combination, bool
 	return Fault{}, combination{}, false
 }
 
+// count notes that a combination was drawn. In a live search a long fault counts for more, since it takes the time of several.
+func (b *burster) count(c combination, f Fault) {
+	weight := 1.0
+	if b.Search.Recovers {
+		weight = max(weight, float64(f.For)/float64(slices.Max(b.Search.Timeouts)))
+	}
+	// What comes late in a run is tried late, or never if the run fails first. So it may still open another run.
+	shared := weight / float64(1+4*b.bursts)
+	b.Search.drawn[c] += shared
+	b.here[c] += weight - shared
+}
+
 func (b *burster) fits(f Fault) bool {
 	if f.At+f.For > b.Duration || f.For > b.Search.Longest {
 		return false
 	}
-	return LongestStretch(append(slices.Clip(b.schedule), f), b.Duration) <= max(b.Search.Longest, LongestStretch(b.schedule, b.Duration))
+	burst := b.schedule[b.first:]
+	return LongestStretch(append(slices.Clip(burst), f), b.Duration) <= max(b.Search.Longest, LongestStretch(burst, b.Duration))
 }
 
-// mayCrash kills no more servers than were asked for, and no node twice.
+// mayCrash has no more nodes or servers down at once than were asked for, and kills none twice.
 func (b *burster) mayCrash(f Fault) bool {
-	onServer := b.Cluster.IsServer(f.Target)
-	most := crashes(b.Asked, b.Cluster, onServer)
-	if !onServer {
-		most = max(most, b.Search.SpareNodes)
+	onServer, earlier := b.Cluster.IsServer(f.Target), b.schedule
+	if f.Replaced {
+		earlier = earlier[b.first:]
 	}
 	again := func(g Fault) bool { return g.Does(history.Permanent) && g.Target == f.Target }
-	return crashes(b.schedule, b.Cluster, onServer) < most && (b.Cluster.drawn(f.Target) || !slices.ContainsFunc(b.schedule, again))
+	return crashes(earlier, b.Cluster, onServer) < crashes(b.Asked, b.Cluster, onServer) && (b.Cluster.drawn(f.Target) || !slices.ContainsFunc(earlier, again))
 }
 
 func crashes(faults []Fault, cluster Cluster, ofServers bool) (count int) {
@@ -174,6 +236,7 @@ func (b *burster) fill(asked Fault, c combination, focus string) Fault {
 		f.For = cmp.Or(c.length.draw(b.r), b.Search.Longest)
 	}
 	f = f.completed(drawing{Rand: b.r, cluster: b.Cluster, search: true})
+	f.Replaced = b.Search.Replaces && f.Does(history.Permanent) && !b.Cluster.IsServer(f.Target)
 	// A crash that was asked for has no other to make up for it, so it waits for as long as it takes.
 	onlyCrash := b.Search.Opens && f.Does(history.Permanent)
 	if (f.scenario(b.Cluster).steers || f.Target == Leader) && !onlyCrash {

@@ -42,6 +42,7 @@ type world struct {
 	startup, shutdown time.Duration
 	syncs             int64  // that any disk has held
 	starved           string // never gets the lock
+	clings            bool   // a holder that is cut off never says lost
 	orders            map[history.Node]Order
 	holder            history.Node
 	queue             []history.Node
@@ -220,7 +221,7 @@ func (w *world) fallSilent(n history.Node) {
 			return
 		}
 		w.holder, w.expired[n] = history.Nobody, !w.injector.Down(n)
-		if w.expired[n] && !w.paused[n] {
+		if w.expired[n] && !w.paused[n] && !w.clings {
 			w.sayLost(n)
 		}
 		w.serve()

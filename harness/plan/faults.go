@@ -25,7 +25,8 @@ func faultFields(f *nemesis.Fault) []faultField {
 		field("at", span{&f.At, 0}), field("for", span{&f.For, 0}),
 		field("when", choice[nemesis.Moment]{&f.When, "moment", nemesis.Moments}), field("step", count{&f.Step, 1, 1000}), field("within", span{&f.Within, 0}),
 		field("delay", span{&f.Delay, 0}), field("jitter", span{&f.Jitter, 0}),
-		field("loss", chance{&f.Loss}), field("by", jump{&f.By}), field("wipe", toggle{&f.Wipe}), field("optional", toggle{&f.Optional}),
+		field("loss", chance{&f.Loss}), field("by", jump{&f.By}), field("wipe", toggle{&f.Wipe}), field("replaced", toggle{&f.Replaced}),
+		field("optional", toggle{&f.Optional}), field("after-recovery", toggle{&f.AfterRecovery}),
 	}
 }
 

@@ -277,7 +277,7 @@ func describeStarved(t *check.Run, starved []longWait) (_ check.Check, figures S
 		}
 	}
 	until := "to the end"
-	if first.To < t.End {
+	if first.To < t.End && t.Lanes[first.node].Waiting == nil {
 		until = "until the others stopped asking"
 	}
 	c := check.Fail("%s starved: %s was %s from %s %s, %s later", check.InWords(lists.Map(nodes, check.Quote), 5),

@@ -272,7 +272,7 @@ func TestARunStopsEarlyOnlyOnceEveryNodeHasHadItsTurn(t *testing.T) {
 		p := simulated(ttl, "")
 		p.Nemesis, p.StopEarly = "crash", true
 		o, err := harness.Run(t.Context(), p, harness.Options{})
-		if err != nil || o.Results.Verdict != want || (o.Results.End < o.Plan.Length()) != (want == analysis.Pass) {
+		if err != nil || o.Results.Verdict != want || (o.Results.End-o.Results.Calm < 2*o.Plan.Patience) != (want == analysis.Pass) {
 			t.Errorf("%s: %v, %+v", ttl, err, o.Results)
 		}
 	}

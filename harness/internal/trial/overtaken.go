@@ -60,6 +60,7 @@ func (o *overtaken) told(n history.Node, s workloads.Status) {
 func (o *overtaken) decide() {
 	d, patience, now := o.d, o.d.trial.Plan.Patience, o.d.runtime.Now()
 	first, watched, starved := o.watched == nil, map[history.Node]bool{}, false
+	stuck := false // some node has waited for the last patience, in which none of its neighbours got the lock
 	if first {
 		o.due = now
 	}
@@ -72,11 +73,16 @@ func (o *overtaken) decide() {
 		long := (first || o.watched[n]) && o.due-s.Asked >= patience/3
 		if s.Waiting && long && slices.ContainsFunc(d.trial.Neighbours[n], passedOver) {
 			watched[n], starved = true, starved || now-max(s.Asked, o.calm) > history.TimeToStarve(patience, d.longestWait)
+		} else if s.Waiting && first && s.Asked <= o.calm {
+			stuck = true
 		}
 	}
 	o.round, o.status, o.watched = o.round+1, nil, watched
 	if len(watched) == 0 || starved {
 		d.stopLoad()
+		if (stuck || starved) && d.trial.stopsEarly() { // whatever the drain shows, that node has starved
+			d.runtime.End()
+		}
 		return
 	}
 	if first {

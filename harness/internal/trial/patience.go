@@ -34,7 +34,7 @@ func (t *Trial) fillPatience() error {
 		p.Patience = max(p.Patience, times(4*p.Nodes*t.Load.Turns(), turn))
 	}
 	p.Patience = time.Duration(float64(p.Patience) / (1 - t.mostDrift())) // all that a slow clock times takes longer
-	p.Patience += nemesis.LongestBackoff(t.Cluster.Dropping(p.Faults), p.Duration)
+	p.Patience += t.Cluster.LongestBackoff(p.Faults, p.Duration)
 	if p.Patience > longestPatience {
 		return fmt.Errorf("this plan needs a patience of over %v; give --patience, or a shorter --eat, --think or --latency", longestPatience)
 	}

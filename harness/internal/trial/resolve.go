@@ -244,6 +244,7 @@ func (t *Trial) makeLoad() error {
 	})
 	c := &t.Cluster
 	c.Threads, c.CornerKeys, c.Reenters, c.Cancels = p.Threads > 1, workloads.CornerKeys(p.Keys), p.Reentry, t.Load.Cancels
+	c.OutlastsLease = p.Lease > 0 && t.Load.LongHold > p.Lease
 	return p.Blame("workload", err)
 }
 
