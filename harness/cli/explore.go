@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"time"
 
@@ -25,6 +26,7 @@ type exploreFlags struct {
 	runs, jobs, repeats int
 	time, shrink        time.Duration
 	shard               shardFlag
+	keepGoing           bool
 	command             string // of a search in slices, without --shard
 }
 
@@ -42,6 +44,8 @@ type exploration struct {
 	// UnconfirmedDir holds the first run that failed only beside others.
 	UnconfirmedDir string  `json:"unconfirmed_dir,omitempty"`
 	Failure        *shrunk `json:"failure,omitempty"`
+	// Findings are those of --keep-going, the most frequent first. Failure is then the first of them.
+	Findings []*finding `json:"findings,omitempty"`
 }
 
 type shrunk struct {
@@ -69,7 +73,10 @@ at once, shrinks its plan while the same check still fails, saves that run in it
 
 A system that cannot be simulated, or --sim=false, is searched and shrunk on real processes, several runs
 at once. Each run has many faults, whose target, moment and length are drawn wherever --nemesis leaves
-them open, and a drawn load. The shrunk plan is run again, to say how often it fails.
+them open. Each comes as soon as every node has had a turn after the last. The shrunk plan is run again,
+to say how often it fails.
+
+One failure can hide another. With --keep-going, the search makes all its runs, and reports each way to fail.
 
 With --shard, the search makes its slice of --runs, and goes on after a failure. chaos table merges the slices
 into a rate of failure.`,
@@ -77,6 +84,7 @@ into a rate of failure.`,
   chaos explore --mutant ties-defer
   chaos explore --system ring --nemesis restart+partition --time 30s
   chaos explore --plan mylock/plan.yaml --nemesis partition+reset+lose-reply --time 2m
+  chaos explore --plan mylock/plan.yaml --keep-going
   chaos explore --plan results/runs/latest --runs 1 --shrink-time 5m   # shrink a run that failed
   chaos explore --runs 100000 --shard 2/8 --out search`,
 	}
@@ -84,9 +92,10 @@ into a rate of failure.`,
 	var flags exploreFlags
 	cmd.Flags().IntVar(&flags.runs, "runs", 0, "stop after `N` runs (default 2000 simulated or 20 live, unless --time is given)")
 	cmd.Flags().DurationVar(&flags.time, "time", 0, "start no run after this `TIME`")
-	cmd.Flags().DurationVar(&flags.shrink, "shrink-time", 0, "the `TIME` that shrinking may take (default 10s simulated, 3m live)")
+	cmd.Flags().DurationVar(&flags.shrink, "shrink-time", 0, "the `TIME` that all shrinking may take (default 10s simulated, 3m live)")
 	cmd.Flags().IntVar(&flags.jobs, "jobs", 0, "make `N` runs at once (default one a core simulated; live, as many as the machine has time for)")
-	cmd.Flags().IntVar(&flags.repeats, "repeats", 10, "run a live failure `N` times more, once it is shrunk")
+	cmd.Flags().IntVar(&flags.repeats, "repeats", 10, "run a live failure `N` times more, once it is shrunk; 3 with --keep-going")
+	cmd.Flags().BoolVar(&flags.keepGoing, "keep-going", false, "search on after a failure, and give a shrunk plan and a count for each check and scenario that fails")
 	cmd.Flags().StringVar(&flags.out, "out", "", "a new or empty `DIR` for the failing run (default a new one in results/runs)")
 	cmd.Flags().Var(&flags.shard, "shard", "make one `SLICE` of the runs, such as 2/8, and count all its failures; chaos table merges slices")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the counts and the failure as JSON")
@@ -98,6 +107,9 @@ into a rate of failure.`,
 		}
 		if flags.jobs > mostJobs || flags.repeats < 0 {
 			return badInput("--jobs may be at most %d, and --repeats must not be below zero", mostJobs)
+		}
+		if flags.keepGoing && !cmd.Flags().Changed("repeats") {
+			flags.repeats = 3
 		}
 		p, err := settings.plan(cmd, args)
 		if err != nil {
@@ -157,9 +169,9 @@ func (a *app) searchAndShrink(ctx context.Context, p plan.Plan, whole plan.Resol
 	fmt.Fprintf(a.errOut, "exploring %s from seed %d\n", printable(whole.System), *p.Seed)
 	a.warn(harness.CheckRepeats(ctx, p)...)
 	found := exploration{Version: 1, Seed: *p.Seed}
+	fs := &findings{root: out, began: time.Now()}
 	var failure *explore.Failure
-	began := time.Now()
-	if found.Tally, failure, err = a.search(ctx, p, flags, out, slice); err != nil {
+	if found.Tally, failure, err = a.search(ctx, p, flags, fs, slice); err != nil {
 		return err
 	}
 	if slice != nil {
@@ -168,18 +180,25 @@ func (a *app) searchAndShrink(ctx context.Context, p plan.Plan, whole plan.Resol
 			return err
 		}
 	}
-	if failure != nil {
-		took := time.Since(began)
-		flags.shrink = cmp.Or(flags.shrink, budget)
-		if failure, found.Failure, err = a.shrink(ctx, failure, flags, out); err != nil {
+	flags.shrink = cmp.Or(flags.shrink, budget)
+	switch {
+	case failure != nil && flags.keepGoing:
+		if found.Findings, err = a.shrinkAll(ctx, fs, found.Failures, flags); err != nil {
 			return err
 		}
-		found.Failure.FoundAfter = took
-	} else if found.FirstUnconfirmed != nil {
+		found.Failure, failure = &found.Findings[0].shrunk, found.Findings[0].failure
+	case failure != nil:
+		found.Failure = &shrunk{FoundAfter: time.Since(fs.began)}
+		if failure, err = a.shrink(ctx, failure, found.Failure, flags, out); err != nil {
+			return err
+		}
+	case found.FirstUnconfirmed != nil && flags.keepGoing:
+		found.UnconfirmedDir = filepath.Join(out.path, unconfirmedFolder)
+	case found.FirstUnconfirmed != nil:
 		found.UnconfirmedDir = out.path
 	}
-	if out.saved != nil {
-		a.warn(out.saved.Outcome.Warnings...)
+	if saved := cmp.Or(failure, found.FirstUnconfirmed); saved != nil {
+		a.warn(saved.Outcome.Warnings...)
 	}
 	found.Interrupted = ctx.Err() != nil
 	a.conclude(ctx, found.Verdict(whole.ExpectFail))
@@ -202,17 +221,29 @@ func collectLazily() {
 	}
 }
 
-func (a *app) search(ctx context.Context, p plan.Plan, flags exploreFlags, out *failureFolder, slice *explore.Slice) (explore.Tally, *explore.Failure, error) {
+func (a *app) search(ctx context.Context, p plan.Plan, flags exploreFlags, fs *findings, slice *explore.Slice) (explore.Tally, *explore.Failure, error) {
 	const steps = 1000
 	bar, began := a.progressBar(steps, progressbar.OptionThrottle(100*time.Millisecond)), time.Now()
 	defer func() { _ = bar.Finish() }()
 	shown := began
-	opts := explore.Options{Runs: flags.runs, Time: flags.time, Jobs: flags.jobs, Unconfirmed: out.save}
+	opts := explore.Options{Runs: flags.runs, Time: flags.time, Jobs: flags.jobs, ByScenario: flags.keepGoing, Unconfirmed: fs.root.save}
+	if flags.keepGoing {
+		opts.Unconfirmed = fs.saveUnconfirmed
+	}
 	var latest explore.Tally
-	if slice != nil { // a scheduler may kill it at any time, and the merge must then still know of its failure
-		opts.Found = func(f *explore.Failure) error {
-			slice.Tally = latest
-			return cmp.Or(out.save(f), slice.Save())
+	if flags.keepGoing || slice != nil {
+		opts.Found = func(f *explore.Failure) (err error) {
+			if flags.keepGoing {
+				_ = bar.Clear()
+				err = a.noteFinding(fs, f)
+			} else if latest.Failed == 1 {
+				err = fs.root.save(f)
+			}
+			if slice != nil { // a scheduler may kill it at any time, and the merge must then still know of its failure
+				slice.Tally = latest
+				return cmp.Or(err, slice.Save())
+			}
+			return err
 		}
 	}
 	opts.Progress = func(t explore.Tally) {
@@ -228,41 +259,56 @@ func (a *app) search(ctx context.Context, p plan.Plan, flags exploreFlags, out *
 		if flags.time > 0 {
 			done = max(done, int(steps*time.Since(began)/flags.time))
 		}
-		bar.Describe(a.fitBar(fmt.Sprintf("%d runs, %d unknown", t.Runs, t.Unknown+t.CatchingUp)))
+		bar.Describe(a.fitBar(fmt.Sprintf("%d runs, %d failed, %d unknown", t.Runs, t.Failed, t.Unknown+t.CatchingUp)))
 		_ = bar.Set(min(done, steps-1))
 	}
 	return explore.Search(ctx, p, opts)
 }
 
-// shrink also repeats a live failure. It saves the failure before and after each of the two.
-func (a *app) shrink(ctx context.Context, f *explore.Failure, flags exploreFlags, out *failureFolder) (*explore.Failure, *shrunk, error) {
+// shrink also repeats a live failure, and describes the outcome in s. It saves the failure before and after each step.
+func (a *app) shrink(ctx context.Context, f *explore.Failure, s *shrunk, flags exploreFlags, out *failureFolder) (*explore.Failure, error) {
 	if err := out.save(f); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	fmt.Fprintf(a.errOut, "%s fails with %s, and is saved in %s; shrinking for up to %v\n", f.Check, size(f.Outcome.Plan), printable(out.path), flags.shrink)
-	var s shrunk
 	f, err := explore.Shrink(ctx, f, flags.shrink, func(p plan.Resolved) {
 		s.smaller = true
 		if !p.Sim { // slow enough to be worth watching
 			fmt.Fprintln(a.errOut, "still fails with", size(p))
 		}
 	})
-	if err == nil {
-		err = out.save(f)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && ctx.Err() == nil && !f.Outcome.Plan.Sim && flags.repeats > 0 {
-		fmt.Fprintf(a.errOut, "running it %s more\n", names.Count(flags.repeats, "time"))
-		f, s.Repeated, s.Repeats, err = explore.Repeat(ctx, f, flags.repeats)
+	return a.repeat(ctx, f, s, flags.repeats, out)
+}
+
+func (a *app) repeat(ctx context.Context, f *explore.Failure, s *shrunk, times int, out *failureFolder) (*explore.Failure, error) {
+	err := out.save(f)
+	if err == nil && ctx.Err() == nil && !f.Outcome.Plan.Sim && times > 0 {
+		fmt.Fprintf(a.errOut, "running the plan in %s %s more\n", printable(out.path), names.Count(times, "time"))
+		f, s.Repeated, s.Repeats, err = explore.Repeat(ctx, f, times)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	p := f.Outcome.Plan
 	s.Check, s.Reason, s.Nodes, s.Faults, s.Length = f.Check, f.Outcome.Results.Checks[f.Check].Reason, p.Nodes, len(p.Faults), p.Length()
 	s.Dir = out.path
-	return f, &s, out.save(f)
+	return f, out.save(f)
+}
+
+// again says how often the shrunk plan failed once more, as the end of a sentence.
+func (s shrunk) again() string {
+	if s.Repeats == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", which failed again in %d of %d runs", s.Repeated, s.Repeats)
 }
 
 func size(p plan.Resolved) string {
+	if p.StopEarly { // its planned length says little
+		return names.Count(p.Nodes, "node") + " and " + names.Count(len(p.Faults), "fault")
+	}
 	return fmt.Sprintf("%s, %s and a run of %s", names.Count(p.Nodes, "node"), names.Count(len(p.Faults), "fault"), names.Short(p.Length()))
 }

@@ -28,6 +28,9 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 		return nil
 	case failure == nil && e.Interrupted:
 		return nil
+	case e.Findings != nil:
+		a.showFindings(e)
+		return nil
 	case failure == nil && len(e.Untried) > 0:
 		a.printf("\nNo failure found, but that is no pass: no run that passed had a fault of the kind %s. Give more --runs or --time, or a --duration with room for it.\n",
 			strings.Join(e.Untried, " or "))
@@ -47,11 +50,7 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 	if e.FailureRate != nil {
 		which = "The first of them"
 	}
-	a.printf("\n%s failed %s. %s %s", which, failure.Check, shrinking, size(failure.Outcome.Plan))
-	if s := e.Failure; s.Repeats > 0 {
-		a.printf(", which failed again in %d of %d runs", s.Repeated, s.Repeats)
-	}
-	a.printf(":\n%s\n\n", printable(describe(failure.Outcome.Plan)))
+	a.printf("\n%s failed %s. %s %s%s:\n%s\n\n", which, failure.Check, shrinking, size(failure.Outcome.Plan), e.Failure.again(), printable(describe(failure.Outcome.Plan)))
 	if events := failure.Outcome.History.Events; events[len(events)-1].Kind == history.Interrupted {
 		a.printf("The search interrupted this run once it had failed for certain.\n\n")
 	}
@@ -62,9 +61,13 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 }
 
 func (a *app) showCounts(e exploration, dines bool) error {
-	err := a.plainTable(append(e.countRows(dines), triedRows(e.Tried)...))
+	rows := append(e.countRows(dines), triedRows(e.Tried)...)
+	if e.CannotAct != nil {
+		rows = append(rows, []string{"not tried", strings.Join(e.CannotAct, ", ") + ", since the lock does not use the harness's links; if it uses a network, give --network packets"})
+	}
+	err := a.plainTable(rows)
 	a.showGroups("was unknown", e.Doubts)
-	if e.FailureRate != nil {
+	if e.FailureRate != nil && e.Findings == nil {
 		a.showGroups("failed", e.Failures)
 	}
 	return err
@@ -72,7 +75,7 @@ func (a *app) showCounts(e exploration, dines bool) error {
 
 func (a *app) showGroups(outcome string, groups []explore.Group) {
 	for _, g := range groups {
-		a.printf("\n%s %s in %s. In the first, %s\n", printable(g.Check), outcome, names.Count(g.Runs, "run"), printable(g.Reason))
+		a.printf("\n%s %s in %s. In the first, %s\n", printable(strings.TrimSuffix(g.Check+" ("+g.Scenario+")", " ()")), outcome, names.Count(g.Runs, "run"), printable(g.Reason))
 		if g.Drawn != nil {
 			a.printf("To repeat it, add: --runs 1 %s\n", printable(strings.Join(g.Drawn, " ")))
 		}
@@ -86,7 +89,7 @@ func (e exploration) countRows(dines bool) [][]string {
 	} else if e.Jobs > 1 {
 		runs += fmt.Sprintf("; up to %d at once", e.Jobs)
 	}
-	if e.Failure != nil && e.FailureRate == nil && e.Jobs > 1 {
+	if e.Failure != nil && e.FailureRate == nil && e.Findings == nil && e.Jobs > 1 {
 		runs += ", and those that had not ended at the failure are not counted"
 	}
 	rows := [][]string{{"runs", runs}, {"passed", strconv.Itoa(e.Passed)}, {"unknown", strconv.Itoa(e.Unknown)}}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,6 +58,26 @@ for line in sys.stdin: m = json.loads(line); ok()`).want(exitFail, `runs +3, fro
 			exploreLive(t, small+"--nemesis none --runs 2 --wrap", "flock", filepath.Join(t.TempDir(), "lock")).want(exitPass, `runs +2, from seed 1; one at a time`)
 		},
 	})
+}
+
+func TestASearchThatKeepsGoingReportsEachWayToFail(t *testing.T) {
+	t.Parallel()
+	r := exploreLive(t, "--mutant forge-fork --runs 40 --shrink-time 200ms --keep-going --json")
+	var found exploration
+	_, object, _ := strings.Cut(r.text, "{")
+	if err := json.Unmarshal([]byte("{"+object), &found); err != nil || r.code != exitFail {
+		t.Fatal(err, r.text)
+	}
+	runs, checks := 0, map[string]bool{}
+	for _, f := range found.Findings {
+		runs, checks[f.Check] = runs+f.Runs, true
+		if text, err := exec.Command("chaos", "check", f.Dir).CombinedOutput(); exitCode(err) != exitFail {
+			t.Errorf("%s", text)
+		}
+	}
+	if found.Runs != 40 || runs != found.Failed || len(checks) < 2 {
+		t.Error(r.text)
+	}
 }
 
 func TestAFailureThatDidNotRepeatAloneIsNoPass(t *testing.T) {

@@ -106,6 +106,25 @@ row() {
 	echo "| $report | ${versions//@/ } | \`ROWS=$1 results/make.sh bugs\` | $found | ${fixed//@/ } |"
 }
 
+# several prints what one search that keeps going finds in a library that has more than one bug.
+several() {
+	wanted rueidis-several || return 0
+	local out=$SCRATCH/several began=$SECONDS
+	tool rueidis-client@v1.0.80
+	PATH=$(path_of rueidis-client@v1.0.80) "$CHAOS" explore --plan rueidis-several/plan.yaml --seed "${seeds[0]}" --keep-going --out "$out" --json >"$out.json" || (($? == 1))
+	cat <<-END
+		## Several bugs in one search
+
+		rueidislock 1.0.80 [loses waiters, and is late to tell a holder that is cut off](../audits/README.md#rueidislock). One search with
+		\`--keep-going\` took $((SECONDS - began)) s, with its shrinking. \`ROWS=rueidis-several results/make.sh bugs\` repeats it.
+
+		| Check | Scenario | Runs, of $(jq .runs "$out.json") | Faults in the shrunk plan | That failed again |
+		|---|---|--:|--:|--:|
+	END
+	jq -r '.findings[] | "| \(.check) | \(.scenario) | \(.runs) | \(.faults) | \(.repeated) of \(.repeats) |"' "$out.json"
+	echo
+}
+
 # differing A B prints the words of A that B lacks.
 differing() {
 	local one
@@ -136,6 +155,7 @@ page() {
 	echo "its session expires, and [does not tell it in time](../audits/README.md#etcd). The times of the two rows about"
 	echo "etcd's waiters may include such a failure. A client that renewed after each grant would avoid it, but would hide their bug too."
 	echo
+	several
 	echo "[The audits](../audits/README.md) say what recent releases survive."
 	echo
 	hardware

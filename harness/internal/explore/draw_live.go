@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -17,20 +16,20 @@ import (
 
 // liveDraw draws the plans of a live search, one after another. The graph stays as it was given, since a program may be made for it.
 type liveDraw struct {
-	base     plan.Plan
-	trial    *trial.Trial // of base
-	drawer   nemesis.Drawer
-	runs     uint64
-	supports []history.Feature // known once a run has ended
-	r        *rand.Rand
+	base   plan.Plan
+	trial  *trial.Trial // of base
+	drawer nemesis.Drawer
+	r      *rand.Rand
+	runs   uint64
+	// sinceSized counts the runs that have been drawn with the present lease.
+	sinceSized int
+	// ends is when the search is to start no more runs. It is zero if only their number is given.
+	ends time.Time
+	learned
 }
 
 // undeclaredTimeout stands for the timeouts of a lock whose lease is not known.
 const undeclaredTimeout = 2 * time.Second
-
-// longTerm is how many leases a leader is left in peace when there are no faults to draw.
-// Renewals that each fall a little further behind lose the lock only after many.
-const longTerm = 40
 
 func newLiveDraw(base plan.Plan) (*liveDraw, error) {
 	t, err := trial.New(base)
@@ -45,14 +44,13 @@ func newLiveDraw(base plan.Plan) (*liveDraw, error) {
 	timeout := slices.Max(timeouts)
 	search := &nemesis.Search{
 		Timeouts: timeouts, Reactions: []time.Duration{80 * time.Millisecond}, Bursts: []int{1, 1, 1, 2, 3}, Gap: timeout / 4,
-		Within: max(500*time.Millisecond, p.Lease/4) + 20*p.LongestLatency() + time.Duration(p.Nodes)*p.Eat,
+		Within:   max(500*time.Millisecond, p.Lease/4) + 20*p.LongestLatency() + time.Duration(p.Nodes)*p.Eat,
+		Recovers: len(t.Cluster.Conflicts) > 0,
 	}
-	// The duration is long beside the calm tail that each run needs.
+	// The duration is long beside the time that a run takes to start and to end.
 	d := &liveDraw{base: base, trial: t, drawer: nemesis.Drawer{Cluster: t.Cluster, Duration: cmp.Or(base.Duration, 8*timeout), Search: search}}
 	d.drawer.Asked = d.askedFor()
-	if slices.ContainsFunc(d.drawer.Asked, func(f nemesis.Fault) bool { return f.Does(history.Permanent) && !t.Cluster.IsServer(f.Target) }) {
-		search.SpareNodes = p.Nodes - t.Promise.Holders() - 1 // enough are left to fill the lock, and to wait for it
-	}
+	d.usesLinks = !t.Cluster.External || len(t.Cluster.Names) > p.Nodes || d.namesKinds() && slices.ContainsFunc(d.drawer.Asked, nemesis.Fault.NeedsLinks)
 	return d, nil
 }
 
@@ -74,12 +72,34 @@ func (d *liveDraw) askedFor() []nemesis.Fault {
 	})
 }
 
+func (d *liveDraw) namesKinds() bool {
+	return d.base.Nemesis != "" && !nemesis.NamesAll(d.base.Nemesis)
+}
+
 // namedKinds lists the kinds of fault that a single run with the given --nemesis would have. A search must try no fewer.
-func (d *liveDraw) namedKinds() (kinds []string) {
+func (d *liveDraw) namedKinds() []string {
 	if d.base.Nemesis == "" || d.base.Faults != nil {
 		return nil
 	}
-	for _, f := range d.trial.Plan.Faults {
+	return kindsOf(d.trial.Plan.Faults)
+}
+
+// cannotAct lists the kinds that are left out since the nodes do not use the harness's links. One that was named is drawn all the same.
+func (d *liveDraw) cannotAct() []string {
+	if d.usesLinks || d.namesKinds() {
+		return nil
+	}
+	return kindsOf(slices.DeleteFunc(slices.Clone(d.drawer.Asked), func(f nemesis.Fault) bool { return !f.NeedsLinks() }))
+}
+
+// canAct lists the faults that are drawn.
+func (d *liveDraw) canAct() []nemesis.Fault {
+	leftOut := d.cannotAct()
+	return slices.DeleteFunc(slices.Clone(d.drawer.Asked), func(f nemesis.Fault) bool { return slices.Contains(leftOut, f.Kind) })
+}
+
+func kindsOf(faults []nemesis.Fault) (kinds []string) {
+	for _, f := range faults {
 		kinds = append(kinds, f.Kind)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(kinds)))
@@ -92,20 +112,12 @@ func (d *liveDraw) next() plan.Plan {
 	base := d.base
 	base.Seed = new(d.trial.Plan.Seed + d.runs)
 	d.runs++
+	d.sinceSized++
 	if d.runs == 1 && wasRun(base) {
 		return base
 	}
-	if d.runs == 1 && d.trial.Cluster.Expires && d.trial.Plan.Lease == 0 {
-		if silences := slices.DeleteFunc(slices.Clone(d.drawer.Asked), func(f nemesis.Fault) bool { return !f.Silences() }); len(silences) > 0 {
-			base.Nemesis = cmp.Or(base.Nemesis, nemesis.Spell(silences)) // the usual schedule finds the lease out
-			return base
-		}
-	}
-	if len(d.drawer.Asked) == 0 && base.Faults == nil && d.trial.Promise.Spec().HolderNeverReleases {
-		base.Duration = cmp.Or(base.Duration, longTerm*d.trial.Plan.Lease)
-	}
 	d.r = guarded.Stream(*base.Seed, "explore live", history.Nobody)
-	for _, change := range []func(*plan.Plan){d.drawFaults, d.drawLoad, d.drawFeatures} {
+	for _, change := range append(d.changes(), d.allowForLongWaits) {
 		for range redraws {
 			p := base
 			change(&p)
@@ -118,21 +130,29 @@ func (d *liveDraw) next() plan.Plan {
 	return base
 }
 
-// learnLease sizes the later runs by the lease that a run has found out, so that they need not wait for it again.
-func (d *liveDraw) learnLease(results *analysis.Results) {
-	if d.trial.Plan.Lease > 0 || results.Lease == nil {
-		return
+// changes says what the next run is for. Some have no fault, since a fault excuses a long wait or a lost lock, and
+// since a run with faults is mostly steered, which leaves the load little time.
+func (d *liveDraw) changes() []func(*plan.Plan) {
+	const round, longHoldEvery = 6, 4 * 6
+	cluster, faultless := d.trial.Cluster, len(d.drawer.Asked) == 0
+	// The runs with faults come first, since they show the most.
+	place := d.sinceSized + 1
+	if faultless {
+		place = d.sinceSized + round - 2
 	}
-	const step = 500 * time.Millisecond
-	base := d.base
-	base.Seed, base.NeverExpires = new(d.trial.Plan.Seed), *results.Lease == 0
-	if !base.NeverExpires {
-		base.Lease = max(results.Lease.Round(step), step)
+	switch {
+	case d.base.Faults != nil:
+		return []func(*plan.Plan){d.drawLoad, d.drawFeatures}
+	case d.runs == 1 && cluster.Expires && cluster.Lease == 0 && slices.ContainsFunc(d.canAct(), nemesis.Fault.Silences):
+		return []func(*plan.Plan){d.findLease}
+	case place%longHoldEvery == round && cluster.Lease > 0 && len(cluster.Conflicts) > 0 && d.base.Duration == 0 && d.longHold() >= 2*cluster.Lease:
+		return []func(*plan.Plan){noFaults, d.holdForDozensOfLeases, d.addSmallLatency}
+	case place%(2*round) == round+1 && len(cluster.Conflicts) > 0:
+		return []func(*plan.Plan){noFaults, d.drawLongHolds, d.drawLoad}
+	case faultless || place%(2*round) == 0 && len(cluster.Conflicts) > 0:
+		return []func(*plan.Plan){noFaults, d.drawLoad, d.drawFeatures}
 	}
-	if sized, err := newLiveDraw(base); err == nil { // a duration that was given may have no room for the lease
-		sized.runs, sized.supports = d.runs, d.supports
-		*d = *sized
-	}
+	return []func(*plan.Plan){d.drawFaults, d.drawLoad, d.drawFeatures}
 }
 
 // wasRun reports whether a plan is one that a run has saved. A search then begins with that very run, so that it can be shrunk.
@@ -140,12 +160,54 @@ func wasRun(p plan.Plan) bool {
 	return p.Lower != "" && p.Heartbeat != 0 && p.StartTimeout != 0 && p.Latency != nil
 }
 
+// findLease keeps one holder silent until the lock passes on.
+func (d *liveDraw) findLease(p *plan.Plan) {
+	drawer := nemesis.Drawer{Cluster: d.trial.Cluster, Duration: cmp.Or(p.Duration, time.Second)}
+	drawer.Asked = []nemesis.Fault{anyOf(d.r, slices.DeleteFunc(d.canAct(), func(f nemesis.Fault) bool { return !f.Silences() }))}
+	p.Nemesis, p.Faults, p.Duration, p.StopEarly = "", drawer.Draw(d.r.Uint64())[:1], drawer.Duration, true
+}
+
+// noFaults keeps the calm tail, which is the only time in which a lock can be seen to starve a node under load.
+func noFaults(p *plan.Plan) {
+	p.Nemesis, p.Duration = nemesis.None, cmp.Or(p.Duration, time.Second)
+}
+
+// longHold is long enough to show renewals that each fall a little further behind, if the search has the time.
+func (d *liveDraw) longHold() time.Duration {
+	const leases = 30
+	if d.ends.IsZero() {
+		return leases * d.trial.Plan.Lease
+	}
+	return min(leases*d.trial.Plan.Lease, time.Until(d.ends).Truncate(time.Second))
+}
+
+func (d *liveDraw) holdForDozensOfLeases(p *plan.Plan) {
+	p.Duration, p.LongHold, p.StopEarly = 100*time.Millisecond, cmp.Or(p.LongHold, d.longHold()), true
+}
+
+// addSmallLatency is no more than that within a country, so that no sound setting of a server's timeouts is too short for it.
+func (d *liveDraw) addSmallLatency(p *plan.Plan) {
+	if d.usesLinks && p.Get("latency-matrix") == "" {
+		p.Latency = cmp.Or(p.Latency, new(min(d.trial.Plan.Lease/100, 20*time.Millisecond).Round(time.Millisecond)))
+	}
+}
+
+func (d *liveDraw) releases() bool {
+	return d.trial.System.ServesLock() && !d.trial.Promise.Spec().HolderNeverReleases
+}
+
+// drawLongHolds gives a load that has its long holds before the duration ends.
+func (d *liveDraw) drawLongHolds(p *plan.Plan) {
+	if long := d.longestTimeout() * 5 / 4; d.releases() && p.Workload == "" {
+		p.Workload, p.Duration = fmt.Sprint("long-holds:", long), cmp.Or(d.base.Duration, 2*long)
+	}
+}
+
 func (d *liveDraw) drawLoad(p *plan.Plan) {
-	if !d.trial.System.ServesLock() || d.trial.Promise.Spec().HolderNeverReleases {
+	if !d.releases() {
 		return
 	}
-	long := fmt.Sprint("long-holds:", d.longestTimeout()*5/4)
-	p.Workload = cmp.Or(p.Workload, anyOf(d.r, []string{"uniform", "uniform", "uniform", "crowds", long}))
+	p.Workload = cmp.Or(p.Workload, anyOf(d.r, []string{"uniform", "uniform", "crowds"}))
 	p.Eat = cmp.Or(p.Eat, new(anyOf(d.r, []time.Duration{2, 5, 20})*time.Millisecond))
 	p.Think = cmp.Or(p.Think, new(anyOf(d.r, []time.Duration{1, 10, 50})*time.Millisecond))
 }
@@ -155,8 +217,11 @@ func (d *liveDraw) drawFeatures(p *plan.Plan) { drawFeatures(d.r, d.supports, d.
 // drawFaults fills a run with faults of the one or two kinds that have been tried least. With more,
 // one of them would too often have no effect, and leave the run unknown.
 func (d *liveDraw) drawFaults(p *plan.Plan) {
-	drawer := d.drawer
-	asked := slices.Clone(drawer.Asked)
+	drawer, asked := d.drawer, d.canAct()
+	drawer.Cluster.NoNetwork = drawer.Cluster.NoNetwork || !d.usesLinks && !slices.ContainsFunc(asked, nemesis.Fault.NeedsLinks)
+	// Nodes that keep the lock among themselves may rightly count on a dead one to stay dead.
+	clients := len(drawer.Cluster.Names) > drawer.Cluster.Nodes || d.seen && !d.usesLinks
+	drawer.Search.Replaces = drawer.Search.Recovers && (clients || slices.ContainsFunc(asked, nemesis.Fault.Restarts))
 	d.r.Shuffle(len(asked), func(i, j int) { asked[i], asked[j] = asked[j], asked[i] })
 	slices.SortStableFunc(asked, func(a, b nemesis.Fault) int { return cmp.Compare(drawer.Coverage(a), drawer.Coverage(b)) })
 	var kinds []string
@@ -166,9 +231,9 @@ func (d *liveDraw) drawFaults(p *plan.Plan) {
 		}
 		return !slices.Contains(kinds, f.Kind)
 	})
-	// A run's calm tail grows with its longest time under faults, so only one run in three has the longest ones.
+	// The time to see a node starve grows with a run's longest time under faults, so only one run in three has the longest ones.
 	drawer.Search.Longest = 2 * d.longestTimeout()
-	if d.runs%3 == 2 {
+	if d.runs%3 == 0 {
 		drawer.Search.Longest *= 2
 	}
 	faults := drawer.Draw(d.r.Uint64())
@@ -180,5 +245,7 @@ func (d *liveDraw) drawFaults(p *plan.Plan) {
 		end = max(end, f.At+f.Within+f.For)
 	}
 	p.Nemesis, p.Faults = "", faults
-	p.Duration = cmp.Or(p.Duration, max(min(end, drawer.Duration), d.trial.Plan.Duration/3))
+	p.Duration = cmp.Or(p.Duration, max(min(end, drawer.Duration), time.Second))
+	// Now and then a run keeps its calm tail, for a node that gets its turn when the others rest, but starves once they ask.
+	p.StopEarly = p.StopEarly || drawer.Search.Recovers && d.runs%10 != 0
 }

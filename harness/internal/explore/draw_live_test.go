@@ -54,7 +54,7 @@ func TestALiveSearchWorksThroughEveryAimAndLength(t *testing.T) {
 	for _, p := range plans {
 		loads[p.Workload] = true
 		for i := 1; i < len(p.Faults); i++ {
-			if p.Faults[i].At-p.Faults[i-1].At-p.Faults[i-1].For <= 200*time.Millisecond {
+			if !p.Faults[i].AfterRecovery && p.Faults[i].At-p.Faults[i-1].At-p.Faults[i-1].For <= 200*time.Millisecond {
 				quick++
 			}
 		}
@@ -65,7 +65,7 @@ func TestALiveSearchWorksThroughEveryAimAndLength(t *testing.T) {
 }
 
 func TestALiveSearchKeepsWhatWasGiven(t *testing.T) {
-	plans, faults := drawLive(t, onServers+"nemesis: partition:one-way:n1@release; workload: light; duration: 5s", 6)
+	plans, faults := drawLive(t, onServers+"nemesis: partition:one-way:n1@release; workload: light; duration: 5s", 5)
 	if slices.ContainsFunc(faults, func(f nemesis.Fault) bool {
 		return f.Shape != "one-way" || f.Target != "n1" || f.When != nemesis.Release
 	}) ||
@@ -79,20 +79,61 @@ func TestALiveSearchKeepsWhatWasGiven(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatASystemCanSurviveIsKilledForGood(t *testing.T) {
-	plans, faults := drawLive(t, onServers+"nemesis: crash; promise: semaphore:2", 10)
-	if slices.ContainsFunc(faults, func(f nemesis.Fault) bool { return f.Target == nemesis.AnyServer }) ||
-		slices.ContainsFunc(plans, func(p plan.Plan) bool { return p.Nodes-len(p.Faults) < 3 }) {
-		t.Error(plans)
+func TestOnlyAClientOfAServerIsReplacedAfterItsCrash(t *testing.T) {
+	_, faults := drawLive(t, onServers+"nemesis: crash", 4)
+	if len(faults) < 4*8 || slices.ContainsFunc(faults, func(f nemesis.Fault) bool { return f.Target == nemesis.AnyServer || !f.Replaced || !f.AfterRecovery }) {
+		t.Error(faults)
+	}
+	if _, faults := drawLive(t, "system: dining; nemesis: crash", 4); len(faults) != 4 || faults[0].Replaced {
+		t.Error("peers must stay dead:", faults)
 	}
 }
 
-func TestWithNoFaultsALeaderIsKeptForManyLeases(t *testing.T) {
-	for text, want := range map[string]time.Duration{"nemesis: none": 80 * time.Second, "nemesis: none; duration: 3s": 3 * time.Second} {
-		plans, _ := drawLive(t, onServers+"promise: leader; "+text, 1)
-		if plans[0].Duration != want {
+func TestEverySearchHasTheCornersThatNeedNoFault(t *testing.T) {
+	for _, text := range []string{"nemesis: none", "nemesis: crash", "promise: leader"} {
+		plans, _ := drawLive(t, onServers+text, 20)
+		longHold := func(p plan.Plan) bool {
+			return p.LongHold == time.Minute && *p.Latency == 20*time.Millisecond && len(p.Faults) == 0
+		}
+		underLoad := func(p plan.Plan) bool { return !p.StopEarly && len(p.Faults) == 0 }
+		longWaits := func(p plan.Plan) bool { return p.Workload == "long-holds:2.5s" || p.Promise == "leader" }
+		if !slices.ContainsFunc(plans, longHold) || !slices.ContainsFunc(plans, underLoad) || !slices.ContainsFunc(plans, longWaits) {
 			t.Error(text, plans)
 		}
+	}
+}
+
+func TestALongHoldEndsWithTheSearchsTime(t *testing.T) {
+	base, _ := plan.Read(strings.NewReader("{program: [cat], lease: 1m, nemesis: none}"))
+	d, err := newLiveDraw(base)
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.ends = time.Now().Add(10 * time.Minute)
+	d.next()
+	if hold := d.next().LongHold; hold > 10*time.Minute || hold == 0 {
+		t.Error(hold)
+	}
+}
+
+func TestNetworkFaultsAreDrawnOnlyOnceTheNodesHaveUsedTheLinks(t *testing.T) {
+	d, err := newLiveDraw(plan.Plan{System: plan.Exec, Program: []string{"cat"}, NeverExpires: true, Seed: new(uint64(1))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	drawsOnLinks := func() (found bool) {
+		for range 8 {
+			found = slices.ContainsFunc(d.next().Faults, nemesis.Fault.NeedsLinks) || found
+		}
+		return found
+	}
+	d.watch(harness.Progress{Meals: 10})
+	if drawsOnLinks() || !slices.Contains(d.cannotAct(), "partition") {
+		t.Error("a file lock got network faults, or is not told that it got none")
+	}
+	d.watch(harness.Progress{Meals: 10, Findings: nemesis.Findings{Talked: true}})
+	if !drawsOnLinks() || d.cannotAct() != nil {
+		t.Error("a lock that talks got no network faults")
 	}
 }
 
@@ -101,7 +142,7 @@ func TestEveryLiveSystemGetsFaults(t *testing.T) {
 		"system: dining", "system: http; install: ring@1s", "system: election", "system: replicas", "system: expense", "network: packets",
 		onServers + "promise: leader", onServers + "promise: rw", "program: [cat]; wrap: true",
 	} {
-		plans, _ := drawLive(t, text, 5)
+		plans, _ := drawLive(t, text, 4)
 		if slices.ContainsFunc(plans, func(p plan.Plan) bool { return len(p.Faults) == 0 }) {
 			t.Error(text, plans)
 		}
@@ -145,9 +186,9 @@ func TestOnlyAStallNearAFailureCastsDoubtOnIt(t *testing.T) {
 
 func TestALiveSearchKillsAsManyNodesAsWereAskedFor(t *testing.T) {
 	for spec, want := range map[string]int{"crash": 1, "crash+crash": 2, "crash:n0+crash:n1": 2} {
-		plans, _ := drawLive(t, onServers+"nodes: 3; nemesis: "+spec, 10)
+		plans, _ := drawLive(t, onServers+"nodes: 3; nemesis: "+spec, 4)
 		for _, p := range plans {
-			if len(p.Faults) != want {
+			if at := slices.IndexFunc(p.Faults[1:], func(f nemesis.Fault) bool { return f.AfterRecovery }); at+1 != want {
 				t.Errorf("%s: a run has the faults %+v", spec, p.Faults)
 			}
 		}

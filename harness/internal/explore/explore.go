@@ -27,8 +27,10 @@ type Options struct {
 	// Jobs is how many runs go at once. Unless given, it is one for each core in
 	// the simulator, and on real processes as many as the machine has time for.
 	Jobs int
-	// Found, if set, is given the first failure as it comes, and the search then goes on through all its runs. An error ends it.
+	// Found, if set, is given the first failure of each of [Tally.Failures] as it comes, and the search goes on through all its runs. An error ends it.
 	Found func(*Failure) error
+	// ByScenario groups the failures by their scenario as well as their check.
+	ByScenario bool
 	// Progress, if set, is called after each run.
 	Progress func(Tally)
 	// Unconfirmed, if set, is given the first live run that fails while the machine is short of time,
@@ -89,19 +91,19 @@ func Search(ctx context.Context, base plan.Plan, opts Options) (Tally, *Failure,
 		} else if r.err != nil {
 			return tally, nil, fmt.Errorf("run %d of the search: %w", tally.Runs+1, r.err)
 		}
-		tally.add(r.outcome.Results, drawnFlags(base, r.plan))
+		isNew := tally.add(r.outcome.Results, drawnFlags(base, r.plan), opts.ByScenario)
 		if opts.Progress != nil {
 			opts.Progress(tally)
 		}
-		check := first(analysis.Fail, r.outcome.Results)
-		if check == "" || failure != nil {
+		if !isNew {
 			continue
 		}
-		failure = &Failure{Check: check, Outcome: r.outcome, plan: r.plan}
+		f := &Failure{Check: first(analysis.Fail, r.outcome.Results), Outcome: r.outcome, plan: r.plan}
+		failure = cmp.Or(failure, f)
 		if opts.Found == nil {
 			break
 		}
-		if err := opts.Found(failure); err != nil {
+		if err := opts.Found(f); err != nil {
 			return tally, nil, err
 		}
 	}

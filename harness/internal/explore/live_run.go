@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
@@ -21,13 +22,14 @@ type liveRun struct {
 	plan       plan.Plan
 	hadCompany bool // another ran at the same time
 
+	last    harness.Progress
 	outcome *harness.Outcome
 	logs    []proc.File // kept only if it failed
 	err     error
 }
 
-// run calls started when the run's processes are all up.
-func (r *liveRun) run(ctx context.Context, reaper *proc.Reaper, early bool, started func()) {
+// run calls progress from the time that the run's processes are all up.
+func (r *liveRun) run(ctx context.Context, reaper *proc.Reaper, early bool, progress func(harness.Progress)) {
 	var dir string
 	if dir, r.err = reaper.TempDir(); r.err != nil {
 		return
@@ -36,9 +38,9 @@ func (r *liveRun) run(ctx context.Context, reaper *proc.Reaper, early bool, star
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if early {
-		go stopAtAnOverlap(ctx, filepath.Join(dir, logsDir), stop)
+		go stopAtAFailure(ctx, filepath.Join(dir, logsDir), stop)
 	}
-	r.outcome, r.err = harness.Run(ctx, r.plan, harness.Options{Dir: dir, NoReport: true, Progress: func(harness.Progress) { started() }})
+	r.outcome, r.err = harness.Run(ctx, r.plan, harness.Options{Dir: dir, NoReport: true, Progress: progress})
 	if r.err != nil || r.outcome.Results.Verdict != analysis.Fail {
 		return
 	}
@@ -66,10 +68,11 @@ func (r *liveRun) failure(check string) *Failure {
 	return &Failure{Check: check, Outcome: r.outcome, plan: r.plan, logs: r.logs}
 }
 
-// stopAtAnOverlap spares a run that has failed for certain the rest of its faults, and its calm tail.
-func stopAtAnOverlap(ctx context.Context, logs string, stop func()) {
+// stopAtAFailure spares a run that has failed for certain the rest of its faults, and its calm tail.
+func stopAtAFailure(ctx context.Context, logs string, stop func()) {
 	// The nodes' parts are not read in one instant, so the last moments may show an overlap that never was.
-	const lookEvery, unsure = time.Second, 300 * time.Millisecond
+	const lookEvery, unsure = 250 * time.Millisecond, 300 * time.Millisecond
+	suspected := time.Duration(-1)
 	for wait := lookEvery; ; {
 		select {
 		case <-ctx.Done():
@@ -78,15 +81,38 @@ func stopAtAnOverlap(ctx context.Context, logs string, stop func()) {
 		}
 		began := time.Now()
 		h, err := parts.Peek(logs)
-		if err != nil || len(h.Events) == 0 || h.Exclusion == history.Eventual { // under that rule, what follows may yet excuse it
+		if err != nil || len(h.Events) == 0 {
 			continue
 		}
-		c := analysis.Judge(h, analysis.Options{SkipLinearizable: true}).Checks[string(analysis.CheckExclusion)]
+		at, failed := failedForCertain(h)
 		took := time.Since(began)
-		if c.Status == analysis.Fail && c.Span != nil && c.Span.From+unsure+took < h.Events[len(h.Events)-1].T {
+		// Holders that work on in silence add no event, so a second look may have to settle it.
+		if failed && (at+unsure+took < h.Events[len(h.Events)-1].T || at == suspected) {
 			stop()
 			return
 		}
-		wait = max(lookEvery, 50*took)
+		wait = max(lookEvery, 30*took)
+		if failed {
+			suspected, wait = at, unsure
+		}
 	}
+}
+
+// failedForCertain finds the time of a failure, in a run that is under way, that nothing later can excuse.
+func failedForCertain(h *history.History) (at time.Duration, failed bool) {
+	checks := analysis.Judge(h, analysis.Options{SkipLinearizable: true}).Checks
+	// Under eventual exclusion, a later mistake may yet excuse an overlap.
+	if c := checks[string(analysis.CheckExclusion)]; c.Status == analysis.Fail && c.Span != nil && h.Exclusion != history.Eventual {
+		return c.Span.From, true
+	}
+	for _, name := range []analysis.CheckName{analysis.CheckStability, analysis.CheckIndependence} {
+		if c := checks[string(name)]; c.Status == analysis.Fail && c.Span != nil {
+			return c.Span.To, true
+		}
+	}
+	i := slices.IndexFunc(h.Events, func(e history.Event) bool { return e.Kind == history.Crash && e.Has(history.Unplanned) })
+	if i >= 0 && checks[string(analysis.CheckHealth)].Status == analysis.Fail {
+		return h.Events[i].T, true
+	}
+	return 0, false
 }

@@ -3,6 +3,7 @@ package explore
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +24,7 @@ type Merged struct {
 	FailureRate *Rate `json:"failure_rate,omitempty"` // nil if no run was made
 	// Missing lists the slices that are absent, or were cut short.
 	Missing []string `json:"missing_slices,omitempty"`
-	// Saved lists the plan of each slice's first failure.
+	// Saved lists the plan of each slice's first failure, or of each of its findings.
 	Saved []string `json:"saved_failures,omitempty"`
 }
 
@@ -43,9 +44,11 @@ func Merge(dirs ...string) (*Merged, error) {
 		if s.Tally.Runs > 0 {
 			m.merge(s.Tally)
 		}
-		plan := filepath.Join(s.FailureDir(), harness.PlanFile)
-		if _, err := os.Stat(plan); err == nil {
-			m.Saved = append(m.Saved, plan)
+		for _, pattern := range []string{harness.PlanFile, "finding-*/" + harness.PlanFile} {
+			plans, _ := fs.Glob(os.DirFS(s.FailureDir()), pattern)
+			for _, plan := range plans {
+				m.Saved = append(m.Saved, filepath.Join(s.FailureDir(), plan))
+			}
 		}
 	}
 	for i := range all[0].Shard.Of {

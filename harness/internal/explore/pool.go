@@ -3,12 +3,13 @@ package explore
 import (
 	"context"
 
+	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/pool"
 	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
-const mostJobsPerCore = 5
+const mostJobsPerCore = 8
 
 func newPool(jobs int) *pool.Pool { return pool.New(jobs, 0, mostJobsPerCore) }
 
@@ -18,7 +19,9 @@ type job struct {
 	next func(running int) (plan.Plan, bool)
 	// done takes each run as it ends. If it returns false, the other runs are stopped and dropped.
 	done func(*liveRun) bool
-	// early ends a run as soon as it has an overlap that nothing can excuse.
+	// watch, if set, is told how each run is getting on, from that run's goroutine.
+	watch func(harness.Progress)
+	// early ends a run as soon as it has a failure that nothing can excuse.
 	early bool
 }
 
@@ -35,7 +38,13 @@ func (j job) runIn(ctx context.Context, p *pool.Pool) error {
 		}
 		return func(ctx context.Context, started func()) func(bool) bool {
 			r := &liveRun{plan: next}
-			r.run(ctx, reaper, j.early, started)
+			r.run(ctx, reaper, j.early, func(now harness.Progress) {
+				started()
+				r.last = now
+				if j.watch != nil {
+					j.watch(now)
+				}
+			})
 			return func(hadCompany bool) bool {
 				r.hadCompany = hadCompany
 				return j.done(r)

@@ -1,10 +1,12 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis"
@@ -21,6 +23,8 @@ type liveSearch struct {
 	tally Tally
 	began time.Time
 	found *Failure
+	// latest is the last that was seen of any run that has had a grant.
+	latest atomic.Pointer[harness.Progress]
 }
 
 func searchLive(ctx context.Context, base plan.Plan, opts Options) (Tally, *Failure, error) {
@@ -29,15 +33,16 @@ func searchLive(ctx context.Context, base plan.Plan, opts Options) (Tally, *Fail
 		return Tally{}, nil, err
 	}
 	s := &liveSearch{opts: opts, draw: draw, pool: newPool(opts.Jobs), began: time.Now()}
+	if opts.Time > 0 {
+		draw.ends = s.began.Add(opts.Time)
+	}
 	s.tally.Untried = draw.namedKinds()
 	if !s.pool.Fixed && !draw.trial.HasOwnLock() {
 		s.pool.Most, s.tally.OneAtATime = 1, sharedLock
 	}
 	failure, err := s.run(ctx)
-	s.tally.Jobs = s.pool.Peak
-	if failure != nil {
-		failure.pool = s.pool
-	}
+	s.tally.Jobs, s.tally.CannotAct = s.pool.Peak, draw.cannotAct()
+	s.tally.Untried = slices.DeleteFunc(slices.Clone(s.tally.Untried), func(kind string) bool { return slices.Contains(s.tally.CannotAct, kind) })
 	return s.tally, failure, err
 }
 
@@ -50,7 +55,7 @@ func (s *liveSearch) run(ctx context.Context) (*Failure, error) {
 	for {
 		var last *liveRun
 		var broke error
-		err := job{next: s.next, early: true, done: func(r *liveRun) bool {
+		err := job{next: s.next, watch: s.watch, early: true, done: func(r *liveRun) bool {
 			if r.endsSearch() && !s.countsAtOnce(r) {
 				last = r
 				return false
@@ -80,7 +85,16 @@ func (s *liveSearch) run(ctx context.Context) (*Failure, error) {
 // countsAtOnce reports whether a run is a failure that needs no confirming, in a search that goes on after one.
 func (s *liveSearch) countsAtOnce(r *liveRun) bool {
 	f := r.failure("")
-	return s.opts.Found != nil && f != nil && (!r.hadCompany || !stallMayExplain(f))
+	if s.opts.Found == nil || f == nil {
+		return false
+	}
+	return !r.hadCompany || !stallMayExplain(f) || slices.ContainsFunc(s.tally.Failures, groupOf(r.outcome.Results, nil, s.opts.ByScenario).sameAs)
+}
+
+func (s *liveSearch) watch(now harness.Progress) {
+	if now.Meals > 0 {
+		s.latest.Store(&now)
+	}
 }
 
 func (s *liveSearch) next(running int) (plan.Plan, bool) {
@@ -88,30 +102,33 @@ func (s *liveSearch) next(running int) (plan.Plan, bool) {
 	if late || s.opts.Runs > 0 && s.tally.Runs+running >= s.opts.Runs {
 		return plan.Plan{}, false
 	}
+	if now := s.latest.Swap(nil); now != nil {
+		s.draw.watch(*now)
+	}
 	return s.draw.next(), true
 }
 
 func (s *liveSearch) count(r *liveRun) error {
 	results := r.outcome.Results
-	s.tally.add(results, nil)
+	isNew := s.tally.add(results, nil, s.opts.ByScenario)
 	s.tally.addTried(results.Faults, s.draw.drawer.Search)
 	s.tally.markTried(results)
-	s.draw.supports = results.Supports
-	s.draw.learnLease(results)
+	s.draw.learn(r.outcome, r.last)
 	if s.tally.OneAtATime == sharedLock && results.MessagesPerMeal != nil {
 		s.pool.Most, s.tally.OneAtATime = newPool(0).Most, ""
 	}
 	if s.opts.Progress != nil {
 		s.opts.Progress(s.tally)
 	}
-	if s.found != nil {
+	if !isNew {
 		return nil
 	}
-	s.found = r.failure("")
-	if s.found == nil || s.opts.Found == nil {
+	f := r.failure("")
+	f.pool, s.found = s.pool, cmp.Or(s.found, f)
+	if s.opts.Found == nil {
 		return nil
 	}
-	return s.opts.Found(s.found)
+	return s.opts.Found(f)
 }
 
 // confirm runs a plan again alone, if the other runs may be to blame for how it ended. It returns the run

@@ -27,6 +27,8 @@ type Tally struct {
 	Tried []Tried `json:"tried,omitempty"`
 	// Untried lists the kinds of fault that were asked for, and have had no effect in any run that passed.
 	Untried []string `json:"untried,omitempty"`
+	// CannotAct lists the kinds of fault that were left out, since the lock does not use the harness's links.
+	CannotAct []string `json:"cannot_act,omitempty"`
 	// Jobs is the most runs that went at once. OneAtATime says why that was one, unless the machine was too busy for more.
 	Jobs       int    `json:"jobs,omitempty"`
 	OneAtATime string `json:"one_at_a_time,omitempty"`
@@ -49,9 +51,11 @@ type Tried struct {
 // Group counts the runs that failed, or were unknown, with the same check as the first to be so.
 // It shows the earliest of them.
 type Group struct {
-	Check  string `json:"check"`
-	Runs   int    `json:"runs"`
-	Reason string `json:"reason"`
+	Check string `json:"check"`
+	// Scenario also sets groups of failures apart, in a search that keeps going.
+	Scenario string `json:"scenario,omitempty"`
+	Runs     int    `json:"runs"`
+	Reason   string `json:"reason"`
 	// Drawn are the flags that were drawn for that run, if it was simulated.
 	Drawn []string `json:"drawn"`
 }
@@ -73,19 +77,21 @@ func first(status analysis.Status, r *analysis.Results) string {
 	return ""
 }
 
-func (t *Tally) add(r *analysis.Results, drawn []string) {
+// add reports whether the run is a failure that begins a group.
+func (t *Tally) add(r *analysis.Results, drawn []string, byScenario bool) (newFailure bool) {
 	t.Runs++
+	groups := len(t.Failures)
 	switch {
 	case r.Verdict == analysis.Pass:
 		t.Passed++
 	case r.Verdict == analysis.Fail:
 		t.Failed++
-		t.Failures = withGroup(t.Failures, groupOf(r, drawn))
+		t.Failures = withGroup(t.Failures, groupOf(r, drawn, byScenario))
 	case onlyCatchingUp(r):
 		t.CatchingUp++
 	default:
 		t.Unknown++
-		t.Doubts = withGroup(t.Doubts, groupOf(r, drawn))
+		t.Doubts = withGroup(t.Doubts, groupOf(r, drawn, false))
 	}
 	count := func(n *int, met bool) {
 		if met {
@@ -96,15 +102,24 @@ func (t *Tally) add(r *analysis.Results, drawn []string) {
 	count(&t.Covered.Overlap, r.Coverage.Overlap)
 	count(&t.Covered.CrashMidMeal, r.Coverage.CrashMidMeal)
 	count(&t.Covered.StaleRequest, r.Coverage.StaleRequest)
+	return len(t.Failures) > groups
 }
 
-func groupOf(r *analysis.Results, drawn []string) Group {
+func groupOf(r *analysis.Results, drawn []string, byScenario bool) Group {
 	check := first(r.Verdict, r)
-	return Group{Check: check, Runs: 1, Reason: r.Checks[check].Reason, Drawn: drawn}
+	g := Group{Check: check, Runs: 1, Reason: r.Checks[check].Reason, Drawn: drawn}
+	if byScenario {
+		g.Scenario = scenarioOf(r, check)
+	}
+	return g
+}
+
+func (g Group) sameAs(other Group) bool {
+	return g.Check == other.Check && g.Scenario == other.Scenario
 }
 
 func withGroup(groups []Group, more Group) []Group {
-	i := slices.IndexFunc(groups, func(g Group) bool { return g.Check == more.Check })
+	i := slices.IndexFunc(groups, more.sameAs)
 	if i < 0 {
 		return append(groups, more)
 	}
@@ -115,7 +130,7 @@ func withGroup(groups []Group, more Group) []Group {
 // merge adds the runs of a later shard.
 func (t *Tally) merge(other Tally) {
 	if t.Runs == 0 {
-		t.Untried = other.Untried
+		t.Untried, t.CannotAct = other.Untried, other.CannotAct
 	}
 	t.Untried = slices.DeleteFunc(slices.Clone(t.Untried), func(kind string) bool { return !slices.Contains(other.Untried, kind) })
 	t.Runs += other.Runs

@@ -17,6 +17,8 @@ const (
 	busyWindow   = 2 * time.Second
 	lookEvery    = 100 * time.Millisecond
 	startEvery   = 700 * time.Millisecond // so that one run's load shows before the next starts
+	// Most of a run's load is its start, so the next may follow sooner once all are up.
+	startEveryOnceUp = 200 * time.Millisecond
 )
 
 // Pool says how many runs go at once. Its fields may be changed between runs, by a [Task]'s ended.
@@ -58,7 +60,8 @@ func (p *Pool) Run(ctx context.Context, next func(running int) Task) {
 	cpu, ticks := stall.NewMeter(busyWindow), time.Tick(lookEvery)
 	for ctx.Err() == nil {
 		busy, known := cpu.Busy()
-		spare := time.Since(lastStart) > startEvery && (known && busy < mostBusy || !known && len(running) < runtime.GOMAXPROCS(0))
+		due := time.Since(lastStart) > startEvery || time.Since(lastStart) > startEveryOnceUp && starting.Load() == 0
+		spare := due && (known && busy < mostBusy || !known && len(running) < runtime.GOMAXPROCS(0))
 		room := p.Fixed || starting.Load() < mostStarting && (spare || len(running) < p.Least)
 		if len(running) == 0 || len(running) < p.Most && room {
 			if task := next(len(running)); task != nil {
