@@ -16,7 +16,7 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 		return err
 	}
 	if f := e.FirstUnconfirmed; f != nil {
-		a.printf("\n%s failed while the machine was short of time, and did not fail again when run alone. That is no pass; try --jobs 1. In the first, %s: %s\n",
+		a.printf("\n%s failed beside others, when the machine may have been short of time, and did not fail again when run alone. That is no pass; try --jobs 1. In the first, %s: %s\n",
 			names.Count(e.Unconfirmed, "run"), f.Check, printable(f.Outcome.Results.Checks[f.Check].Reason))
 	}
 	if failure == nil && e.Interrupted {

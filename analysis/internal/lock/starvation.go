@@ -82,6 +82,9 @@ func everyoneEats(t *check.Run) (check.Check, Starved) {
 // untriedCrash finds a live node that has not eaten since it or its neighbour crashed.
 // Under a sparse load it may just not have asked, and would starve if it did.
 func untriedCrash(t *check.Run) check.Check {
+	if t.Recovered() { // each node has had a turn, though maybe not each of its threads
+		return check.Check{}
+	}
 	never := t.Say("began no meal", "did not get the lock")
 	for n, lane := range t.Lanes {
 		if len(lane.Down) == 0 {

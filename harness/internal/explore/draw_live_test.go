@@ -174,11 +174,12 @@ func TestOnlyAStallNearAFailureCastsDoubtOnIt(t *testing.T) {
 		{"starvation", analysis.Stall{Span: at(1, 2), Cause: history.HostBusy}, false},
 		{"exclusion", analysis.Stall{Span: at(9, 10), Cause: history.HostBusy}, false},
 		{"exclusion", analysis.Stall{Span: at(9, 10)}, true},
+		{"stability", analysis.Stall{}, true},
 	} {
 		results := &analysis.Results{Checks: map[string]analysis.Check{c.check: {Span: new(at(10, 12))}}}
 		results.Stalls.Items = []analysis.Stall{c.stall}
 		f := &Failure{Check: c.check, Outcome: &harness.Outcome{Results: results, Plan: plan.Plan{Patience: 2 * time.Second, Lease: time.Second}.AsResolved()}}
-		if got := stallMayExplain(f); got != c.want {
+		if got := othersMayExplain(f); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}

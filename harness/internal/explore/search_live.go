@@ -88,7 +88,7 @@ func (s *liveSearch) countsAtOnce(r *liveRun) bool {
 	if s.opts.Found == nil || f == nil {
 		return false
 	}
-	return !r.hadCompany || !stallMayExplain(f) || slices.ContainsFunc(s.tally.Failures, groupOf(r.outcome.Results, nil, s.opts.ByScenario).sameAs)
+	return !r.hadCompany || !othersMayExplain(f) || slices.ContainsFunc(s.tally.Failures, groupOf(r.outcome.Results, nil, s.opts.ByScenario).sameAs)
 }
 
 func (s *liveSearch) watch(now harness.Progress) {
@@ -137,7 +137,7 @@ func (s *liveSearch) confirm(ctx context.Context, r *liveRun) (*liveRun, error) 
 	const tries = 2
 	unstarted := errors.Is(r.err, harness.ErrInput)
 	f := r.failure("")
-	if !unstarted && (f == nil || !stallMayExplain(f)) {
+	if !unstarted && (f == nil || !othersMayExplain(f)) {
 		return r, nil
 	}
 	if f != nil && s.found == nil && s.tally.FirstUnconfirmed == nil && s.opts.Unconfirmed != nil {
@@ -163,6 +163,12 @@ func (s *liveSearch) confirm(ctx context.Context, r *liveRun) (*liveRun, error) 
 	s.pool.Most = max(min(s.pool.Most, s.pool.Peak)/2, 1)
 	s.tally.addUnconfirmed(f)
 	return nil, nil
+}
+
+// othersMayExplain reports whether a failure beside other runs must be seen again alone. One renewal that
+// times out can lose a lock, and a server may be slow for that long with no stall to be seen.
+func othersMayExplain(f *Failure) bool {
+	return f.Check == string(analysis.CheckStability) || stallMayExplain(f)
 }
 
 // stallMayExplain reports whether the machine was short of time near a failure. It takes a standstill to make two holders.
