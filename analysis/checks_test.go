@@ -182,7 +182,7 @@ func TestStarvation(t *testing.T) {
 		{"", "299 b hungry due=1; " + theEnd, Unknown, "backlog"},
 		{"", bWaits + "150 b crash; " + theEnd, Pass, ""},
 		{`,"asking":true`, "5 b crash; " + eats("a", 9, 10) + theEnd, Unknown, "c did not get the lock after its neighbour b crashed at 5ms"},
-		{`,"asking":true`, "5 b crash; " + eats("a", 9, 10) + "11 recovered; " + theEnd, Pass, "nobody was left"},
+		{`,"asking":true`, "5 b crash; " + eats("a", 9, 10) + "11 recovered; 12 end", Pass, "nobody was left"},
 		{`,"asking":true`, "5 a crash; 6 a restart; " + eats("b", 9, 10) + theEnd, Unknown, "a did not get the lock after its restart at 6ms"},
 		{`,"asking":true`, "5 b crash; 6 c crash; " + eats("a", 249, 250) + theEnd, Pass, ""},
 		{"", bWaits + "201 c crash; " + theEnd, Unknown, "after 99ms of calm"},
