@@ -74,24 +74,13 @@ func (s *builder) worstFirst() []checkRow {
 		known, _, _ := names.Pick("check", name, analysis.Checks()) // one that is not known has no description
 		c := s.Results.Checks[name]
 		c.Reason, c.Events = page.Display(c.Reason, page.LongestReason), lists.Head(c.Events, mostEvents)
-		return checkRow{Entry: names.Entry{Name: page.Display(name, page.LongestName), About: known.About}, Check: c, nodes: s.nodesOf(c)}
+		return checkRow{Entry: names.Entry{Name: page.Display(name, page.LongestName), About: known.About}, Check: c, nodes: lists.Head(s.find(c.Nodes), mostCited)}
 	})
 	rank := map[analysis.Status]int{analysis.Fail: -1, analysis.Pass: 1}
 	slices.SortStableFunc(checks, func(a, b checkRow) int { return cmp.Compare(rank[a.Status], rank[b.Status]) })
 	return checks
 }
 
-// nodesOf lists the nodes that a check cites. It cites only two of those that overfilled a semaphore, so the others are added.
-func (s *builder) nodesOf(c analysis.Check) []history.Node {
-	nodes := s.find(c.Nodes)
-	i := slices.IndexFunc(s.timeline.Overlaps, func(o timeline.Overlap) bool {
-		return c.Span != nil && o.Span == *c.Span && slices.Contains(nodes, o.Nodes[0]) && slices.Contains(nodes, o.Nodes[1])
-	})
-	if i >= 0 {
-		nodes = lists.AppendNew(nodes, s.run.Holders(s.timeline.Overlaps[i])...)
-	}
-	return lists.Head(nodes, mostCited)
-}
 
 // find looks up the lanes of nodes or threads by name. It skips any other name, such as a server's.
 func (s *builder) find(names []string) (nodes []history.Node) {

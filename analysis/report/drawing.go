@@ -50,7 +50,8 @@ type drawing struct {
 	// Excuses say why overlaps are allowed. ExcuseOf counts from 1 which one each of Explained has, and is 0 where there was no room.
 	Excuses  []string `json:"excuses"`
 	ExcuseOf packed   `json:"excuseOf"`
-	// Permits is 0 unless the lock is a semaphore. The two lists then have, for each of the first overlaps, the number of its holders and their lanes.
+	// Permits is 0 unless the lock is a semaphore. The two lists then have, for each of the first overlaps, the number of its holders,
+	// and for each of those its lane and how long it stayed.
 	Permits            int    `json:"permits"`
 	ExplainedHolders   packed `json:"explainedHolders"`
 	UnexplainedHolders packed `json:"unexplainedHolders"`
@@ -156,7 +157,8 @@ func (s *builder) packHolders(overlaps []timeline.Overlap, sort string) (p packe
 		holders := s.run.Holders(o)
 		p.add(int64(len(holders)))
 		for _, n := range holders {
-			p.add(int64(s.lane(n) + 1))
+			held := s.run.MealAt(n, o.From).Shared(o.Span)
+			p.add(int64(s.lane(n)+1), int64(max(held.Length(), 0)))
 		}
 	}
 	return p

@@ -52,13 +52,16 @@ func (s *script) meal(n history.Node, hungry, eat, exit time.Duration) {
 }
 
 // dine adds rounds in which the even nodes of an even ring eat, and then the odd ones.
+// It adds the events in order of time, since sorting a million of them would be most of a test's work.
 func (s *script) dine(rounds int) *script {
 	random, start := rand.New(rand.NewPCG(1, 2)), s.end
-	jitter := func() time.Duration { return time.Duration(random.Int64N(int64(ms))) }
-	for r := range time.Duration(rounds) {
-		for n := range history.Node(len(s.Nodes)) {
-			turn := start + r*round + time.Duration(n%2)*round/2
-			s.meal(n, turn+jitter(), turn+5*ms+jitter(), turn+10*ms+jitter())
+	s.Events = slices.Grow(s.Events, 3*rounds*len(s.Nodes))
+	for half := range 2 * rounds {
+		for i, kind := range []history.Kind{history.Hungry, history.Eat, history.Exit} {
+			at := start + time.Duration(half)*round/2 + time.Duration(i)*5*ms + time.Duration(random.Int64N(int64(ms)))
+			for n := half % 2; n < len(s.Nodes); n += 2 {
+				s.add(at+time.Duration(n), kind, history.Node(n))
+			}
 		}
 	}
 	return s

@@ -55,6 +55,21 @@ func testSemaphore(t *testing.T, b *tab) {
 	v.wantText("#detail", "overlap of n0, n1, n2 and n3, who held 4 of 3 permits")
 	v.click(`#checks .fail button`)
 	v.want(`view.place.lanes.toSorted().join() === '0,1,2,3'`)
+	v.wantText("#checks .events", "n0 acquired", "n1 acquired", "n2 acquired", "n3 acquired")
+
+	s := cliqueOf(4)
+	s.Promise = history.Promise{Kind: history.Semaphore, Permits: 2}
+	for n := range time.Duration(4) {
+		s.meal(history.Node(n), 0, (n+1)*ms, (n+1)*10*ms)
+	}
+	// Three of the four are still too many, but the lane of the one that has left shows no overlap.
+	b.open(t, reportOf(t, s.judged(quickly)).HTML).want(`run.unexplained[1].to === 20e6 && run.lanes[0].unexplained.every(o => o.to === 10e6)`)
+
+	s = cliqueOf(60)
+	s.Promise = history.Promise{Kind: history.Semaphore, Permits: 3}
+	v = b.open(t, reportOf(t, s.eatTogether(15).judged(quickly)).HTML)
+	v.wantText("#omissions", "name all their holders")
+	v.want(`keys.p(), detail.textContent.includes('more holders than the 3 permits, among them')`)
 }
 
 func testStalls(t *testing.T, b *tab) {

@@ -22,8 +22,8 @@ func overlapBehind(t *check.Run, f failure) (_ timeline.Overlap, found bool) {
 		if f.Name == "register" {
 			return len(f.Events) > 0 && updatedAcross(t, o, f.Events[0], f.Events[len(f.Events)-1])
 		}
-		if f.Name == "linearizable" && t.Promise.HasPermits { // it may cite another pair of the same holders
-			return o.From == f.Span.From
+		if (f.Name == "exclusion" || f.Name == "linearizable") && t.Promise.HasPermits { // each may cite another pair of the same holders
+			return o.From == f.Span.From && !o.Explained
 		}
 		return slices.Contains([]string{"exclusion", "linearizable", "swap", "monitor", "masking"}, f.Name) &&
 			cites(o.Nodes[0], o.Meals[0].From, history.Eat) && cites(o.Nodes[1], o.Meals[1].From, history.Eat)

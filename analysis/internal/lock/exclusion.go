@@ -146,7 +146,7 @@ func whyUnexplained(t *check.Run, o timeline.Overlap) string {
 	}
 }
 
-// PlaceOverlap cites how both meals began, and how they ended if they did.
+// PlaceOverlap cites how both meals began, and how they ended if they did. Of a semaphore it also cites the grants of the other holders.
 func PlaceOverlap(t *check.Run, c check.Check, o timeline.Overlap) check.Check {
 	var events []history.Event
 	for i, n := range o.Nodes {
@@ -154,6 +154,11 @@ func PlaceOverlap(t *check.Run, c check.Check, o timeline.Overlap) check.Check {
 		events = append(events, check.Happened(meal.From, n, history.Eat))
 		if e, ended := t.MealEnd(n, meal.To); ended {
 			events = append(events, e)
+		}
+	}
+	for _, n := range lists.Head(t.Holders(o), check.LongestList) {
+		if !slices.Contains(o.Nodes[:], n) {
+			events = append(events, check.Happened(t.MealAt(n, o.From).From, n, history.Eat))
 		}
 	}
 	return t.Place(c, o.Span, events...)

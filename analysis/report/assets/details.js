@@ -60,7 +60,7 @@ function thingsAt(x, y) {
   /** @type {<T extends Span | Mark>(list: T[]) => T[]} */
   const near = list => list.filter(s => distance(s) <= 6 * perPixel()).sort((a, b) => distance(a) - distance(b)).slice(0, 3);
   /** @type {(list: Band[], sort: OverlapSort) => Thing[]} */
-  const overlaps = (list, sort) => near(list).map(o => thing(overlapPlace(o, sort)));
+  const overlaps = (list, sort) => near(list).map(o => thing(overlapPlace(o.whole ?? o, sort)));
   /** @type {(list: Mark[]) => Thing[]} */
   const marks = list => near(list).map(m => ({text: `${m.kind} at ${timeText(m.t, 1e3)}${m.cited ? ', cited by a check' : ''}${m.detail ? ': ' + m.detail : ''}`}));
   if (row?.type === 'marks') return marks(row.items);

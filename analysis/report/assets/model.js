@@ -66,8 +66,14 @@ function unpack(drawing) {
   for (const sort of /** @type {const} */ (['explained', 'unexplained'])) {
     const holders = varints(drawing[`${sort}Holders`]);
     for (const overlap of bands[sort]) {
-      if (holders.more()) overlap.holders = Array.from({length: holders.next()}, () => holders.next() - 1);
-      for (const lane of holdersOf(overlap)) lanes[lane]?.[sort].push(overlap);
+      if (!holders.more()) {
+        for (const lane of holdersOf(overlap)) lanes[lane]?.[sort].push(overlap);
+        continue;
+      }
+      // Too many may remain once a holder has left, so its lane has only its own part.
+      const parts = Array.from({length: holders.next()}, () => ({...overlap, lane: holders.next() - 1, to: overlap.from + holders.next(), whole: overlap}));
+      overlap.holders = parts.map(part => part.lane);
+      for (const part of parts) lanes[part.lane]?.[sort].push(part);
     }
   }
   const excuseOf = varints(drawing.excuseOf);

@@ -40,7 +40,7 @@ interface Drawing extends Record<BandList, Packed> {
 // What model.js unpacks it to.
 
 interface Varints { more(): boolean; next(): number }
-interface Band extends Span { lane: number; peer: number; key: number; excuse?: string; holders?: number[] }
+interface Band extends Span { lane: number; peer: number; key: number; excuse?: string; holders?: number[]; whole?: Band }
 interface Stretch extends Span { times: Float64Array; keys: Uint16Array }
 
 interface Lane extends Record<BandList, Band[]> {
