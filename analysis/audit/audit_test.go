@@ -114,6 +114,6 @@ func TestThePageLinksToEachFailureFromItsTop(t *testing.T) {
 	page, err := a.Page("report.html")
 	header, _, _ := strings.Cut(string(page), "</header>")
 	if err != nil || !strings.Contains(header, `href="#server-restarted"`) || strings.Contains(header, `href="#no-fault"`) {
-		t.Errorf("%v: %s", err, header[strings.Index(header, "<header"):])
+		t.Errorf("%v: %s", err, header)
 	}
 }

@@ -81,7 +81,6 @@ func (s *builder) worstFirst() []checkRow {
 	return checks
 }
 
-
 // find looks up the lanes of nodes or threads by name. It skips any other name, such as a server's.
 func (s *builder) find(names []string) (nodes []history.Node) {
 	for _, name := range names {
