@@ -65,7 +65,11 @@ func addRowsOfNodes() {
 		Entry: names.Entry{Name: "waiter-cut-off", About: "waiter cut off"}, place: ofAWaiter + 10,
 		Advice: "A waiter whose session has ended must ask again, and must not take its old place in the queue for a grant.",
 		Stage: func(l Lock) ([]Staging, error) {
-			return oneRunEach(Fault{Kind: "partition", Target: Waiter, For: l.leaseOr2s() * 3 / 2})
+			cut := Fault{Kind: "partition", Target: Waiter, For: l.leaseOr2s() * 3 / 2}
+			if l.HolderNeverReleases { // a follower's stale place in the queue shows only once the leader has gone
+				return []Staging{{Faults: []Fault{cut, {Kind: "crash", Target: Eater, At: cut.For, AfterRecovery: true}}}}, nil
+			}
+			return oneRunEach(cut)
 		},
 	})
 }

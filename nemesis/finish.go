@@ -16,6 +16,7 @@ func (in *Injector) Finish(at time.Duration, done func(allHadTurns bool)) {
 		faultsOver = slices.MaxFunc(in.schedule.Faults, byTime).At + 1
 	}
 	stop := func(allHadTurns bool) {
+		in.loadStopped = true
 		done(allHadTurns)
 		if s := in.abandonedBy; s != nil {
 			s.free(s.steered...)

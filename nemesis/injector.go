@@ -83,6 +83,9 @@ type Injector struct {
 	abandonedBy *script
 	end         time.Duration // of the calm tail
 
+	lastFaultEnded time.Duration // when the last scenario with a fault did
+	loadStopped    bool
+
 	lastFault, lastScenario int64
 	lastOrder               int
 }
@@ -125,7 +128,7 @@ func Inject(schedule Schedule, cluster Cluster, runtime Runtime, clients Clients
 // awaitScenarios keeps the calm tail of the run from beginning before every scenario has ended.
 func (in *Injector) awaitScenarios() {
 	for _, s := range in.scripts {
-		if s != in.turns {
+		if s != in.turns && !s.supervises {
 			s.lastOfTheRun = true
 			s.stopClock()
 		}

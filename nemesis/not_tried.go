@@ -4,8 +4,8 @@ import (
 	"slices"
 )
 
-// NotTried lists, in words, what a run with that schedule says nothing about.
-func NotTried(schedule []Fault, c Cluster) (list []string) {
+// KindsNotTried lists the kinds of fault that could act on the cluster, and that are not in the schedule.
+func KindsNotTried(schedule []Fault, c Cluster) (list []string) {
 	tried := func(is func(Fault) bool) bool { return slices.ContainsFunc(schedule, is) }
 	for _, f := range everyKind(c, "") {
 		if !tried(f.matches) {
@@ -17,6 +17,13 @@ func NotTried(schedule []Fault, c Cluster) (list []string) {
 			list = append(list, k.Name)
 		}
 	}
+	return list
+}
+
+// NotTried lists, in words, what a run with that schedule says nothing about.
+func NotTried(schedule []Fault, c Cluster) []string {
+	tried := func(is func(Fault) bool) bool { return slices.ContainsFunc(schedule, is) }
+	list := KindsNotTried(schedule, c)
 	if len(c.Names) > c.Nodes && !tried(func(f Fault) bool { return c.IsServer(f.Target) }) {
 		list = append(list, "any fault of a server")
 	}

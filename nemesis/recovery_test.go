@@ -56,3 +56,24 @@ func TestADrawnCutPartsEndsThatTalk(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnExitSoonAfterAFaultIsFollowedByAStart(t *testing.T) {
+	w := newWorld(star).start(t, Fault{Kind: "pause", Target: "a", At: time.Second, For: time.Second})
+	for _, c := range []struct {
+		at   time.Duration
+		want bool
+	}{{500 * ms, false}, {1500 * ms, true}, {3 * time.Second, true}, {5 * time.Second, false}} {
+		w.At(c.at, func() {
+			if got := w.injector.MayExplainAnExit(); got != c.want {
+				t.Errorf("%+v: got %v", c, got)
+			}
+		})
+	}
+	w.At(3*time.Second, func() {
+		w.injector.Supervise(0)
+		w.injector.Died(0)
+	})
+	if text := w.until(time.Hour).transcript(); !strings.Contains(text, "3500 start a") || w.injector.Down(0) {
+		t.Error(text)
+	}
+}

@@ -31,7 +31,7 @@ type script struct {
 	// prolonged says that the script heals the fault itself, and maybe later than planned.
 	prolonged bool
 
-	stopsClock, lastOfTheRun, holdsLong bool
+	stopsClock, lastOfTheRun, holdsLong, supervises bool
 
 	waitIsOver func() bool
 	yield      func(struct{}) bool
@@ -96,6 +96,7 @@ func (in *Injector) stage(f *injection) {
 		s.awaitBackoff()
 		s.free(s.steered...)
 		s.awaitGrant()
+		in.lastFaultEnded = s.now()
 		s.end()
 	})
 }

@@ -48,7 +48,7 @@ func (r Run) Judge(row Row) Row {
 	name, c := r.deciding()
 	unaffected := r.unaffected()
 	switch {
-	case row.Verdict == analysis.Pass:
+	case row.Verdict == analysis.Pass && unaffected == "":
 		row.NeedsFence = row.Overlap != nil && !GivesFences(r.History)
 		row.Reason = r.cost(row)
 		if paused := health.PausedLeaders(r.Run); row.Overlap == nil && paused != nil {
@@ -179,6 +179,8 @@ func (r Run) cost(row Row) string {
 		return r.costWithNoFault(row)
 	case row.Outage == nil:
 		return "never a holder too many, and every permit came back"
+	case r.Promise.HolderNeverReleases && len(r.results.Faults) == 2 && r.results.Faults[0].Doing == "waiting":
+		return "one leader at a time, also once the first was killed"
 	case row.Margin != nil && *row.Margin > 0:
 		return fmt.Sprintf("it stopped %s before the next grant", rounded(*row.Margin))
 	case len(r.results.Faults) == 1 && r.keptOthersOut(r.results.Faults[0]):

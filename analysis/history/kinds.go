@@ -13,7 +13,7 @@ const (
 	Released                 // Node: the lock answered a Pending exit
 	Suspect                  // Node, Peer; Value "silence_ns", by the node's own clock
 	Trust                    // Node, Peer
-	Crash                    // Node; Note.Kind: the fault behind it, or FailedStart; Note.Cause
+	Crash                    // Node; Note.Kind: the fault behind it, FailedStart or Supervised; Note.Cause
 	Restart                  // Node
 	Fault                    // Value "id"; Note.Kind, Nodes, Links and its size; Failed if it was to hit a lease's holder and found none
 	Heal                     // Value "id"; for a network fault, Aux "bytes": how many it held or delayed; Failed if no node had sent any
@@ -181,6 +181,9 @@ func TimeToBlock(patience, quickestGrant time.Duration) time.Duration {
 
 // FailedStart is the Note.Kind of an unplanned crash of a node that had yet to become ready.
 const FailedStart = "start"
+
+// Supervised is the Note.Kind of an unplanned crash that was a daemon's own exit, soon after a fault. The harness starts such a daemon again.
+const Supervised = "supervised"
 
 // StopsMatched is the Note.Kind of a Remark that quotes a line which matched a daemon's --stops.
 const StopsMatched = "stops"

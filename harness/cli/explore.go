@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/names"
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/internal/explore"
 	"github.com/dining-chaos/chaos/harness/internal/secret"
 	"github.com/dining-chaos/chaos/harness/plan"
@@ -89,6 +91,7 @@ into a rate of failure.`,
   chaos explore --runs 100000 --shard 2/8 --out search`,
 	}
 	settings := addPlanFlags(cmd)
+	cmd.Flags().Lookup("nemesis").Usage = "the kinds of `FAULTS` to draw, joined by + (default all)"
 	var flags exploreFlags
 	cmd.Flags().IntVar(&flags.runs, "runs", 0, "stop after `N` runs (default 2000 simulated or 20 live, unless --time is given)")
 	cmd.Flags().DurationVar(&flags.time, "time", 0, "start no run after this `TIME`")
@@ -166,7 +169,7 @@ func (a *app) searchAndShrink(ctx context.Context, p plan.Plan, whole plan.Resol
 		budget = 10 * time.Second
 		collectLazily()
 	}
-	fmt.Fprintf(a.errOut, "exploring %s from seed %d\n", printable(whole.System), *p.Seed)
+	fmt.Fprintf(a.errOut, "exploring %s from seed %d\n", printable(command.Tested(whole.Plan)), *p.Seed)
 	a.warn(harness.CheckRepeats(ctx, p)...)
 	found := exploration{Version: 1, Seed: *p.Seed}
 	fs := &findings{root: out, began: time.Now()}
@@ -205,7 +208,11 @@ func (a *app) searchAndShrink(ctx context.Context, p plan.Plan, whole plan.Resol
 	if flags.json {
 		return printJSON(a.out, found)
 	}
-	return a.showExploration(found, failure, harness.ServesLock(whole.Plan))
+	err = a.showExploration(found, failure, harness.ServesLock(whole.Plan))
+	if verdict := found.Verdict(whole.ExpectFail); (failure == nil || flags.keepGoing) && !found.Interrupted { // a single failure has shown its own
+		a.printf("\nVerdict: %s\n", a.paint(verdict, strings.ToUpper(string(verdict))))
+	}
+	return err
 }
 
 func printJSON[T exploration | *explore.Merged](w io.Writer, value T) error {

@@ -65,6 +65,9 @@ func (a *app) showCounts(e exploration, dines bool) error {
 	if e.CannotAct != nil {
 		rows = append(rows, []string{"not tried", strings.Join(e.CannotAct, ", ") + ", since the lock does not use the harness's links; if it uses a network, give --network packets"})
 	}
+	if e.NotAsked != nil {
+		rows = append(rows, []string{"not asked for", strings.Join(e.NotAsked, ", ") + "; name them in --nemesis, as in all+" + e.NotAsked[0]})
+	}
 	err := a.plainTable(rows)
 	a.showGroups("was unknown", e.Doubts)
 	if e.FailureRate != nil && e.Findings == nil {

@@ -170,6 +170,9 @@ func (f *faultTrace) measureOutages() {
 func (f *faultTrace) crash(e *history.Event) {
 	if e.Has(history.Unplanned) {
 		f.killed[e.Node] = -1
+		if f.History.NoteOf(*e).Kind == history.Supervised { // its restart is no fault
+			f.killed[e.Node] = terminated
+		}
 		return
 	}
 	if f.History.TraitsOf(*e).Has(history.Terminates) { // its row began with the signal

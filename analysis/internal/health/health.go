@@ -18,7 +18,7 @@ import (
 func Health(t *check.Run, effects []FaultEffect) check.Check {
 	c := check.First(unplannedCrash(t), unansweredRelease(t), t.Unfinished(), unfinishedDrain(t), faultWithoutEffect(t, effects), missedFault(t), unstagedScenario(t),
 		check.Pass("the run ended as planned, and no node died by itself"))
-	c.Rows = overflowRows(t)
+	c.Rows = append(overflowRows(t), supervisedRows(t)...)
 	return c
 }
 
@@ -34,6 +34,15 @@ func overflowRows(t *check.Run) []check.Row {
 	}
 	return []check.Row{check.NewRow("overflow", "the harness could not keep up, and dropped %s that no fault was aimed at; the first by %s",
 		names.Count(dropped, "packet"), names.Short(first))}
+}
+
+func supervisedRows(t *check.Run) []check.Row {
+	exits := lists.Filter(t.Outages, func(o timeline.Outage) bool { return o.Supervised })
+	if len(exits) == 0 {
+		return nil
+	}
+	return []check.Row{check.NewRow("exits", "%s exited at %s, after a fault, and was started again as by a supervisor%s",
+		t.Name(exits[0].Node), names.Short(exits[0].From), check.Others(len(exits)))}
 }
 
 // missedFault is unknown if the nemesis did nothing, or never hit the node that it was aimed at.
@@ -66,7 +75,7 @@ func missedFault(t *check.Run) check.Check {
 }
 
 func unplannedCrash(t *check.Run) check.Check {
-	crashes := lists.Filter(t.Outages, func(o timeline.Outage) bool { return o.Unplanned && t.FirstOfProcess(o.Node) })
+	crashes := lists.Filter(t.Outages, func(o timeline.Outage) bool { return o.Unplanned && !o.Supervised && t.FirstOfProcess(o.Node) })
 	if len(crashes) == 0 {
 		return check.Check{}
 	}

@@ -102,6 +102,7 @@ type Outage struct {
 	Node       history.Node
 	Open       bool // never restarted
 	Unplanned  bool
+	Supervised bool // see [history.Supervised]
 	MidMeal    bool
 	Terminated bool // it had been asked to stop
 	Starting   bool // the node had yet to become ready

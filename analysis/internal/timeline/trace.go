@@ -47,7 +47,8 @@ func (t *Timeline) traceLanes() {
 			lane.Down = append(lane.Down, Outage{
 				Span: Span{e.T, t.End}, Node: e.Node, Open: true, Unplanned: e.Has(history.Unplanned), MidMeal: d.eating,
 				Starting: t.History.NoteOf(*e).Kind == history.FailedStart, Terminated: t.History.TraitsOf(*e).Has(history.Terminates),
-				Cause: t.History.NoteOf(*e).Cause, Cut: d.waitUntil(e.T), order: order{i, len(events)},
+				Supervised: t.History.NoteOf(*e).Kind == history.Supervised,
+				Cause:      t.History.NoteOf(*e).Cause, Cut: d.waitUntil(e.T), order: order{i, len(events)},
 			})
 			d.endReentry(lane, e)
 			d.leave(lane, e.T)

@@ -277,3 +277,20 @@ func TestARunStopsEarlyOnlyOnceEveryNodeHasHadItsTurn(t *testing.T) {
 		}
 	}
 }
+
+func TestAHolderThatStoppedOnlyJustInTimeIsTriedAtOtherMoments(t *testing.T) {
+	for margin, want := range map[time.Duration]int{13 * time.Millisecond: 5, 1800 * time.Millisecond: 1} {
+		a := &Auditor{}
+		a.lease = 2 * time.Second
+		first := &part{plan: plan.Plan{Faults: []nemesis.Fault{{At: time.Second}}}, found: &audit.Row{Verdict: analysis.Pass, Margin: &margin}}
+		r := &row{parts: []*part{first}}
+		a.resample(r, first)
+		moments := map[time.Duration]bool{}
+		for _, p := range r.parts {
+			moments[p.plan.Faults[0].At] = true
+		}
+		if len(moments) != want || len(a.queue) != want-1 {
+			t.Errorf("a margin of %v is tried at %v", margin, moments)
+		}
+	}
+}

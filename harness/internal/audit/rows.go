@@ -31,6 +31,7 @@ type part struct {
 	found       *audit.Row // nil until it is known
 	failed      []string   // the checks
 	longestWait time.Duration
+	resampled   bool // it repeats another part, at another moment
 }
 
 func (r *row) blank(verdict analysis.Status, reason string) *audit.Row {
@@ -176,9 +177,30 @@ func (a *Auditor) attempt(r *row, p *part, earlier *audit.Row) *run {
 		if found.Verdict == analysis.Fail && !r.Unsized && a.failsAnyway(p.failed) {
 			found.Reason = "it fails with no fault too; here " + found.Reason
 		}
+		a.resample(r, p)
 	}
 	next.failed = next.done
 	return next
+}
+
+// resample makes a run again if its holder stopped only just in time. Clients and servers look at
+// their timers now and then, so at another point in that cycle the holder may be late.
+func (a *Auditor) resample(r *row, p *part) {
+	const times = 4
+	margin := p.found.Margin
+	if p.resampled || p.found.Verdict != analysis.Pass || margin == nil || *margin <= 0 || *margin >= min(a.lease/4, time.Second) {
+		return
+	}
+	for i := range time.Duration(times) {
+		later := (min(a.lease/2, time.Second) * (i + 1) / (times + 1)).Round(time.Millisecond)
+		again := &part{plan: p.plan, resampled: true}
+		again.plan.Faults, again.plan.Duration = slices.Clone(p.plan.Faults), p.plan.Duration+later
+		for j := range again.plan.Faults {
+			again.plan.Faults[j].At += later
+		}
+		r.parts = append(r.parts, again)
+		a.queue = append(a.queue, a.attempt(r, again, nil))
+	}
 }
 
 // failsAnyway reports whether all those checks also failed under the plain load.

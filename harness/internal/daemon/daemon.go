@@ -98,9 +98,6 @@ func (d *Daemon) Watch(take func(Sample) (again bool)) (how string) {
 		<-logged
 	}
 	<-d.exited
-	if d.cmd.ProcessState.Success() {
-		return "exit status 0; if it goes to the background, give it the flag that keeps it in the foreground"
-	}
 	return d.cmd.ProcessState.String()
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/pool"
 	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/nemesis"
 )
 
 // liveSearch is a search on real processes. Its failure is the first to come, whichever seed that has.
@@ -42,6 +43,9 @@ func searchLive(ctx context.Context, base plan.Plan, opts Options) (Tally, *Fail
 	}
 	failure, err := s.run(ctx)
 	s.tally.Jobs, s.tally.CannotAct = s.pool.Peak, draw.cannotAct()
+	if base.Faults == nil {
+		s.tally.NotAsked = nemesis.KindsNotTried(draw.drawer.Asked, draw.trial.Cluster)
+	}
 	s.tally.Untried = slices.DeleteFunc(slices.Clone(s.tally.Untried), func(kind string) bool { return slices.Contains(s.tally.CannotAct, kind) })
 	return s.tally, failure, err
 }

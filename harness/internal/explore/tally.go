@@ -29,6 +29,8 @@ type Tally struct {
 	Untried []string `json:"untried,omitempty"`
 	// CannotAct lists the kinds of fault that were left out, since the lock does not use the harness's links.
 	CannotAct []string `json:"cannot_act,omitempty"`
+	// NotAsked lists the other kinds that could act on the lock, and that --nemesis did not ask for.
+	NotAsked []string `json:"not_asked,omitempty"`
 	// Jobs is the most runs that went at once. OneAtATime says why that was one, unless the machine was too busy for more.
 	Jobs       int    `json:"jobs,omitempty"`
 	OneAtATime string `json:"one_at_a_time,omitempty"`
@@ -130,7 +132,7 @@ func withGroup(groups []Group, more Group) []Group {
 // merge adds the runs of a later shard.
 func (t *Tally) merge(other Tally) {
 	if t.Runs == 0 {
-		t.Untried, t.CannotAct = other.Untried, other.CannotAct
+		t.Untried, t.CannotAct, t.NotAsked = other.Untried, other.CannotAct, other.NotAsked
 	}
 	t.Untried = slices.DeleteFunc(slices.Clone(t.Untried), func(kind string) bool { return !slices.Contains(other.Untried, kind) })
 	t.Runs += other.Runs

@@ -60,10 +60,11 @@ func (c *call) acquireFailed(code errorCode, body []byte) error {
 		return nil
 	case code == temporarilyUnavailable: // a lock that is polled refuses all the time, so only its first refusal is logged
 		c.port.Fail()
-		if c.refused {
-			return nil
+		if !c.refused {
+			log.Printf("chaos: the program refused an acquire, and is asked again: %s", excerpt(body))
 		}
 		c.refused = true
+		return nil
 	case code.definite():
 		c.port.Fail()
 	default:

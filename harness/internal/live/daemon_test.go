@@ -28,7 +28,10 @@ func TestDaemons(t *testing.T) {
 		servers = `wrap: true; program: [flock, "{dir}/lock"]; servers:; ` +
 			`- {name: [a, b], command: [python3, testdata/daemon.py, "{dir}/lock", "{port}"], leader: ["true"]}; `
 		terminated = "wrap: true; faults: [{kind: terminate, target: eater, at: 100ms}]; "
-		shell      = `program: [sh, -c, 'echo hello && exec sleep 600']; start-timeout: 4s; `
+		// n1 leads, and exits as it is resumed.
+		quits = `program: [python3, -c, "import signal, time\nsignal.signal(signal.SIGCONT, lambda *_: exit(1))\nprint('{name} leads')\ntime.sleep(600)"]; ` +
+			`leads: ^n1 leads; stops: never; skip-check: [stops]; `
+		shell = `program: [sh, -c, 'echo hello && exec sleep 600']; start-timeout: 4s; `
 	)
 	var running sync.WaitGroup
 	for name, c := range map[string]struct{ plan, verdict, says string }{
@@ -48,6 +51,7 @@ func TestDaemons(t *testing.T) {
 		"it leads until it exits": {
 			`program: [sh, -c, 'echo {name} leads && exec sleep 600']; leads: ^n1 leads; stops: never; skip-check: [stops]`, "pass", "in 1 term",
 		},
+		"it exits after a fault": {quits + "faults: [{kind: pause, target: n1, at: 100ms, for: 200ms}]", "pass", ""},
 		"a peer that hangs up at once": {
 			`program: [python3, testdata/peer.py, "{name}", "{port}", "{peer:n1}"]; latency: 1ms; skip-check: [stops]; ` + lines, "pass", "in 1 term",
 		},

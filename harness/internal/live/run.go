@@ -204,7 +204,11 @@ func (r *run) died(id history.Node, cause string) {
 	case int(id) >= len(r.trial.Header.Nodes):
 		r.fail(fmt.Errorf("%s failed: %s", r.trial.Names[id], why.Cause))
 	case r.coordinator != nil:
-		r.coordinator.Died(id, why)
+		if !strings.HasPrefix(cause, daemonEnded+"exit status") { // death by a signal is never by design
+			r.coordinator.Died(id, why)
+		} else if r.coordinator.DaemonExited(id, why) {
+			return
+		}
 		// With no node left there is nothing to wait for.
 		r.over = r.over || !slices.ContainsFunc(r.nodes[:r.trial.Plan.Nodes], func(c *child) bool { return c != nil })
 	case r.daemon(id) != nil && r.dropsRoot(r.daemon(id), r.logPath(id)):
@@ -212,6 +216,8 @@ func (r *run) died(id history.Node, cause string) {
 		r.fail(r.launch(id, host.First))
 	case r.trial.System.Connect == nil: // until the run begins, such a node runs only the harness's code
 		r.fail(fmt.Errorf("node %s did not start: %s", r.trial.Names[id], why.Cause))
+	case strings.HasPrefix(cause, daemonEnded+"exit status 0"):
+		r.fail(trial.Input(fmt.Errorf("node %s did not start; if it goes to the background, give it the flag that keeps it in the foreground: %s", r.trial.Names[id], why.Cause)))
 	default: // nobody has asked for the lock yet, so there is no verdict on it
 		r.fail(trial.Input(fmt.Errorf("node %s did not start: %s", r.trial.Names[id], why.Cause)))
 	}

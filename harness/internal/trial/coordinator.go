@@ -130,6 +130,17 @@ func (d *Coordinator) Died(n history.Node, why history.Note) {
 	}
 }
 
+// DaemonExited is Died for a daemon that has exited by itself. If a fault may explain that, it is started again.
+func (d *Coordinator) DaemonExited(n history.Node, why history.Note) (supervised bool) {
+	supervised = d.injector.MayExplainAnExit()
+	if supervised {
+		why.Kind = history.Supervised
+		d.injector.Supervise(n) // first, so that no scenario takes the run to be over
+	}
+	d.Died(n, why)
+	return supervised
+}
+
 // ServerDied records the end of a server that no fault caused.
 func (d *Coordinator) ServerDied(n history.Node, cause string) {
 	d.runtime.Record(history.Event{T: d.runtime.Now(), Kind: history.ServerDied}, history.Note{Nodes: []string{d.trial.Cluster.Names[n]}, Cause: cause})
