@@ -76,13 +76,34 @@ func (b *tab) open(t *testing.T, html []byte) visit {
 	v := visit{t, b}
 	v.do(chromedp.EmulateViewport(1240, 900)) // an earlier test may have been on a phone, on paper or in the dark
 	send(v, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{})
-	v.do(chromedp.Navigate("file://" + path))
+	v.load(chromedp.Navigate("file://" + path))
 	t.Cleanup(func() {
 		for _, complaint := range v.takeComplaints() {
 			t.Error(complaint)
 		}
 	})
 	return v
+}
+
+// load takes steps that each replace the page, and waits for each new one. chromedp does not always:
+// if the old page puts its view in the address just then, that counts as the end of the navigation.
+func (v visit) load(steps ...chromedp.Action[chromedp.Void]) {
+	v.Helper()
+	for _, step := range steps {
+		v.want(`window.isOld = true`)
+		v.do(step)
+		for {
+			// This fails while one page gives way to the other.
+			loaded, _ := chromedp.Run(v.ctx, chromedp.Evaluate[bool](`!window.isOld && document.readyState === 'complete'`))
+			if loaded {
+				break
+			}
+			if err := v.ctx.Err(); err != nil {
+				v.Fatal(err)
+			}
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
 }
 
 func (v visit) takeComplaints() (complaints []string) {

@@ -39,10 +39,10 @@ func testLinks(t *testing.T, b *tab) {
 		how  string
 		open func()
 	}{
-		{"in a new tab", func() { v.do(chromedp.Navigate("about:blank"), chromedp.Navigate(link)) }},
+		{"in a new tab", func() { v.load(chromedp.Navigate("about:blank"), chromedp.Navigate(link)) }},
 		{"where the page shows the same", func() { v.want(follow) }},
 		{"where the page shows something else", func() { v.want(`keyFilter.selectedIndex = 0, scroller.scrollTop = 0, showAll(), ` + follow) }},
-		{"by loading it again", func() { v.want(`scrollTo(0, 0), true`); v.do(chromedp.Reload()) }},
+		{"by loading it again", func() { v.want(`scrollTo(0, 0), true`); v.load(chromedp.Reload()) }},
 	} {
 		c.open()
 		v.settle()

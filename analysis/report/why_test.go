@@ -135,11 +135,11 @@ func testAddress(t *testing.T, b *tab) {
 	if v.span() != whole {
 		t.Errorf("Back led to %v, not to the whole run", v.span())
 	}
-	v.do(chromedp.Navigate("about:blank"), chromedp.Navigate(link))
+	v.load(chromedp.Navigate("about:blank"), chromedp.Navigate(link))
 	v.wantOverlapAt(1400 * ms)
 	v.wantText("#detail", "unexplained overlap of n0 and n1")
 	v.want(`canvas.getBoundingClientRect().top < innerHeight`)
-	v.do(chromedp.Navigate("about:blank"), chromedp.Navigate(strings.Split(link, "#")[0]+"#view=x_Infinity&at=<b>"))
+	v.load(chromedp.Navigate("about:blank"), chromedp.Navigate(strings.Split(link, "#")[0]+"#view=x_Infinity&at=<b>"))
 	if v.span() != whole {
 		t.Errorf("a broken address led to %v", v.span())
 	}
