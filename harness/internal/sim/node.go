@@ -50,6 +50,7 @@ func (n *node) start() {
 		})
 	})
 	m.RecordMessages(recordNoted)
+	w.expectReport()
 	n.member, n.started, n.wake = m, false, guarded.Never
 	n.poke()
 	for _, p := range n.in {
@@ -93,9 +94,7 @@ func (n *node) tell(c trial.Command) {
 		}
 		return
 	}
-	if s := n.world.sweep; s != nil {
-		s.expectReport()
-	}
+	n.world.expectReport()
 	n.inbox = append(n.inbox, c)
 	n.poke()
 }

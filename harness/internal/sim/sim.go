@@ -44,14 +44,15 @@ func Run(ctx context.Context, t *trial.Trial, space trial.Workspace) (*history.H
 func (w *world) run(ctx context.Context, space trial.Workspace) *history.History {
 	w.begin()
 	defer w.coordinator.Close()
-	shown := clock.Now()
+	// Progress is asked of every node.
+	shown, every := clock.Now(), trial.ProgressEvery+time.Duration(len(w.nodes))*10*time.Microsecond
 	for !w.over {
 		w.advance()
 		switch {
 		case w.over:
 		case ctx.Err() != nil:
 			w.stop(history.Interrupted)
-		case space.Progress != nil && clock.Now()-shown > trial.ProgressEvery:
+		case space.Progress != nil && clock.Now()-shown > every:
 			space.Progress(w.coordinator.Progress())
 			shown = clock.Now()
 		}

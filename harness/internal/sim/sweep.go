@@ -17,7 +17,7 @@ const (
 	// Over quicker links, most steps of a sweep would find nothing to do.
 	leastLookahead = 250 * time.Microsecond
 	// longestSweep bounds how late a node's report can reach the coordinator.
-	longestSweep = 64 * time.Millisecond
+	longestSweep = 200 * time.Millisecond
 	// A bucket holds the events of 2^bucketBits nanoseconds.
 	bucketBits = 2 * digitBits
 	digitBits  = 10
@@ -78,8 +78,12 @@ func (s *sweep) add(n history.Node, at time.Duration, t task) {
 	l.first = min(l.first, at)
 }
 
-// expectReport makes the sweeps start short again, so that the answer to a command is never much later than it took.
-func (s *sweep) expectReport() { s.length = s.lookahead }
+// expectReport makes the sweeps start short again, so that the answer to a command or a start is late by no more than it took.
+func (w *world) expectReport() {
+	if s := w.sweep; s != nil {
+		s.length = s.lookahead
+	}
+}
 
 // advance runs the coordinator's calls that are due, and then the nodes, at most until its next call.
 func (s *sweep) advance() {

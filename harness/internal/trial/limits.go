@@ -87,21 +87,28 @@ func (t *Trial) tracesForks() bool {
 	return t.judges(analysis.CheckForks) || t.judges(analysis.CheckOvertaking)
 }
 
-// waysToShrink are in order of preference, and none drops a check. Each guesses the value that would divide the events by excess.
-var waysToShrink = []struct {
+type wayToShrink struct {
 	setting string
-	guess   func(t *Trial, excess float64) string
-}{
-	{"duration", func(t *Trial, excess float64) string {
+	// helpsAnyway says to advise it even if it is not enough.
+	helpsAnyway bool
+	// guess is a value that would about divide the events by excess.
+	guess func(t *Trial, excess float64) string
+}
+
+// waysToShrink are in order of preference, and none drops a check.
+var waysToShrink = []wayToShrink{
+	{"duration", true, func(t *Trial, excess float64) string {
 		const usual = 6 * time.Second
 		return max(time.Duration(oneDigit(float64(t.Plan.Duration)/excess, math.Floor)), usual).String()
 	}},
-	{"think", func(t *Trial, excess float64) string {
+	{"think", false, func(t *Trial, excess float64) string {
+		const longest = 5 * time.Second // past which a run would be nearly all heartbeats
 		round := float64(t.Plan.Nodes*t.Load.Turns()) / t.mostMeals() * float64(time.Second)
-		return time.Duration(oneDigit(min(round*excess, float64(time.Hour)), math.Ceil)).String()
+		return time.Duration(oneDigit(min(round*excess, float64(longest)), math.Ceil)).String()
 	}},
-	{"nodes", func(t *Trial, excess float64) string {
-		return strconv.Itoa(max(int(oneDigit(float64(t.Plan.Nodes)/excess, math.Floor)), 2))
+	{"nodes", false, func(t *Trial, excess float64) string {
+		// The patience and the edges may both grow with the nodes, so the events may grow as their cube.
+		return strconv.Itoa(max(int(oneDigit(float64(t.Plan.Nodes)/max(math.Cbrt(excess), 1.2), math.Floor)), 2))
 	}},
 }
 
@@ -111,7 +118,27 @@ func oneDigit(x float64, round func(float64) float64) float64 {
 	return round(x/unit) * unit
 }
 
-// adviceToFit changes the plan step by step, and checks each result as a plan of its own. So what it advises is accepted.
+// shrink changes one setting step by step, until the plan fits or that no longer helps. It returns the most events that are left.
+// Each step is checked as a plan of its own, so what is advised is accepted.
+func (t *Trial) shrink(asked plan.Plan, events float64, way wayToShrink) (*Trial, plan.Plan, float64) {
+	for events > history.MaxEvents {
+		next := asked
+		if next.Set(way.setting, way.guess(t, 1.1*events/history.MaxEvents)) != nil {
+			break
+		}
+		smaller, err := resolve(next)
+		if err != nil {
+			break
+		}
+		left := smaller.mostEvents()
+		if left > 0.95*events {
+			break
+		}
+		t, asked, events = smaller, next, left
+	}
+	return t, asked, events
+}
+
 func (t *Trial) adviceToFit(asked plan.Plan) string {
 	for _, name := range asked.Derived {
 		asked = asked.Without(name)
@@ -119,20 +146,10 @@ func (t *Trial) adviceToFit(asked plan.Plan) string {
 	var flags []string
 	events := t.mostEvents()
 	for _, way := range waysToShrink {
-		before := asked.Get(way.setting)
-		for events > history.MaxEvents {
-			next := asked
-			if next.Set(way.setting, way.guess(t, 1.1*events/history.MaxEvents)) != nil {
-				break
-			}
-			smaller, err := resolve(next)
-			if err != nil || smaller.mostEvents() > 0.95*events {
-				break
-			}
-			t, asked, events = smaller, next, smaller.mostEvents()
-		}
-		if now := asked.Get(way.setting); now != before {
-			flags = append(flags, "--"+way.setting, now)
+		smaller, changed, left := t.shrink(asked, events, way)
+		if left < events && (left <= history.MaxEvents || way.helpsAnyway) {
+			t, asked, events = smaller, changed, left
+			flags = append(flags, "--"+way.setting, asked.Get(way.setting))
 		}
 	}
 	if events > history.MaxEvents {
