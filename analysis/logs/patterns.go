@@ -24,7 +24,7 @@ type Patterns struct{ Begins, Ends Pattern }
 // Pattern is a user's regular expression.
 type Pattern struct {
 	*regexp.Regexp
-	literal []byte // every match contains it, and looking for it is many times faster
+	literals literals
 }
 
 // Compile refuses a pattern that every line would match.
@@ -38,22 +38,7 @@ func Compile(text string) (Pattern, error) {
 		return Pattern{}, errors.New("it matches an empty line; give words that only the lines in question have")
 	}
 	tree, err := syntax.Parse(text, syntax.Perl)
-	return Pattern{expression, longestLiteral(tree)}, err
-}
-
-func longestLiteral(tree *syntax.Regexp) (longest []byte) {
-	switch {
-	case tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0:
-		longest = []byte(string(tree.Rune))
-		longest, _, _ = bytes.Cut(longest, []byte("\uFFFD")) // which also matches bytes that are not UTF-8
-	case tree.Op == syntax.OpConcat, tree.Op == syntax.OpCapture:
-		for _, part := range tree.Sub {
-			if literal := longestLiteral(part); len(literal) > len(longest) {
-				longest = literal
-			}
-		}
-	}
-	return longest
+	return Pattern{expression, literalsOf(tree)}, err
 }
 
 // Match is a line that a pattern has matched.
@@ -101,7 +86,7 @@ func (p Patterns) Match(line []byte) Match {
 }
 
 func (p Pattern) find(line []byte) []int {
-	if !bytes.Contains(line, p.literal) {
+	if p.literals.ruleOut(line) {
 		return nil
 	}
 	return p.FindSubmatchIndex(line)
