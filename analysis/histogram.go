@@ -25,9 +25,11 @@ type Waits struct {
 	Max   time.Duration `json:"max"`
 }
 
+const significantDigits = 3
+
 // newHistogram has room for waits up to limit. HdrHistogram drops what is out of range.
 func newHistogram(limit time.Duration) Histogram {
-	return Histogram{hdr: hdrhistogram.New(1, max(int64(limit), 2), 3)}
+	return Histogram{hdr: hdrhistogram.New(1, max(int64(limit), 2), significantDigits)}
 }
 
 func (h *Histogram) record(wait time.Duration) {
@@ -43,14 +45,18 @@ func MergeHistograms(parts ...Histogram) Histogram {
 	for _, part := range parts {
 		longest = max(longest, part.longest)
 	}
-	merged := newHistogram(longest)
-	merged.longest = longest
+	// All have the same buckets, so their counts add up place by place. HdrHistogram's Merge works out each bucket's value.
+	sum := newHistogram(longest).hdr.Export()
 	for _, part := range parts {
-		if part.hdr != nil {
-			merged.hdr.Merge(part.hdr)
+		if part.hdr == nil {
+			continue
+		}
+		counts := part.hdr.Export().Counts
+		for i := range min(len(counts), len(sum.Counts)) {
+			sum.Counts[i] += counts[i]
 		}
 	}
-	return merged
+	return Histogram{hdrhistogram.Import(sum), longest}
 }
 
 // Count is the number of waits.
@@ -103,7 +109,10 @@ func (h *Histogram) UnmarshalJSON(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("the histogram: %w", err)
 	}
-	if stored.Longest < 0 || !hdr.ValuesAreEquivalent(hdr.Max(), int64(stored.Longest)) {
+	if hdr.SignificantFigures() != significantDigits || hdr.LowestTrackableValue() != 1 {
+		return fmt.Errorf("the histogram does not count nanoseconds to %d significant digits", significantDigits)
+	}
+	if stored.Longest < 0 || !hdr.ValuesAreEquivalent(hdr.ValueAtPercentile(100), int64(stored.Longest)) {
 		return fmt.Errorf("the histogram's counts do not end at its max_ns, %d", stored.Longest)
 	}
 	*h = Histogram{hdr, stored.Longest}
