@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -92,22 +91,5 @@ func BenchmarkLogFile(b *testing.B) {
 		b.ReportMetric(large.cpuSeconds, "cpu-s")
 		b.ReportMetric(large.cpuSeconds/small.cpuSeconds, "large/small")
 		b.ReportMetric(large.peakMB, "peak-MB")
-	}
-}
-
-func BenchmarkSimulatedJobs(b *testing.B) {
-	binary := build(b)
-	for _, job := range [][2]string{
-		{"compare", "compare --sim --seeds 20"},
-		{"explore", "explore --runs 10000 --seed 1"},
-		{"ring", "run --sim --nodes 10000 --duration 1s --skip-check forks+overtaking --seed 1"},
-	} {
-		b.Run(job[0], func(b *testing.B) {
-			for b.Loop() {
-				c := costOf(b, binary, strings.Fields(job[1])...)
-				b.ReportMetric(c.seconds, "s")
-				b.ReportMetric(c.peakMB, "peak-MB")
-			}
-		})
 	}
 }

@@ -1,63 +1,54 @@
 #!/usr/bin/env bash
+# It also copies the row of the largest run to docs/reference/performance.md. That run needs 3 GB of memory.
 . "$(dirname "$0")/../lib.sh"
 
-release=177fdbc
-mkdir "$SCRATCH/source"
-git -C ../.. archive $release | tar -x -C "$SCRATCH/source"
-go build -C "$SCRATCH/source" -o "$SCRATCH/release" ./cmd/chaos
+header='| Flags | Events | Elapsed, s | Processor, s | Peak MiB |
+|---|--:|--:|--:|--:|'
 
-# measure NAME PROGRAM FLAGS... adds a line to the file NAME: user, system and elapsed seconds, and peak kilobytes.
-measure() {
+# row FLAGS... stops the experiment unless the run passes.
+row() {
 	rm -rf "$SCRATCH/run"
-	/usr/bin/time -a -o "$SCRATCH/$1" -f '%U %S %e %M' "$2" run --sim --seed 1 --out "$SCRATCH/run" "${@:3}" >/dev/null 2>&1
-}
-
-# median NAME EXPRESSION
-median() { awk "{ print $2 }" "$SCRATCH/$1" | sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'; }
-
-beside() {
-	rm -f "$SCRATCH"/{old,new}
-	for _ in 1 2 3 4 5; do
-		measure old "$SCRATCH/release" --lower below-min "$@"
-		measure new "$CHAOS" --lower below-min "$@"
-	done
-	echo "$(median new '$1 + $2') $(median old '$1 + $2') $(median new '$4 / 1024') $(median old '$4 / 1024')" |
-		awk -v flags="$*" '{ printf "| `%s` | %.1f | %.2f | %.0f | %.2f |\n", flags, $1, $1 / $2, $3, $3 / $4 }'
-}
-
-alone() {
-	rm -f "$SCRATCH/new"
-	measure new "$CHAOS" "$@"
-	awk -v flags="$*" '{ printf "| `%s` | %.0f | %.0f |\n", flags, $3, $4 / 1024 }' "$SCRATCH/new"
+	/usr/bin/time -o "$SCRATCH/cost" -f '%e %U %S %M' "$CHAOS" run --sim --seed 1 --out "$SCRATCH/run" "$@" >&2
+	awk -v flags="$*" -v events="$(($(wc -l <"$SCRATCH/run/history.jsonl") - 1))" '{
+		count = events < 1e6 ? events : sprintf("%.1f million", events / 1e6)
+		printf "| `%s` | %s | %.1f | %.1f | %.0f |\n", flags, count, $1, $2 + $3, $4 / 1024
+	}' "$SCRATCH/cost"
 }
 
 page() {
 	cat <<-END
 		# Large simulations
 
-		Each row is \`chaos run --sim --seed 1\` with every check on, and includes writing the history and the report.
+		Each row is one passing \`chaos run --sim --seed 1\` with every check on, and includes writing the history and the report.
 
-		## Beside release $release
+		## Dining
 
-		With \`--lower below-min\`: the median of five runs of each build, taken in turn. The aim for both ratios is 0.5 or less.
+		The graph is a ring unless the flags name another.
 
-		| Flags | CPU, s | Over the release's | Peak MiB | Over the release's |
-		|---|--:|--:|--:|--:|
+		$header
 	END
-	beside --duration 1200s
-	beside --nodes 1000
-	cat <<-'END'
+	row --duration 1h
+	row --nodes 100 --topology clique
+	row --nodes 300
+	row --nodes 3000
+	row --nodes 100000 --think 500ms --nemesis crash | tee "$SCRATCH/largest"
+	cat <<-END
 
-		## Alone
+		## Nodes that all talk to each other
 
-		One run each. The aim for the clique is under a minute.
+		Nearly all their messages are heartbeats, which are not events. Twice the nodes send four times as many in a second.
+		The default patience grows with the nodes too, and the run's length with it, so these runs fix it.
 
-		| Flags | Elapsed, s | Peak MiB |
-		|---|--:|--:|
+		$header
 	END
-	alone --duration 1h
-	alone --nodes 200 --topology clique
+	for system in election ring; do
+		for nodes in 100 200; do row --system $system --nodes $nodes --patience 2s; done
+	done
 	echo
 	echo "Made by \`results/make.sh simulator\`. $(hardware)"
 }
 publish page
+
+manual=../../docs/reference/performance.md
+awk -v row="$(cat "$SCRATCH/largest")" '/^\| `--nodes 100000/ { $0 = row } { print }' $manual >"$SCRATCH/manual"
+cp "$SCRATCH/manual" $manual

@@ -1,21 +1,20 @@
 #!/usr/bin/env bash
-# Makes docs/reference/performance.md. It needs etcd, Redis and PostgreSQL, and builds Toxiproxy unless TOXIPROXY names its server.
+# It needs etcd, Redis and PostgreSQL, and builds Toxiproxy unless TOXIPROXY names its server.
 . "$(dirname "$0")/../lib.sh"
-cd ../..
 
 if [[ -z ${TOXIPROXY:-} ]]; then
 	GOBIN=$SCRATCH go install github.com/Shopify/toxiproxy/v2/cmd/server@v2.11.0
 	export TOXIPROXY=$SCRATCH/server
 fi
 
-bench() { go test -run '^$' -timeout 1h "$@" | tee -a "$SCRATCH/bench.txt" >&2; }
-bench ./nemesis/proxy -bench . -count 5
-bench ./harness/internal/packets -bench . -benchtime 1x -count 5
-bench ./harness/internal/intercept -bench . -benchtime 30x -count 5
-bench ./harness -bench Simulator -cpu 1 -count 5
-bench ./analysis/report -bench Report/million/report -count 3
-bench ./harness/cli -bench '[^s]$|Services' -benchtime 1x -count 3
-bench ./harness/cli -bench SimulatedJobs -benchtime 1x
+bench() { go test -C ../.. -run '^$' -timeout 1h "$@" | tee -a "$SCRATCH/bench.txt" >&2; }
+bench ./nemesis/proxy -bench . -count 3
+bench ./harness/internal/packets -bench . -benchtime 1x -count 3
+bench ./harness/internal/intercept -bench . -benchtime 30x -count 3
+bench ./harness -bench Simulator -cpu 1 -count 3
+bench ./analysis/report -bench Report/million/report -benchtime 1x
+bench ./harness/cli -bench 'Handover|Services|Namespaces' -benchtime 1x -count 3
+bench ./harness/cli -bench 'Overhead|RingOf200|AgainstLive|Clique|Check|LogFile' -benchtime 1x
 
 # go test exits with 0 when only a later repeat fails.
 ! grep -e '--- FAIL' "$SCRATCH/bench.txt" >&2 || exit 1
@@ -33,13 +32,18 @@ of() {
 		}'
 }
 
+# command_row ARGS... runs chaos in the scratch folder, and prints what that cost.
+command_row() {
+	(cd "$SCRATCH" && /usr/bin/time -o cost -f '%e %M' "$CHAOS" "$@" >&2)
+	awk -v args="$*" '{ printf "| `chaos %s` | %.2f | %.0f |\n", args, $1, $2 / 1024 }' "$SCRATCH/cost"
+}
+
 page() {
 	cat <<-END
-		# Performance
+		# The speed of the harness
 
-		A harness must not distort what it measures. \`results/make.sh speed\` runs the benchmarks and writes this page.
-		$(hardware) Each figure is the median of three to five repeats, with their range, and each ratio
-		comes from one run. The last table's figures are from a single run.
+		A figure with a range is the median of three repeats, and any other is from one run. Each ratio comes from one run.
+		[The manual](../../docs/reference/performance.md) says how to read them.
 
 		## The fault proxy
 
@@ -47,14 +51,13 @@ page() {
 		|---|--:|--:|
 		| round trip with no fault, over Toxiproxy 2.11's | $(of RoundTrip chaos/toxiproxy) | at most 1 |
 		| bulk rate, over Toxiproxy's | $(of Bulk chaos/toxiproxy) | at least 1.5 |
+		| bulk rate under a delay of 100 ms, in MB a second | $(of DelayedBulk chaos-MB/s) | |
 		| median error of a 10 ms delay, over Toxiproxy's | $(of DelayError chaos/toxiproxy) | at most 0.5 |
 		| that error, in µs | $(of DelayError chaos-µs) | |
 
-		A run with no network fault and no \`--latency\` has no proxy in its links. [results/sidecar](../../results/sidecar/README.md) has the cost of the sidecar.
-
 		## Packets
 
-		Under [\`--network packets\`](../testing/clusters.md), beside the proxy in the same run.
+		Under [\`--network packets\`](../../docs/testing/clusters.md), beside the proxy in the same run.
 
 		| What | Measured | Aim |
 		|---|--:|--:|
@@ -70,7 +73,7 @@ page() {
 
 		| The program | Measured | Aim |
 		|---|--:|--:|
-		| may be hit by a [\`skew\`](faults.md#clocks), and has not been | $(of ReadTheClock untouched/outside) | 1 |
+		| may be hit by a [\`skew\`](../../docs/reference/faults.md#clocks), and has not been | $(of ReadTheClock untouched/outside) | 1 |
 		| has its clock moved | $(of ReadTheClock moved/outside) | |
 		| after the heal | $(of ReadTheClock healed/outside) | 1 |
 
@@ -86,13 +89,7 @@ page() {
 		| meals a second live over simulated, at \`--latency 5ms --eat 20ms\`: clique | $(of SimulatorAgainstLive clique-live/sim) | 0.9 to 1.1 |
 		| the same on a ring | $(of SimulatorAgainstLive ring-live/sim) | 0.9 to 1.1 |
 
-		A diner whose neighbour has yet to ask eats again at no cost, so a handover takes longer than the mean meal. In a
-		\`perf\` profile, about three quarters of the time is the kernel's, and its largest part is waking and switching threads.
-
 		\`dining\` over each lock service, on a saturated clique of 5 at \`--eat 1ms\`. The aim is more meals and a shorter wait.
-		The meal's own length caps the rate at 1,000 a second. Both \`dining\` and PostgreSQL are near that cap, and the machine's
-		noise can outweigh the difference between them. etcd's client is ours, which is [free of the stock client's cap](../testing/services.md#the-clients)
-		of about ten grants a second for each waiter.
 
 		| Service | Meals a second | Wait p99 | Longest wait |
 		|---|--:|--:|--:|
@@ -113,7 +110,7 @@ page() {
 
 		## Logs
 
-		\`chaos check\` on a [log](../testing/logs.md) of 1 GB, whose 15 million lines all match, with two holds on each key.
+		\`chaos check\` on a [log](../../docs/testing/logs.md) of 1 GB, whose 15 million lines all match, with two holds on each key.
 
 		| What | Measured | Aim |
 		|---|--:|--:|
@@ -129,16 +126,23 @@ page() {
 		| with every check | $(of Simulator/porcupine=true x-real-time) | at least 200 |
 		| without Porcupine, as \`explore\` runs it | $(of Simulator/porcupine=false x-real-time) | at least 200 |
 
-		| Job | Seconds | Peak MB | Aim |
-		|---|--:|--:|--:|
-		| \`chaos compare --sim --seeds 20\`: six strategies | $(of SimulatedJobs/compare s) | $(of SimulatedJobs/compare peak-MB) | under 15 s |
-		| \`chaos explore --runs 10000\` | $(of SimulatedJobs/explore s) | $(of SimulatedJobs/explore peak-MB) | |
-		| a ring of 10,000 with \`--duration 1s --skip-check forks+overtaking\` | $(of SimulatedJobs/ring s) | $(of SimulatedJobs/ring peak-MB) | under 2,000 MB |
+		## Commands
 
-		A large ring runs far slower than real time: its nodes' state does not fit the processor's cache, and one run has one core.
+		| Command | Seconds | Peak MiB |
+		|---|--:|--:|
 	END
+	command_row list
+	command_row new python lock
+	command_row run --sim --seed 1 --out run
+	command_row check run
+	command_row report run
+	command_row compare --sim --seeds 20 --out comparison
+	command_row table comparison
+	command_row verify --nodes 3 --meals 2 --crashes 1
+	command_row explore --runs 2000 --seed 1
+	echo
+	echo "Made by \`results/make.sh speed\`. $(hardware)"
 }
 
-page >"$SCRATCH/page.md"
-! grep MISSING "$SCRATCH/page.md" >&2 || exit 1
-mv "$SCRATCH/page.md" docs/reference/performance.md
+checked_page() { page | awk '/MISSING/ { missing = 1 } { print } END { exit missing }'; }
+publish checked_page
