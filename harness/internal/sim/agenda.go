@@ -38,7 +38,7 @@ type entry struct {
 type delivery struct {
 	turn
 	pipe *pipe
-	to   history.Node
+	ends [2]history.Node // the sender, and the receiver
 }
 
 // agenda gives out tasks in order of time. Most tasks are deliveries, and on links of
@@ -65,7 +65,7 @@ func (a *agenda) addDelivery(at time.Duration, p *pipe) {
 	if a.head > len(a.queue)/2 {
 		a.queue, a.head = a.queue[:copy(a.queue, a.queue[a.head:])], 0
 	}
-	a.queue = append(a.queue, delivery{a.turnAt(at), p, p.receiver})
+	a.queue = append(a.queue, delivery{a.turnAt(at), p, [2]history.Node{p.from.id, p.receiver}})
 }
 
 func (a *agenda) add(at time.Duration, t task) { a.heap.push(entry{a.turnAt(at), t}) }
@@ -137,8 +137,8 @@ func (a *agenda) fetch() {
 	}
 }
 
-// group sorts a crowd of deliveries that are due at one instant by receiver, so that each node's state is
-// fetched once. The heartbeats of a large clique would otherwise visit every node for each sender.
+// group sorts a crowd of deliveries that are due at one instant by receiver and then by sender, so that each node's state is
+// fetched once, and in order. The heartbeats of a large clique would otherwise visit every node for each sender.
 func (a *agenda) group(at time.Duration) {
 	a.grouped = at
 	due, least := a.queue[a.head:], max(crowd, len(a.places)/4)
@@ -148,18 +148,25 @@ func (a *agenda) group(at time.Duration) {
 	if later := slices.IndexFunc(due, func(d delivery) bool { return d.at != at }); later >= 0 {
 		due = due[:later]
 	}
+	a.spare = slices.Grow(a.spare[:0], len(due))[:len(due)]
+	a.sortByEnd(a.spare, due, 0)
+	a.sortByEnd(due, a.spare, 1)
+}
+
+// sortByEnd is a counting sort. The turns stay where they are, so the queue is still in order.
+func (a *agenda) sortByEnd(to, from []delivery, end int) {
 	clear(a.places)
-	for _, d := range due {
-		a.places[d.to]++
+	for i := range from {
+		a.places[from[i].ends[end]]++
 	}
 	next := 0
 	for n, count := range a.places {
 		a.places[n], next = next, next+count
 	}
-	a.spare = append(a.spare[:0], due...)
-	for _, d := range a.spare {
-		place := &due[a.places[d.to]]
-		place.pipe, place.to = d.pipe, d.to // the turn stays, so the queue is still in order
-		a.places[d.to]++
+	for i := range from {
+		d := &from[i]
+		place := &to[a.places[d.ends[end]]]
+		place.pipe, place.ends = d.pipe, d.ends
+		a.places[d.ends[end]]++
 	}
 }
