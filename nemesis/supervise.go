@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -23,7 +24,7 @@ func (in *Injector) MayExplainAnExit() bool {
 
 // Supervise starts a node again shortly after it has died. The load does not stop before that node is ready, or has died once more.
 func (in *Injector) Supervise(n history.Node) {
-	s := in.withNoFault()
+	s, was := in.withNoFault(), in.members[n].steering
 	s.supervises = true
 	in.play(s, func() {
 		s.sleep(restartDelay)
@@ -32,5 +33,9 @@ func (in *Injector) Supervise(n history.Node) {
 		}
 		s.fault.startAgain(n)
 		s.until(s.now()+in.schedule.StartTimeout, func() bool { return in.members[n].starting != s.fault })
+		if was.lent && slices.Contains(in.scripts, was.script) { // that scenario still waits to hear whether it leads
+			was.script.steer(was.order, n)
+			was.script.lend(n)
+		}
 	})
 }

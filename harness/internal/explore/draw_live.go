@@ -117,7 +117,7 @@ func (d *liveDraw) next() plan.Plan {
 		return base
 	}
 	d.r = guarded.Stream(*base.Seed, "explore live", history.Nobody)
-	for _, change := range append(d.changes(), d.allowForLongWaits) {
+	for _, change := range append(d.changes(), d.allowForLongWaits, d.trustStops) {
 		for range redraws {
 			p := base
 			change(&p)

@@ -17,8 +17,10 @@ type learned struct {
 	supports []history.Feature
 	// usesLinks says that the nodes send over the harness's links. It is a guess from the plan until a run has shown it.
 	usesLinks bool
-	bypassed  bool          // the lock has passed across a complete cut, so what the nodes send there is not the lock's
-	patience  time.Duration // the least that leaves time for the waits that have been seen
+	bypassed  bool // the lock has passed across a complete cut, so what the nodes send there is not the lock's
+	// stopsMatched says that a daemon has printed its --stops, so a run in which none has cause to need not be unknown.
+	stopsMatched bool
+	patience     time.Duration // the least that leaves time for the waits that have been seen
 }
 
 // watch learns from a run that is under way.
@@ -41,7 +43,14 @@ func (d *liveDraw) learn(o *harness.Outcome, last harness.Progress) {
 	if results.Checks[string(analysis.CheckStarvation)].Status == analysis.Unknown && results.Verdict == analysis.Unknown {
 		d.patience = max(d.patience, min(2*o.Plan.Patience, 4*d.trial.Plan.Patience))
 	}
+	d.stopsMatched = d.stopsMatched || results.Checks[string(analysis.CheckStops)].Status == analysis.Pass
 	d.learnLease(results)
+}
+
+func (d *liveDraw) trustStops(p *plan.Plan) {
+	if d.stopsMatched {
+		p.SkipCheck = append(slices.Clip(p.SkipCheck), string(analysis.CheckStops))
+	}
 }
 
 // allowForLongWaits gives more patience to a lock whose waits have left a run unknown, as those of one that polls slowly do.

@@ -17,8 +17,9 @@ const (
 	busyWindow   = 2 * time.Second
 	lookEvery    = 100 * time.Millisecond
 	startEvery   = 700 * time.Millisecond // so that one run's load shows before the next starts
-	// Most of a run's load is its start, so the next may follow sooner once all are up.
+	// The next run may follow sooner if all are up, and the processors have just been mostly idle.
 	startEveryOnceUp = 200 * time.Millisecond
+	mostBusyOnceUp   = 0.4
 )
 
 // Pool says how many runs go at once. Its fields may be changed between runs, by a [Task]'s ended.
@@ -57,10 +58,11 @@ func (p *Pool) Run(ctx context.Context, next func(running int) Task) {
 	}()
 	var starting atomic.Int64
 	var lastStart time.Time
-	cpu, ticks := stall.NewMeter(busyWindow), time.Tick(lookEvery)
+	cpu, lately, ticks := stall.NewMeter(busyWindow), stall.NewMeter(startEveryOnceUp), time.Tick(lookEvery)
 	for ctx.Err() == nil {
 		busy, known := cpu.Busy()
-		due := time.Since(lastStart) > startEvery || time.Since(lastStart) > startEveryOnceUp && starting.Load() == 0
+		busyNow, _ := lately.Busy()
+		due := time.Since(lastStart) > startEvery || time.Since(lastStart) > startEveryOnceUp && starting.Load() == 0 && busyNow < mostBusyOnceUp
 		spare := due && (known && busy < mostBusy || !known && len(running) < runtime.GOMAXPROCS(0))
 		room := p.Fixed || starting.Load() < mostStarting && (spare || len(running) < p.Least)
 		if len(running) == 0 || len(running) < p.Most && room {
