@@ -4,6 +4,7 @@
 #   ROWS="zk-229 nats-4320"   prints only these rows, and publishes nothing
 #   SEEDS="1000 2000 3000"    where each search begins
 #   LIMIT=100                 the seconds that a search may take
+#   KEEP=FOLDER               where each search's outcome is kept
 #   CACHE=FOLDER              where the clients and servers are built
 . "$(dirname "$0")/../lib.sh"
 . ./tools.sh
@@ -67,14 +68,14 @@ prepare() {
 	for one in $4 $5; do tool "$one"; done
 }
 
-# search ROW PROGRAMS SEED sets code, seconds and check, which is the one that failed.
+# search ROW PROGRAMS SEED SECONDS sets code, seconds and check, which is the one that failed.
 search() {
 	local out began=$SECONDS programs
 	read -ra programs <<<"$2"
 	out=$(mktemp -d "$SCRATCH/search.XXXXXX")
 	code=0
 	# Shrinking is no part of the time to find a bug.
-	PATH=$(path_of "${programs[@]}") "$CHAOS" explore --plan "$1/plan.yaml" --seed "$3" --time "${limit}s" \
+	PATH=$(path_of "${programs[@]}") "$CHAOS" explore --plan "$1/plan.yaml" --seed "$3" --time "$4s" \
 		--shrink-time 1ms --repeats 0 --out "$out/run" --json >"$out/json" || code=$?
 	seconds=$((SECONDS - began))
 	if ((code > 2)); then
@@ -83,13 +84,14 @@ search() {
 	fi
 	check=$(awk -F'"' '$2 == "failure" { failed = 1 } failed && $2 == "check" { print $4; exit }' "$out/json")
 	echo "$1, $2, seed $3: exit $code after $seconds s${check:+, on $check}" >&2
+	if [[ -n ${KEEP:-} ]]; then cp -r "$out" "$KEEP/$1-${2%% *}-$3"; fi
 }
 
 row() {
 	wanted "$1" || return 0
 	local code seconds check seed times=() median report="client-go's \`ReleaseOnCancel\`; no report found" found fixed="no such version"
 	for seed in "${seeds[@]}"; do
-		search "$1" "$4" "$seed"
+		search "$1" "$4" "$seed" "$limit"
 		if [[ $check == "$3" ]] && ((seconds <= limit)); then times+=("$seconds"); fi
 	done
 	# A miss counts as longer than any find.
@@ -97,7 +99,7 @@ row() {
 	found="${median:+$median s}"
 	found="${found:-missed: $6} (${#times[@]} of ${#seeds[@]})"
 	if [[ -n $5 ]]; then
-		search "$1" "$5" "${seeds[0]}"
+		search "$1" "$5" "${seeds[0]}" $((limit / 2))
 		local verdicts=(pass "fails \`$check\`" unknown)
 		fixed="$(differing "$5" "$4"): ${verdicts[code]}"
 	fi
@@ -137,7 +139,7 @@ page() {
 
 		Each row is a known bug, and a folder here whose \`plan.yaml\` names kinds of fault but no schedule; that of client-go also names its target. Its command builds
 		a [client](clients) and the servers, and runs \`chaos explore --plan\` for up to $limit s from each of ${#seeds[@]} seeds.
-		The fixed version gets the same search from the first seed. A client's version is that of its library.
+		The fixed version gets the same search from the first seed, for half as long. A client's version is that of its library.
 
 		| Report | Versions | Command | Median time to find it | Fixed version |
 		|---|---|---|---|---|
