@@ -46,19 +46,24 @@ func drawSchedule(r *rand.Rand, t *trial.Trial) []nemesis.Fault {
 	for i := range faults {
 		faults[i].At, faults[i].Optional = faults[i].At+calm, true
 	}
-	if t.System.Mesh {
-		aimAtFounders(r, faults, t)
-	}
+	aimAtTraffic(r, faults, asked, t)
 	return faults
 }
 
-// aimAtFounders gives the first network fault of each kind to one of the first two nodes, if it has no target.
-// Where all talk to all, those are as good as any, and a later one may have yet to join, or have left.
-func aimAtFounders(r *rand.Rand, faults []nemesis.Fault, t *trial.Trial) {
-	for i, f := range faults {
-		first := slices.IndexFunc(faults, func(g nemesis.Fault) bool { return g.Kind == f.Kind })
-		if i == first && f.OnLinks() && f.Target == nemesis.Random {
-			faults[i].Target = anyOf(r, t.Names[:2])
+// aimAtTraffic aims the first network fault of each kind where it is sure to find traffic, unless it is aimed already.
+func aimAtTraffic(r *rand.Rand, faults, asked []nemesis.Fault, t *trial.Trial) {
+	for _, a := range asked {
+		i := slices.IndexFunc(faults, func(f nemesis.Fault) bool { return f.Kind == a.Kind })
+		if i < 0 || !a.OnLinks() || faults[i].Target != nemesis.Random {
+			continue
+		}
+		f := &faults[i]
+		steerable := len(t.Cluster.Conflicts) > 0 && !t.Cluster.HolderNeverReleases
+		if !t.System.Suspicions && steerable && f.When == "" && a.Shape == "" { // with no heartbeats, a link is idle until a node asks
+			f.When, f.Shape = nemesis.Acquire, ""
+		}
+		if t.System.Mesh { // the first two nodes are as good as any, and a later one may have yet to join, or have left
+			f.Target = anyOf(r, t.Names[:2])
 		}
 	}
 }

@@ -101,6 +101,15 @@ func TestTheLastTwoNodesHaveTimeToTakeTurns(t *testing.T) {
 	}
 }
 
+func TestWithNoHeartbeatsANetworkFaultWaitsForARequest(t *testing.T) {
+	base := plan.Plan{Sim: true, System: "hygienic", Nemesis: "delay"}
+	for seed := range uint64(20) {
+		if p := drawn(t, base, seed); p.Faults[0].When != nemesis.Acquire {
+			t.Errorf("drew %+v", p.Faults[0])
+		}
+	}
+}
+
 // A saved run has one, and must come out the same if it is to be shrunk.
 func TestNothingIsAddedToAWrittenSchedule(t *testing.T) {
 	base := plan.Plan{Sim: true, Faults: []nemesis.Fault{}}
