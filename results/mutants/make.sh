@@ -12,7 +12,7 @@ runs() { sed -n 's/^  "runs": \([0-9]*\),/\1/p' "$SCRATCH/found.json"; }
 
 # row MUTANT FLAGS...
 row() {
-	local code=0 TIMEFORMAT=%1R
+	local code=0 TIMEFORMAT=%1U
 	{ time "$CHAOS" explore --seed 1 --json --out "$(mktemp -d "$SCRATCH/run.XXXXXX")" --mutant "$@" \
 		>"$SCRATCH/found.json" 2>/dev/null || code=$?; } 2>"$SCRATCH/seconds"
 	[[ $code == 1 ]] || { echo "$1 was not caught: exit code $code" >&2; return 1; }
@@ -22,7 +22,7 @@ row() {
 }
 
 heading() {
-	echo '| Mutant | Caught by | Runs | Nodes | Faults | Run (s) | Search and shrink (s) |'
+	echo '| Mutant | Caught by | Runs | Nodes | Faults | Run (s) | Processor time (s) |'
 	echo '|---|---|--:|--:|--:|--:|--:|'
 }
 
@@ -45,7 +45,7 @@ page() {
 		# Planted bugs
 
 		Each row is `chaos explore --seed 1 --mutant NAME`: the first check to fail, the runs that it took,
-		and the size of the shrunk plan. A run always has a calm tail of at least 4 s.
+		the size of the shrunk plan, and the time to find and shrink it. A run always has a calm tail of at least 4 s.
 
 	END
 	heading
@@ -77,20 +77,17 @@ page() {
 		## One-line changes
 
 		[`mutate`](mutate/main.go) finds every way to drop a statement, drop a term of `&&` or `||`, force an `if` either way, or move a
-		comparison's boundary in the protocols under `impl/internal`. It tries a sample, drawn from the seed 1, each with
+		comparison's boundary in the protocols under `impl/internal`. It tries a sample, drawn from the seed 2, each with
 		`chaos explore --seed 1 --runs 1000 --system SYSTEM`. If the search misses a change, it also runs the tests of that package.
+		It logs what became of each change.
 		`go run . -sample 9999 -only ring/token.go`, in its folder, tries all the changes to one file.
 
-		The draws and the checks were made with this sample in view, so another may score lower.
-		The labels and reasons are model-labelled: they come from reading the code, and are not proofs.
+		The draws and the checks were made with another sample in view, that of the seed 1, and not with this one. About a tenth of it is in both.
 
-		| Label | The change |
-		|---|---|
-		| equivalent | cannot alter what the code does |
-		| harmless | alters cost or timing, and breaks no promise |
-		| not simulated | matters only to the sidecar or an application, or for input that the simulator never gives |
-		| unknown | makes each run that it touches unknown, so none of them passes, but none fails |
-		| gap | matters, and the search misses it |
+		Not every miss is a gap. Some changes alter nothing, or only a cost. Others matter only for what the simulator never does: members that come
+		and go, a frame that is malformed or large, a refused swap, or a figure that only the sidecar shows. The search is known to miss
+		a bug that needs two things to happen within one step of a swap, an `auto-swap` that goes by one node's demand alone, a monitor that sees
+		an overlap and raises no alarm, an election that never opens another term, and a timeout that a peer's restart does not reset.
 
 	END
 	go -C mutate run .

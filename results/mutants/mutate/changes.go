@@ -25,7 +25,7 @@ type change struct {
 	before, after string
 }
 
-// name does not hold a line number, so an edit elsewhere keeps the sample and the notes.
+// name does not hold a line number, so an edit elsewhere keeps the sample.
 func (c change) name() string { return fmt.Sprintf("%s %s: %s", c.file, c.function, c.what) }
 
 func (c change) pkg() string { return filepath.Dir(c.file) }
