@@ -1,11 +1,13 @@
 package mdmc
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
@@ -19,6 +21,11 @@ import (
 // that name locked in a folder, and holds /block until the file "free" is there.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 4 || os.Args[1] != "replica" {
+		// The tests mostly wait, so a small machine can run more of them at once than it has cores. The race pass is too heavy for that.
+		flag.Parse()
+		if runtime.GOMAXPROCS(0) < 4 && !testing.Short() {
+			must(0, flag.Set("test.parallel", "4"))
+		}
 		os.Exit(m.Run())
 	}
 	dir := os.Args[3]
