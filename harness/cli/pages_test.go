@@ -92,7 +92,7 @@ func TestSystemsPage(t *testing.T) {
 	t.Parallel()
 	commands := fromPage(t, "research/systems.md", `(?m)^(?:\./|bin/)((?:rival|lease) .*?) +# (?:passes|fails (\w+))`)
 	dir := t.TempDir()
-	if out, err := exec.Command("go", "build", "-C", "../../docs/examples/rival", "-o", dir, "./...").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-C", "../../docs/examples/rival", "-ldflags=-s -w", "-o", dir, "./...").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for _, c := range commands {

@@ -8,7 +8,7 @@ page() {
 		# Detectors and timeouts
 
 		A short timeout finds a crash sooner, and is fooled more often. Every mistake lets neighbours eat together.
-		[docs/research/compare.md](../../docs/research/compare.md) defines the columns.
+		[The manual](../../docs/research/compare.md#columns) defines the columns.
 
 		## A crash on a quiet network
 

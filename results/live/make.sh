@@ -8,7 +8,7 @@ page() {
 		The same plans, simulated (`sim` true) and on five processes over TCP, with 1 ms added to every link. Both show
 		`decrement`'s long wait once two idle diners wake, and that `below-min` has none. Real timers and sockets add to
 		every handover, so live runs serve fewer meals. Live figures depend on what else the machine was doing: `host stalls`
-		is the time for which it held a run up. [docs/research/compare.md](../../docs/research/compare.md) defines the columns.
+		is the time for which it held a run up. [The manual](../../docs/research/compare.md#columns) defines the columns.
 
 	END
 	compare --sim=true,false --lower decrement,adaptive,below-min --topology clique --workload wake --latency 1ms --seeds 6 \

@@ -15,7 +15,7 @@ page() {
 		| every diner must get the same number of meals on an irregular graph | `below-min` | fewer meals, most of all on a saturated ring |
 		| meals differ in length, and each diner should get the same time at the table | `meal-time` | waits of seconds after an idle spell |
 
-		[docs/research/compare.md](../../docs/research/compare.md) defines the columns.
+		[The manual](../../docs/research/compare.md#columns) defines the columns.
 
 		## How near the limit
 

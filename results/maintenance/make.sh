@@ -16,20 +16,6 @@ failures() {
 		| "| `\($name)` | \(.[:6] + [.[6:] | add] | join(" | ")) |"'
 }
 
-# search FLAGS... prints a row for a search that must find nothing.
-search() {
-	"$CHAOS" explore --seed 1 --runs 2000 --json "$@" 2>/dev/null |
-		jq -r --arg name "$*" '"| `\($name)` | \(.runs) | \(.passed) | \(.unknown) | \(.covered.mistake) |"'
-}
-
-# mutant SYSTEM NAME prints a row for a search that must find the bug.
-mutant() {
-	local code=0
-	"$CHAOS" explore --seed 1 --json --system "$1" --mutant "$2" --out "$(mktemp -d "$SCRATCH/run.XXXXXX")" >"$SCRATCH/found.json" 2>/dev/null || code=$?
-	[[ $code == 1 ]] || { echo "$2 was not caught: exit code $code" >&2; return 1; }
-	jq -r --arg name "--system $1 --mutant $2" '"| `\($name)` | \(.runs) | \(.failure.check): \(.failure.reason) |"' "$SCRATCH/found.json"
-}
-
 elections() {
 	cat <<-'END'
 		## Noisy scores
@@ -114,23 +100,6 @@ polling() {
 	END
 }
 
-searches() {
-	cat <<-'END'
-		## Searches
-
-		Each row is `chaos explore --seed 1` with the flags shown.
-
-		| Flags | Runs | Passed | Unknown | With a mistaken suspicion |
-		|---|--:|--:|--:|--:|
-	END
-	for system in election election:noise=10+term=200ms replicas replicas:life=400ms expense; do search --system $system; done
-	printf '\n| Flags | Runs to find it | The failure, shrunk |\n|---|--:|---|\n'
-	for bug in ignore-score both-win unfrozen short-term keep-dead-leader; do mutant election $bug; done
-	for bug in never-replace overshoot; do mutant replicas $bug; done
-	mutant replicas:life=400ms no-cap
-	mutant expense no-bound
-}
-
 page() {
 	cat <<-'END'
 		# Elections, replicas and polling
@@ -141,7 +110,6 @@ page() {
 	elections
 	replicas
 	polling
-	searches
 }
 
 publish page

@@ -8,7 +8,7 @@ page() {
 		Overlaps come from faults that make a live diner look dead: pauses, partitions, delays and clogs. A crash causes none,
 		and a reset is mended before anyone is suspected. Every overlap is explained by a suspicion. Once the last fault
 		has healed, the first heartbeat to arrive ends a mistake, so the system converges within a heartbeat and a meal.
-		[docs/research/compare.md](../../docs/research/compare.md) defines the columns.
+		[The manual](../../docs/research/compare.md#columns) defines the columns.
 
 	END
 	local faults=(none crash restart pause partition:{isolate,halves,bridge,one-way,edge} delay reset clog all)

@@ -7,7 +7,7 @@ page() {
 
 		One diner crashes in the middle of a meal. Under `hygienic` its neighbours wait for its forks for ever, and hold
 		their own while they do, so the wait spreads: on a ring, to every survivor. Under `dining` the neighbours suspect
-		it and eat, and nobody starves. The failures are the result. [docs/research/compare.md](../../docs/research/compare.md) defines the columns.
+		it and eat, and nobody starves. The failures are the result. [The manual](../../docs/research/compare.md#columns) defines the columns.
 
 	END
 	EXITS=1 compare --sim --system dining,hygienic --nodes 9,49 --topology ring,path,star,grid,tree --nemesis crash \
