@@ -69,15 +69,26 @@ func Unknown(noun, name string, valid []string) error {
 	return fmt.Errorf("unknown %s %.64q%s Valid: %s", noun, name, Suggest(name, valid), list)
 }
 
+// otherWords are what people and other tools call our things. The nearest spelling would suggest the wrong one, or none.
+var otherWords = map[string]string{
+	"line": "path", "chain": "path", "cycle": "ring", "circle": "ring", "complete": "clique", "full": "clique", "total": "clique", "lattice": "grid",
+	"graph": "topology", "strategy": "lower", "load": "workload", "fault": "nemesis", "faults": "nemesis", "ttl": "lease",
+	"kill": "crash", "holder": "eater", "uninstall": "remove", "tex": "latex", "md": "markdown",
+}
+
 // Suggest ends a sentence about an unknown name: with "; did you mean ...?" if a
-// valid name is near it, and otherwise with a full stop.
+// valid name is near it or means the same, and otherwise with a full stop.
 func Suggest(name string, valid []string) string {
 	const longestName = 64
 	bare := func(s string) string { return strings.ToLower(strings.TrimLeft(s, "-")) }
 	typed := bare(name[:min(len(name), longestName)])
+	ours := otherWords[typed]
 	ending, fewest := ".", math.MaxInt
 	for _, candidate := range valid {
 		edits, near := distance(typed, bare(candidate))
+		if ours != "" && bare(candidate) == ours {
+			edits, near = -1, true
+		}
 		if near && edits < fewest {
 			ending, fewest = fmt.Sprintf("; did you mean %q?", candidate), edits
 		}

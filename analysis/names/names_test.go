@@ -35,7 +35,7 @@ func TestOnlyANearNameIsSuggested(t *testing.T) {
 	for typed, want := range map[string]string{
 		"--seeds": "--seed", "--nmeesis": "--nemesis", "--timeout": "--start-timeout", "bd": "db",
 		"PART": "partition", "pard": "partition", "aprtiton": "partition", "закза": "заказ",
-		"--keys": "", "--out": "", "--speedy": "--seed", "zookeeper": "", "kill": "", "x": "", "": "", "--": "",
+		"--keys": "", "--out": "", "--speedy": "--seed", "zookeeper": "", "kill": "", "faults": "--nemesis", "x": "", "": "", "--": "",
 	} {
 		ending := "."
 		if want != "" {

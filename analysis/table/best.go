@@ -57,7 +57,7 @@ const fewestSeeds = 4
 func (t *Table) tooFewSeeds() string {
 	most := 0
 	for _, c := range t.data.Cells {
-		most = max(most, len(c.runs))
+		most = max(most, len(c.runs)+c.Missing)
 	}
 	if most >= fewestSeeds || len(t.data.Axes[t.baseline.axis].Values) < 2 {
 		return ""

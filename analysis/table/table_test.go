@@ -261,6 +261,10 @@ func TestTooFewSeedsAreWarnedOf(t *testing.T) {
 			t.Errorf("%d seeds:\n%s", seeds, written(t, table, "text"))
 		}
 	}
+	interrupted := tableOf(t, only("meals"), served(t, "a", 1), &Cell{Values: []string{"b"}, Missing: 10})
+	if text := written(t, interrupted, "text"); strings.Contains(text, "Give --seeds") {
+		t.Errorf("ten seeds were given:\n%s", text)
+	}
 }
 
 func TestTheBaselineIsAChoiceBeforeANumber(t *testing.T) {

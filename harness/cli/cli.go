@@ -117,6 +117,7 @@ Exit codes: 0 pass, 1 fail, 2 unknown, 130 interrupted, 254 bad input, 255 the h
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(a))
 	}
+	explainArguments(root)
 	addCompletion(root)
 	return root
 }

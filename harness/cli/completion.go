@@ -25,7 +25,7 @@ func addCompletion(root *cobra.Command) {
 func completeSetting(s plan.Setting) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) (list []cobra.Completion, _ cobra.ShellCompDirective) {
 		for _, choices := range allChoices() {
-			if choices.Setting == s.Name || (s.Arg == "CHECK" && choices.Setting == "skip-check") {
+			if choices.Setting == s.Name || (s.Arg == "CHECK" && choices.Setting == "check") {
 				list = append(list, described(typed[:strings.LastIndexAny(typed, "+,")+1], choices.Entries)...)
 			}
 		}

@@ -94,7 +94,7 @@ On SIGHUP it reads its --config and its TLS files again, and keeps the old ones 
 	addSettings(cmd, &f.proxy, mdmc.ProxySettings())
 	cmd.Flags().StringVar(&f.file, "config", "", "a `FILE` in YAML, for several proxies or installs, in place of the other flags")
 	addSettings(cmd, &f.config, mdmc.ConfigSettings())
-	cmd.Flags().DurationVar(&f.grace, "grace", mdmc.DefaultHold+5*time.Second, "how long to wait for calls under way when stopping")
+	cmd.Flags().DurationVar(&f.grace, "grace", mdmc.DefaultHold+5*time.Second, "when stopping, wait this `DURATION` for the calls under way")
 	cmd.Flags().StringSliceVar(&f.installs, "install", nil, "the `NAME` of a component to install at start; the flags below are its settings")
 	addSettings(cmd, &f.spec, mdmc.SpecSettings())
 	return cmd

@@ -27,7 +27,7 @@ type manager struct {
 func (a *app) manage(cmd *cobra.Command, run func(m *manager, c *mdmc.Client, args []string) error) *cobra.Command {
 	m := &manager{app: a}
 	cmd.Flags().StringVar(&m.sidecar, "sidecar", "", "a sidecar's `NAME`, state folder or management endpoint (default: the only one running)")
-	cmd.Flags().DurationVar(&m.timeout, "timeout", 10*time.Second, "how long to wait for the other sidecars")
+	cmd.Flags().DurationVar(&m.timeout, "timeout", 10*time.Second, "wait this `DURATION` for the other sidecars")
 	cmd.Flags().BoolVar(&m.json, "json", false, "print JSON")
 	addSettings(cmd, &m.config, mdmc.TLSSettings())
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -76,7 +76,7 @@ Components:` + components.String(),
 				spec.Command, args = args[dash:], args[:dash]
 			}
 			if err := cobra.ExactArgs(1)(cmd, args); err != nil {
-				return fmt.Errorf("install takes one component: %w", err)
+				return err
 			}
 			spec.Component = args[0]
 			return nil

@@ -96,8 +96,12 @@ func (m *manager) printGroup(g mdmc.GroupStatus) {
 	if g.Masked && g.OnSuspect == mdmc.Proceed {
 		mode += ", but it is masked, so it waits"
 	}
+	unreached := commas(g.Unreached)
+	if unreached != "" {
+		unreached += "; a sidecar catches up when it is back"
+	}
 	for _, row := range [][2]string{
-		{"not reached", commas(g.Unreached)}, {"waiting for", strings.Join(g.Pending, "; ")}, {"template", g.Template}, {"note", g.Note},
+		{"not reached", unreached}, {"waiting for", strings.Join(g.Pending, "; ")}, {"template", g.Template}, {"note", g.Note},
 		{"acquire", commas(g.Acquire)}, {"release", commas(g.Release)}, {"on suspect", mode},
 		{"endpoints", commas(g.Endpoints)}, {"detector", g.Detector}, {"score", g.Score}, {"of", g.Of}, {"command", strings.Join(g.Command, " ")}, {"health", g.Health},
 	} {

@@ -106,7 +106,7 @@ func visibleFlags(cmd *cobra.Command) (flags []*pflag.Flag) {
 
 func suggestFlag(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok || unknown.GetSpecifiedShortnames() != "" {
+	if !ok {
 		return err
 	}
 	var valid []string
@@ -114,7 +114,32 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 		valid = append(valid, "--"+f.Name)
 	}
 	typed := "--" + unknown.GetSpecifiedName()
+	if letters := unknown.GetSpecifiedShortnames(); letters != "" {
+		typed = "-" + letters
+	}
 	return fmt.Errorf("unknown flag %.64q%s See %s --help", typed, names.Suggest(typed, valid), cmd.CommandPath())
+}
+
+// explainArguments makes each command show its usage and an example, where cobra would only count the arguments.
+func explainArguments(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		explainArguments(sub)
+	}
+	check := cmd.Args
+	if check == nil {
+		return
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) == nil {
+			return nil
+		}
+		problem := cmd.Name() + " needs an argument"
+		if len(args) > 0 {
+			problem = fmt.Sprintf("%s cannot take %.64q", cmd.Name(), strings.Join(args, " "))
+		}
+		example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
+		return fmt.Errorf("%s\nUsage:   %s\nExample: %s", problem, cmd.UseLine(), example)
+	}
 }
 
 // unknownCommand replaces cobra's error, which would suggest `list` for `test`. It is nil if args name a command.

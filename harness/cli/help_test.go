@@ -54,11 +54,25 @@ func TestAMistypedWordGetsOnlyANearSuggestion(t *testing.T) {
 		"rnu --nemesis crash":    `unknown command "rnu"; did you mean "run"?`,
 		"guard stauts":           `unknown command "stauts"; did you mean "status"?`,
 		"run --system zookeeper": `unknown system "zookeeper". Valid:`,
-		"run --nemesis kill":     `unknown nemesis "kill". Valid:`,
+		"run --nemesis flood":    `unknown nemesis "flood". Valid:`,
+		"run --graph grid":       `did you mean "--topology"?`,
+		"run -nodes 5":           `unknown flag "-nodes"; did you mean "--nodes"?`,
+		"guard uninstall":        `did you mean "remove"?`,
+		"table . --format tex":   `did you mean "latex"?`,
+		"table --format latex":   "table needs an argument\nUsage:   chaos table DIR... [flags]\nExample: chaos table results/",
+		"guard remove a b":       `remove cannot take "a b"`,
+		"guard install":          "install needs an argument",
+		"list lowr":              `unknown kind "lowr"; did you mean "lower"?`,
 	} {
 		if text, code := inProcess(t, strings.Fields(line)...); code != exitInput || !strings.Contains(text, want) {
 			t.Errorf("chaos %s: exit code %d, %swant %s", line, code, text, want)
 		}
+	}
+}
+
+func TestListTakesOneKind(t *testing.T) {
+	if text, _ := inProcess(t, "list", "lower"); !regexp.MustCompile(`^(lower .*\n){6,}$`).MatchString(text) {
+		t.Error(text)
 	}
 }
 

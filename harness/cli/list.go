@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -23,19 +22,27 @@ import (
 
 func listCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:     "list",
+		Use:     "list [KIND]",
 		Short:   "List every name that a flag takes: systems, faults, workloads, checks and more",
-		Example: "  chaos list\n  chaos list | grep ^nemesis",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		Example: "  chaos list\n  chaos list nemesis",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			kinds := allChoices()
+			if len(args) == 1 {
+				kind, _, err := names.Pick("kind", args[0], kinds)
+				if err != nil {
+					return badInput("%w", err)
+				}
+				kinds = []choices{kind}
+			}
 			out := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
-			for _, choices := range allChoices() {
+			for _, choices := range kinds {
 				for _, e := range choices.Entries {
 					name := e.Name
 					if e.Param != "" {
 						name += "[:" + e.Param + "]"
 					}
-					fmt.Fprintf(out, "%s\t%s\t%s\n", strings.TrimPrefix(choices.Setting, "skip-"), name, e.About)
+					fmt.Fprintf(out, "%s\t%s\t%s\n", choices.Setting, name, e.About)
 				}
 			}
 			return out.Flush()
@@ -48,6 +55,8 @@ type choices struct {
 	Setting string
 	Entries []names.Entry
 }
+
+func (c choices) Describe() names.Entry { return names.Entry{Name: c.Setting} }
 
 // allChoices returns everything that a plan or a flag can name.
 func allChoices() []choices {
@@ -66,7 +75,7 @@ func allChoices() []choices {
 		{"mutant", ofAnySystem(func(s system.System) []names.Entry { return s.Mutants })},
 		{"install", ofAnySystem(func(s system.System) []names.Entry { return s.Installs })},
 		{"swap", ofAnySystem(func(s system.System) []names.Entry { return s.Swaps })},
-		{"skip-check", analysis.Checks()},
+		{"check", analysis.Checks()},
 		{"model", jepsen.Models()},
 		{"row", names.Entries(nemesis.Rows())},
 	}

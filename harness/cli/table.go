@@ -83,6 +83,9 @@ func tableCommand(a *app) *cobra.Command {
 // showTable prints a table and the runs that did not pass, and sets the exit code.
 func (a *app) showTable(ctx context.Context, saved *compare.Saved, view table.View, format table.Format) error {
 	view.Width = terminalWidth(a.out.w)
+	if format.Name == "text" { // on the same screen, the warning below says it
+		saved.Notes = slices.DeleteFunc(saved.Notes, func(note string) bool { return note == saved.Gap })
+	}
 	t, err := table.New(saved.Data, view)
 	if err != nil {
 		return badInput("%w", err)

@@ -59,7 +59,7 @@ func TestAnOutageIsSeen(t *testing.T) {
 	a.suspects("b")
 	blocked := a.group("ring").Blocked[0]
 	contains(t, []string{blocked.What, blocked.By, blocked.Command}, "[db b chaos guard forget b --sidecar a]")
-	equal(t, a.get("/healthz"), "503 group ring is blocked by b: it is suspected of having crashed")
+	equal(t, a.get("/healthz"), "503 group ring is blocked by b: it is suspected of having crashed, so calls that need its token or its consent wait")
 	equal(t, a.get("/readyz"), "200 ok")
 	eventually(t, "the log says why", func() bool { return log.has(`group=ring what=db by=b why="it is suspected`) })
 	a.exposes(`lock_blocked{group="ring"} 1`, `lock_blockages{cause="suspected",group="ring",sidecar="b"} 1`, `queued_calls{target="db"} 1`, `refusals_total{reason="queue_full",target="db"} 1`,

@@ -53,14 +53,8 @@ func Named(spec string) bool {
 // Unknown is the error for a name that is not in [List].
 func Unknown(spec string) error {
 	name, _, _ := strings.Cut(strings.ToLower(spec), ":")
-	if ours, ok := otherNames[name]; ok {
-		return fmt.Errorf("unknown topology %q; did you mean %q? Valid: %s", name, ours, strings.Join(names.Of(shapes), ", "))
-	}
 	return names.Unknown("topology", name, names.Of(shapes))
 }
-
-// otherNames are what other tools call our shapes. The nearest spelling would suggest the wrong one.
-var otherNames = map[string]string{"line": "path", "chain": "path", "cycle": "ring", "circle": "ring", "complete": "clique", "full": "clique", "total": "clique", "lattice": "grid"}
 
 // Generate makes a graph on the nodes n0, n1, and so on. The same
 // arguments always give the same graph.

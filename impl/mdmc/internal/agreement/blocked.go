@@ -85,7 +85,9 @@ func (g *group) blockedByPeers() (list []Blockage) {
 		}
 		switch what := strings.Join(sortedSet(targets), ", "); {
 		case targets != nil && g.strict() && g.suspects(m.id):
-			list = append(list, n.blockedBySuspect(what, m))
+			b := n.blockedBySuspect(what, m)
+			b.Why += ", so calls that need its token or its consent wait"
+			list = append(list, b)
 		case m == g.refusedPeer():
 			list = append(list, Blockage{What: "every target", By: m.name(), Cause: TooOld, Why: tooOld})
 		}
@@ -172,7 +174,7 @@ func (n *Node) logBlockages() {
 func (n *Node) logNew(group string, logged, now []Blockage) []Blockage {
 	for _, b := range now {
 		if !slices.ContainsFunc(logged, func(old Blockage) bool { return old.What == b.What && old.By == b.By && old.Why == b.Why }) {
-			n.log.Warn("calls are blocked", "group", group, "what", b.What, "by", b.By, "why", b.Why)
+			n.log.Warn("calls may be blocked", "group", group, "what", b.What, "by", b.By, "why", b.Why)
 		}
 	}
 	if logged != nil && now == nil {
