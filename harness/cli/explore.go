@@ -91,7 +91,7 @@ into a rate of failure.`,
   chaos explore --runs 100000 --shard 2/8 --out search`,
 	}
 	settings := addPlanFlags(cmd)
-	cmd.Flags().Lookup("nemesis").Usage = "the kinds of `FAULTS` to draw, joined by + (default all)"
+	cmd.Flags().Lookup("nemesis").Usage = "the kinds of fault to draw from, joined by + (default all, which leaves out skew, slow-disk, terminate and rolling)"
 	var flags exploreFlags
 	cmd.Flags().IntVar(&flags.runs, "runs", 0, "stop after `N` runs (default 2000 simulated or 20 live, unless --time is given)")
 	cmd.Flags().DurationVar(&flags.time, "time", 0, "start no run after this `TIME`")
