@@ -1,8 +1,8 @@
 # etcdctl lock as a daemon: it prints its key once it has the lock, and exits when it has lost it.
-# The loop starts it again, as a supervisor would. It needs Debian's etcd-server and etcd-client.
-program: [sh, -c, "while :; do etcdctl --endpoints {server:etcd} lock --ttl 2 chaos; echo exited; sleep 0.1; done"]
+# It needs Debian's etcd-server and etcd-client.
+program: [etcdctl, --endpoints, "{server:etcd}", lock, --ttl, 2, chaos]
 leads: ^chaos/
-stops: ^exited
+stops: ^Error
 servers:
   - name: etcd
     command: [etcd, --data-dir, "{dir}",

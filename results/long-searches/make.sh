@@ -35,7 +35,7 @@ page() {
 	END
 	sound sidecar 10000
 	sound sidecar:proceed 3000
-	for system in election election:noise=10+term=200ms replicas replicas:life=400ms expense; do sound $system 2000; done
+	for system in election election:noise=10+term=200ms replicas replicas:life=400ms expense; do sound "$system" 2000; done
 	cat <<-'END'
 
 		The same search finds each bug that `--mutant` plants in them. [results/mutants](../mutants/README.md) has those of the locks.
