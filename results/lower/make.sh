@@ -15,7 +15,7 @@ page() {
 		| every diner must get the same number of meals on an irregular graph | `below-min` | fewer meals, most of all on a saturated ring |
 		| meals differ in length, and each diner should get the same time at the table | `meal-time` | waits of seconds after an idle spell |
 
-		[The manual](../../docs/research/compare.md#columns) defines the columns.
+		[The manual](../../docs/research/compare.md#columns) defines the columns, and [results/sizes](../sizes/README.md) has other numbers of diners.
 
 		## How near the limit
 
@@ -30,23 +30,6 @@ page() {
 	for load in saturated uniform; do
 		for graph in ring grid star clique random; do claim first-fit,$load,$graph efficiency_percent '>' 90; done
 	done
-
-	cat <<-'END'
-		## By size
-
-		The first meals go in order of ids, so a larger graph takes longer to reach its steady rate. These runs last 10 s or more.
-
-	END
-	sizes=5,10,20,31,50,101,200,401
-	compare --sim --lower below-min,first-fit --topology ring,grid --workload saturated,uniform --nodes $sizes --seeds 6 \
-		--columns efficiency --pivot nodes --show notes
-	for graph in ring grid; do
-		for load in saturated uniform; do
-			for n in ${sizes//,/ }; do claim "first-fit,$graph,$load,$n" efficiency_min_percent '>' 90; done
-		done
-	done
-	chart efficiency-by-nodes saturated-ring "Efficiency by size, on a saturated ring"
-	chart efficiency-by-nodes-4 uniform-grid "Efficiency by size, on a grid under the default load"
 
 	cat <<-'END'
 		## The long wait after an idle spell
