@@ -50,6 +50,35 @@ func holds(client string, from, to int, grant string) string {
 
 const nodeA, nodeB = `"node":"a"`, `"node":"b"`
 
+func TestALateReleaseIsTheCauseOnlyIfNoFaultIs(t *testing.T) {
+	const run = `{"chaos_history":1,"nodes":["a","b","c"],"edges":[["a","b"],["a","c"],["b","c"]],"servers":["s"],"exclusion":"strict","patience_ns":100,"lease_ns":50,"checks":["exclusion"]}
+{"t":1,"node":"c","ev":"hungry"}
+{"t":2,"node":"c","ev":"eat"}
+{"t":3,"node":"c","ev":"lost"}
+{"t":4,"node":"a","ev":"hungry"}
+{"t":5,"node":"a","ev":"eat"}
+{"t":6,"node":"c","ev":"exit"}
+FAULT{"t":8,"node":"b","ev":"hungry"}
+{"t":9,"node":"b","ev":"eat"}
+{"t":10,"node":"b","ev":"exit"}
+{"t":11,"node":"a","ev":"exit"}
+{"t":999,"ev":"end"}
+`
+	for fault, want := range map[string]string{
+		"": "released it late",
+		`{"t":7,"ev":"fault","id":1,"kind":"skew","nodes":["s"],"traits":["moves-clock"],"by_ns":500}` + "\n": "the clock of the server s had jumped forward",
+		`{"t":7,"ev":"fault","id":1,"kind":"restart","nodes":["s"],"traits":["kills"]}` + "\n":                "the server forgot its holder",
+	} {
+		h, _, err := history.Read(strings.NewReader(strings.Replace(run, "FAULT", fault, 1)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if row := NewRun(h, analysis.Judge(h, analysis.Options{})).Judge(Row{}); !strings.Contains(row.Reason, want) {
+			t.Errorf("want %q in %q", want, row.Reason)
+		}
+	}
+}
+
 func TestOnlyAHoldThatOutlastedItsLeaseExcusesARow(t *testing.T) {
 	const checks, threads = `"checks":["exclusion"]`, `,"threads":["0","1"]`
 	outlasts := holds(nodeA, 1, 30, "") + holds(nodeB, 12, 13, "")

@@ -20,10 +20,6 @@ func Diagnose(t *check.Run, o timeline.Overlap) Diagnosis {
 	d := &draft{Run: t}
 	holds := d.holdsIn(o)
 	earlier, joiner := holds[:len(holds)-1], holds[len(holds)-1]
-	if _, isLate := d.lateRelease(holds, timeline.Between(earlier[0].From, o.From)); isLate {
-		return Diagnosis{"a holder that had lost the lock released it late, and that freed the next holder's",
-			"Release only if the lock still carries this holder's token, and test that in the same atomic step."}
-	}
 	begun := lists.Filter(t.Faults, func(f timeline.Fault) bool { return f.From <= o.From && !d.touchedNothing(f) })
 	if cause := d.terminationBehind(holds, begun); cause != "" {
 		return Diagnosis{cause, "On SIGTERM, a holder must stop its work before it releases the lock, and a waiter must start none."}
@@ -35,6 +31,11 @@ func Diagnose(t *check.Run, o timeline.Overlap) Diagnosis {
 		if found := d.diagnoseHolder(h, o); found.Cause != "" {
 			return found
 		}
+	}
+	// A sound client also releases late, to no effect. So that is the cause only if no fault took the lock from its holder.
+	if _, isLate := d.lateRelease(holds, timeline.Between(earlier[0].From, o.From)); isLate {
+		return Diagnosis{"a holder that had lost the lock released it late, and that freed the next holder's",
+			"Release only if the lock still carries this holder's token, and test that in the same atomic step."}
 	}
 	lease := t.History.Lease
 	outlastedLease := func(f timeline.Fault) bool {
