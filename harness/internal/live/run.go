@@ -162,12 +162,30 @@ func (r *run) begin(progress func(trial.Progress)) {
 			progress(r.coordinator.Progress())
 		}
 	})
+	r.workers.Go(r.stopWhenFull)
 	r.workers.Go(func() {
 		stall.Watch(r.done, func(span time.Duration, cause string) {
 			r.post(func() {
 				r.Record(history.Event{T: r.Now(), Kind: history.Stall}.WithValue(int64(span)), history.Note{Cause: cause})
 			})
 		})
+	})
+}
+
+// mostEvents leaves room for what the nodes record between two counts.
+var mostEvents = history.MaxEvents * 96 / 100
+
+// stopWhenFull ends the run while its history can still be read. What came until then can show a breach, and can never pass.
+func (r *run) stopWhenFull() {
+	for tally := (parts.Tally{Logs: r.logs}); tally.Events() < mostEvents; {
+		select {
+		case <-r.done:
+			return
+		case <-time.After(time.Second):
+		}
+	}
+	r.post(func() {
+		r.stop(history.Interrupted, fmt.Sprintf("its history was near the limit of %d million events", history.MaxEvents/1_000_000))
 	})
 }
 
@@ -244,10 +262,10 @@ func withTail(cause, log string) string {
 func (r *run) End() {
 	r.fail(r.checkDisk())
 	r.blameUnready()
-	r.stop(history.End)
+	r.stop(history.End, "")
 }
 
-func (r *run) stop(kind history.Kind) {
+func (r *run) stop(kind history.Kind, cause string) {
 	if r.over { // nothing may follow the first such event
 		return
 	}
@@ -258,7 +276,7 @@ func (r *run) stop(kind history.Kind) {
 	if r.coordinator != nil {
 		e.T = r.Now()
 	}
-	r.Record(e, history.Note{})
+	r.Record(e, history.Note{Cause: cause})
 	r.over = true
 }
 

@@ -26,7 +26,7 @@ func (r *run) serve(ctx context.Context, done func() bool) {
 	for !r.over && !done() {
 		select {
 		case <-ctx.Done():
-			r.stop(history.Interrupted)
+			r.stop(history.Interrupted, "")
 		case call := <-r.calls:
 			call()
 		case <-time.After(r.origin + r.timers[0].at - clock.Now()):

@@ -120,6 +120,41 @@ func Peek(logs string) (*history.History, error) {
 	}
 }
 
+// Tally counts the events in the parts of a run while they grow.
+type Tally struct {
+	Logs   string
+	events int
+	read   map[string]int64 // bytes, by path
+}
+
+// Events reads only what was added since the last call.
+func (t *Tally) Events() int {
+	if t.read == nil {
+		t.read = map[string]int64{}
+	}
+	buffer := make([]byte, 64<<10)
+	t.add(harnessEvents(t.Logs), buffer)
+	for id := history.Node(0); t.add(NodeEvents(t.Logs, id), buffer); {
+		id++
+	}
+	return t.events
+}
+
+func (t *Tally) add(path string, buffer []byte) (exists bool) {
+	part, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer part.Close()
+	for err == nil {
+		var n int
+		n, err = part.ReadAt(buffer, t.read[path])
+		t.read[path] += int64(n)
+		t.events += bytes.Count(buffer[:n], []byte{'\n'})
+	}
+	return true
+}
+
 // Remove removes the parts in logs, once their history is safely stored.
 func Remove(logs string) {
 	_ = os.Remove(harnessEvents(logs))
