@@ -8,6 +8,7 @@ import (
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
 )
 
@@ -21,6 +22,15 @@ func withFlags(t *testing.T, p plan.Plan, flags string) plan.Plan {
 		}
 	}
 	return p
+}
+
+func fittingFlags(t *testing.T, err error) string {
+	t.Helper()
+	refusal, is := errors.AsType[*trial.TooManyEventsError](err)
+	if !is {
+		t.Fatalf("want a refusal for the number of events, got %v", err)
+	}
+	return strings.Join(refusal.Fitting, " ")
 }
 
 func TestARunThatCannotFitIsRefusedWithOneThatDoes(t *testing.T) {
@@ -40,8 +50,8 @@ func TestARunThatCannotFitIsRefusedWithOneThatDoes(t *testing.T) {
 		if !errors.Is(err, harness.ErrInput) {
 			t.Fatalf("%s: %v", text, err)
 		}
-		_, advice, _ := strings.Cut(err.Error(), "if you add ")
-		flags, command, _ := strings.Cut(advice, ":\n  chaos run")
+		_, flags, _ := strings.Cut(err.Error(), "smaller, with ")
+		command := fittingFlags(t, err)
 		advised := withFlags(t, asked, flags)
 		if _, err := harness.Resolve(advised); err != nil || !strings.HasPrefix(flags, want) {
 			t.Errorf("%s: the advice is %q: %v", text, flags, err)
@@ -59,11 +69,7 @@ func TestTheAdviceForALargeRingPassesAndFits(t *testing.T) {
 	for _, large := range []int{6500, history.MaxNodes} {
 		asked := plan.Plan{Sim: true, Seed: new(uint64(1)), Nodes: large}
 		_, err := harness.Resolve(asked)
-		if err == nil {
-			t.Fatalf("%d nodes were accepted", large)
-		}
-		_, command, _ := strings.Cut(err.Error(), "chaos run")
-		advised := withFlags(t, plan.Plan{}, command)
+		advised := withFlags(t, plan.Plan{}, fittingFlags(t, err))
 		for _, p := range []plan.Plan{asked, advised} {
 			p.Nodes = small
 			o, err := harness.Run(t.Context(), p, harness.Options{})

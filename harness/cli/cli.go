@@ -27,6 +27,7 @@ import (
 
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/command"
+	"github.com/dining-chaos/chaos/harness/internal/trial"
 )
 
 const module = "github.com/dining-chaos/chaos"
@@ -68,7 +69,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (code
 	root, accepted := a.root(), false
 	root.PersistentPreRun = func(*cobra.Command, []string) { accepted = true }
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	called, err := root.ExecuteContextC(ctx)
 	if err != nil {
 		err = cmp.Or(unknownCommand(root, args), err)
 	}
@@ -80,6 +81,10 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (code
 	}
 	// Every process of a run can fail in the same words.
 	fmt.Fprintln(stderr, "chaos:", printable(strings.Join(slices.Compact(strings.Split(err.Error(), "\n")), "\n")))
+	// A search or a comparison has flags that the plan of one run lacks.
+	if large, is := errors.AsType[*trial.TooManyEventsError](err); is && large.Fitting != nil && called.Name() == "run" {
+		fmt.Fprintln(stderr, " ", printable(command.Line(append([]string{"run"}, large.Fitting...)...)))
+	}
 	switch {
 	case errors.Is(err, syscall.EMFILE):
 		fmt.Fprintln(stderr, "chaos: raise the limit on open files with ulimit -n")

@@ -70,6 +70,15 @@ func TestAMistypedWordGetsOnlyANearSuggestion(t *testing.T) {
 	}
 }
 
+func TestARefusalForSizeOffersACommandOnlyForOneRun(t *testing.T) {
+	for name, offers := range map[string]bool{"run": true, "compare": false} {
+		text, code := inProcess(t, name, "--sim", "--duration", "20h")
+		if code != exitInput || !strings.Contains(text, "smaller, with --duration") || strings.Contains(text, " run --") != offers {
+			t.Errorf("%s exited with %d: %s", name, code, text)
+		}
+	}
+}
+
 func TestListTakesOneKind(t *testing.T) {
 	if text, _ := inProcess(t, "list", "lower"); !regexp.MustCompile(`^(lower .*\n){6,}$`).MatchString(text) {
 		t.Error(text)

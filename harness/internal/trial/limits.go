@@ -9,7 +9,6 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
-	"github.com/dining-chaos/chaos/harness/internal/command"
 	"github.com/dining-chaos/chaos/harness/plan"
 	"github.com/dining-chaos/chaos/impl/lower"
 )
@@ -34,9 +33,19 @@ func (t *Trial) checkEvents(asked plan.Plan) error {
 	if !t.System.ServesLock() || events <= history.MaxEvents {
 		return nil
 	}
-	return fmt.Errorf("this run would record about %.0f million events, past the limit of %d million; %s",
-		events/1e6, history.MaxEvents/1_000_000, t.adviceToFit(asked))
+	advice, fitting := t.adviceToFit(asked)
+	return &TooManyEventsError{fitting, fmt.Sprintf("this run would record about %.0f million events, past the limit of %d million; %s",
+		events/1e6, history.MaxEvents/1_000_000, advice)}
 }
+
+// TooManyEventsError refuses a run that cannot fit.
+type TooManyEventsError struct {
+	// Fitting is all the flags of a like run that fits. It is nil if there is none, or if flags cannot give its plan.
+	Fitting []string
+	text    string
+}
+
+func (e *TooManyEventsError) Error() string { return e.text }
 
 // likelyEvents errs low, so that no run is refused that would fit. It supposes that a diner waits for all its neighbours in turn.
 func (t *Trial) likelyEvents() (events float64) {
@@ -139,7 +148,7 @@ func (t *Trial) shrink(asked plan.Plan, events float64, way wayToShrink) (*Trial
 	return t, asked, events
 }
 
-func (t *Trial) adviceToFit(asked plan.Plan) string {
+func (t *Trial) adviceToFit(asked plan.Plan) (advice string, fitting []string) {
 	for _, name := range asked.Derived {
 		asked = asked.Without(name)
 	}
@@ -153,11 +162,10 @@ func (t *Trial) adviceToFit(asked plan.Plan) string {
 		}
 	}
 	if events > history.MaxEvents {
-		return "give it a smaller graph, a lighter load, or a shorter --duration or --patience"
+		return "give it a smaller graph, a lighter load, or a shorter --duration or --patience", nil
 	}
-	advice := "it fits if you add " + strings.Join(flags, " ")
 	if all, complete := asked.Flags(); complete {
-		advice += ":\n  " + command.Line(append([]string{"run"}, all...)...)
+		fitting = all
 	}
-	return advice
+	return "it fits if you make it smaller, with " + strings.Join(flags, " "), fitting
 }
