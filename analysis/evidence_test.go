@@ -182,3 +182,12 @@ func TestABusyMachineIsToldFromAStoppedOne(t *testing.T) {
 		}
 	}
 }
+
+func TestHoldsOfNearlyOneAgeAreNoFailureOnABusyMachine(t *testing.T) {
+	const lost, busy = "1 a hungry; 2 a eat; 178 a lost; 178 a exit; ", `900 stall ns=40000000 cause="every\u0020processor\u0020was\u0020busy"`
+	runCases(t, "stability", []verdictCase{
+		{`,"checks":["stability"]`, lost + eats("b", 200, 450), Fail, "not a client that never renews"},
+		{`,"checks":["stability"]`, lost + eats("b", 200, 450) + busy, Unknown, "its timer may only have been late"},
+		{`,"checks":["stability"]`, lost + eats("b", 200, 800) + busy, Fail, "not a client that never renews"},
+	})
+}

@@ -193,3 +193,6 @@ const ExclusiveResource = "exclusive"
 
 // HostBusy is the Note.Cause of a stall in which the host was slow, and did not stand still.
 const HostBusy = "every processor was busy"
+
+// ShortestStall is how late the harness must be to record that it stood still. It is a good part of a detector's timeout.
+const ShortestStall = 100 * time.Millisecond

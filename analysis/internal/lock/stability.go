@@ -66,6 +66,10 @@ func judgeLoss(t *check.Run, h hold, undisturbed []hold, longest hold) check.Che
 	case lease > 0 && age > lease+slack:
 	case longest.Length() > age+slack:
 		c.Reason += "; it is not a client that never renews, since " + t.Name(longest.node) + " kept the lock for " + names.Short(longest.Length())
+		if len(t.Stalls) > 0 && longest.Length() <= age+slack+history.ShortestStall { // a delay that short leaves no record
+			c.Status = check.Undecided
+			c.Reason += "; but on a machine this busy, its timer may only have been late: run it again"
+		}
 	case slices.ContainsFunc(undisturbed, sameAge), inALongHold(t, h):
 		return check.Check{}
 	default:

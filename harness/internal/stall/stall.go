@@ -10,8 +10,6 @@ import (
 
 const (
 	probeEvery = 20 * time.Millisecond
-	// A stall this long is a good part of a detector's timeout.
-	longStall = 100 * time.Millisecond
 	// The host is out of CPU if it is this busy over a whole window.
 	busyWindow = time.Second
 	busyShare  = 0.97
@@ -31,7 +29,7 @@ func Watch(done <-chan struct{}, report func(span time.Duration, cause string)) 
 		case <-ticker.C:
 		}
 		now := clock.Now()
-		if late := now - last - probeEvery; late > longStall {
+		if late := now - last - probeEvery; late > history.ShortestStall {
 			report(late, "the harness was not scheduled")
 		}
 		last = now
