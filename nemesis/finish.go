@@ -18,9 +18,6 @@ func (in *Injector) Finish(at time.Duration, done func(allHadTurns bool)) {
 	stop := func(allHadTurns bool) {
 		in.loadStopped = true
 		done(allHadTurns)
-		if s := in.abandonedBy; s != nil {
-			s.free(s.steered...)
-		}
 	}
 	in.awaitCalm(faultsOver, at, func(allHadTurns bool) {
 		if in.lease.lostAfter == 0 || in.abandonedBy != nil {
@@ -30,6 +27,13 @@ func (in *Injector) Finish(at time.Duration, done func(allHadTurns bool)) {
 		in.explainLoss()
 		in.afterScenarios(func() { in.awaitCalm(in.clock.now(), in.clock.now()+in.schedule.Patience*3/2, stop) })
 	})
+}
+
+// FreeNodes ends the orders of a wait that was given up. Call it once the history says that the load has stopped.
+func (in *Injector) FreeNodes() {
+	if s := in.abandonedBy; s != nil {
+		s.free(s.steered...)
+	}
 }
 
 // awaitCalm calls done once. A calm tail lasts four leases or more, since it leaves time for whatever a lock may rightly wait

@@ -83,8 +83,8 @@ type Injector struct {
 	abandonedBy *script
 	end         time.Duration // of the calm tail
 
-	lastFaultEnded time.Duration // when the last scenario with a fault did
-	loadStopped    bool
+	exits       int // of daemons that were started again
+	loadStopped bool
 
 	lastFault, lastScenario int64
 	lastOrder               int
@@ -98,7 +98,8 @@ type member struct {
 	starting      *injection // the restart that waits for it to be ready
 	terminating   *injection // the fault that waits for it to exit
 	crashRecorded bool
-	replaced      bool // it is down only until the lock has recovered
+	replaced      bool          // it is down only until the lock has recovered
+	upsetUntil    time.Duration // until then a scenario that has ended may explain its exit
 	steering
 }
 

@@ -54,6 +54,7 @@ func terminateOneByOne(s *script) {
 		f := &injection{Fault: s.fault.Fault, in: s.in, rand: s.fault.rand, traits: s.fault.traits}
 		if undo := terminate(f, next); undo != nil {
 			s.fault, s.victim, s.undo, s.struckAt = f, next, undo, s.now()
+			s.hit = append(s.hit, next)
 		}
 	}
 	if s.hitsServer() {

@@ -60,10 +60,7 @@ func seeWhole(s *script, rounds ...Order) {
 	taken := s.askAll(nodes)
 	s.expectAGrant(taken)
 	if s.in.cluster.HolderNeverReleases { // a follower can have no turn, but one with a stale session may yet claim to lead
-		s.sleep(cmp.Or(s.lease(), time.Second))
-		s.expectATurn(func() bool {
-			return !slices.ContainsFunc(s.in.scripts, func(other *script) bool { return other.supervises })
-		})
+		s.awaitNoExit(cmp.Or(s.lease(), time.Second))
 		s.expectAGrant(s.askAll(s.drawLive(false)))
 		return
 	}

@@ -64,7 +64,7 @@ func TestOnlyAnExitSoonAfterAFaultIsFollowedByAStart(t *testing.T) {
 		want bool
 	}{{500 * ms, false}, {1500 * ms, true}, {3 * time.Second, true}, {5 * time.Second, false}} {
 		w.At(c.at, func() {
-			if got := w.injector.MayExplainAnExit(); got != c.want {
+			if got := w.injector.MayExplainAnExit(0); got != c.want || w.injector.MayExplainAnExit(1) {
 				t.Errorf("%+v: got %v", c, got)
 			}
 		})
@@ -75,5 +75,13 @@ func TestOnlyAnExitSoonAfterAFaultIsFollowedByAStart(t *testing.T) {
 	})
 	if text := w.until(time.Hour).transcript(); !strings.Contains(text, "3500 start a") || w.injector.Down(0) {
 		t.Error(text)
+	}
+}
+
+func TestAFaultOfAServerOrOfALinkMayExplainAnyExit(t *testing.T) {
+	for _, f := range []Fault{{Kind: "pause", Target: "s", For: time.Second}, {Kind: "partition", Target: "a", For: time.Second}} {
+		if w := newWorld(star).start(t, f).until(500 * ms); !w.injector.MayExplainAnExit(1) {
+			t.Errorf("%+v", f)
+		}
 	}
 }

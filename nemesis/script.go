@@ -27,7 +27,8 @@ type script struct {
 	struck             bool
 	struckAt, healedAt time.Duration
 	victim             history.Node
-	undo               func() // nil unless the fault is in force
+	hit                []history.Node // every victim so far, of which a rolling restart has many
+	undo               func()         // nil unless the fault is in force
 	// prolonged says that the script heals the fault itself, and maybe later than planned.
 	prolonged bool
 
@@ -96,7 +97,7 @@ func (in *Injector) stage(f *injection) {
 		s.awaitBackoff()
 		s.free(s.steered...)
 		s.awaitGrant()
-		in.lastFaultEnded = s.now()
+		s.noteUpset()
 		s.end()
 	})
 }

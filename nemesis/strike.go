@@ -97,6 +97,7 @@ func (s *script) strike() {
 		f.recordSkipped(victims)
 		s.giveUp("the fault had nothing to act on")
 	}
+	s.hit = append(s.hit, s.victim)
 	if in.cluster.HolderNeverReleases { // a leader keeps the lock unasked
 		s.lend(s.steered...)
 	}

@@ -12,20 +12,41 @@ import (
 // restartDelay keeps a daemon that exits for as long as its server is away from doing so in a tight loop.
 const restartDelay = 500 * time.Millisecond
 
-// MayExplainAnExit reports whether a fault is being staged, or has been within the patience.
-func (in *Injector) MayExplainAnExit() bool {
-	for _, s := range in.scripts {
-		if s.struck {
-			return true
+// MayExplainAnExit reports whether a fault that can upset node n is being staged, or has been within the patience.
+func (in *Injector) MayExplainAnExit(n history.Node) bool {
+	return in.runtime.Now() < in.members[n].upsetUntil || slices.ContainsFunc(in.scripts, func(s *script) bool { return s.mayUpset(n) })
+}
+
+// mayUpset reports whether the script's fault can cost node n its lead. A client of a server does not depend on the processes of the others.
+func (s *script) mayUpset(n history.Node) bool {
+	hasServers := len(s.in.cluster.Names) > s.in.cluster.Nodes
+	return len(s.hit) > 0 && (!hasServers || s.hitsServer() || s.fault.NeedsLinks() || slices.Contains(s.hit, n))
+}
+
+// noteUpset begins the time after a scenario in which it may still explain an exit.
+func (s *script) noteUpset() {
+	for n := range history.Node(s.in.cluster.Nodes) {
+		if s.mayUpset(n) {
+			s.in.members[n].upsetUntil = s.now() + s.in.schedule.Patience
 		}
 	}
-	return in.lastFaultEnded > 0 && in.runtime.Now()-in.lastFaultEnded < in.schedule.Patience
+}
+
+// awaitNoExit waits until every daemon has run for a whole period. One that keeps exiting thus outlasts the patience, and fails.
+func (s *script) awaitNoExit(period time.Duration) {
+	for exits := -1; exits != s.in.exits; s.sleep(period) {
+		s.expectATurn(func() bool {
+			return !slices.ContainsFunc(s.in.scripts, func(other *script) bool { return other.supervises })
+		})
+		exits = s.in.exits
+	}
 }
 
 // Supervise starts a node again shortly after it has died. The load does not stop before that node is ready, or has died once more.
 func (in *Injector) Supervise(n history.Node) {
 	s, was := in.withNoFault(), in.members[n].steering
 	s.supervises = true
+	in.exits++
 	in.play(s, func() {
 		s.sleep(restartDelay)
 		if in.loadStopped {

@@ -51,6 +51,11 @@ func TestDaemons(t *testing.T) {
 		"it leads until it exits": {
 			`program: [sh, -c, 'echo {name} leads && exec sleep 600']; leads: ^n1 leads; stops: never; skip-check: [stops]`, "pass", "in 1 term",
 		},
+		"its last line is another, and that check is skipped": {sound + "leads: became leader; stops: resigned; skip-check: [stops]", "pass", "in 1 term"},
+		"it keeps exiting after a fault": {
+			`program: [sh, -c, 'echo {name} leads && test -e {dir}/ran && sleep 0.3 && exit 1 || touch {dir}/ran && exec sleep 600']; ` +
+				`leads: ^n1 leads; stops: never; skip-check: [stops]; faults: [{kind: restart, target: n0, at: 100ms, for: 100ms}]; patience: 4s`, "fail", "health fail",
+		},
 		"it exits after a fault": {quits + "faults: [{kind: pause, target: n1, at: 100ms, for: 200ms}]", "pass", ""},
 		"a peer that hangs up at once": {
 			`program: [python3, testdata/peer.py, "{name}", "{port}", "{peer:n1}"]; latency: 1ms; skip-check: [stops]; ` + lines, "pass", "in 1 term",
@@ -62,7 +67,10 @@ func TestDaemons(t *testing.T) {
 	} {
 		running.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				text := "nodes: 2; lease: none; stop-early: true; patience: 20s; " + c.plan
+				text := "nodes: 2; lease: none; stop-early: true; " + c.plan
+				if !strings.Contains(text, "patience") {
+					text += "; patience: 20s"
+				}
 				if !strings.Contains(text, "duration") {
 					text += "; duration: 500ms"
 				}

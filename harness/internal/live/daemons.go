@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dining-chaos/chaos/analysis"
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/analysis/logs"
 	"github.com/dining-chaos/chaos/harness/internal/daemon"
@@ -64,6 +65,9 @@ func (r *run) checkStops() error {
 		return nil
 	}
 	cause := "another node began to lead beside " + h.Nodes[leader]
+	if !rival && slices.Contains(p.SkipCheck, string(analysis.CheckStops)) {
+		return nil
+	}
 	if !rival {
 		cause, since = h.Nodes[leader]+" was sent SIGTERM after the run", r.Now()
 		if err := r.terminateOffRecord(leader); err != nil || r.recordStopsLine(patterns) {

@@ -132,7 +132,7 @@ func (d *Coordinator) Died(n history.Node, why history.Note) {
 
 // DaemonExited is Died for a daemon that has exited by itself. If a fault may explain that, it is started again.
 func (d *Coordinator) DaemonExited(n history.Node, why history.Note) (supervised bool) {
-	supervised = d.injector.MayExplainAnExit()
+	supervised = d.injector.MayExplainAnExit(n)
 	if supervised {
 		why.Kind = history.Supervised
 		d.injector.Supervise(n) // first, so that no scenario takes the run to be over

@@ -37,6 +37,7 @@ func (d *Coordinator) stopLoad() {
 			d.runtime.Send(n, Command{Kind: Drain})
 		}
 	}
+	d.injector.FreeNodes()
 	d.drain.progressed()
 	d.drain.watch()
 }
