@@ -175,7 +175,10 @@ func (a *app) searchAndShrink(ctx context.Context, p plan.Plan, whole plan.Resol
 	fs := &findings{root: out, began: time.Now()}
 	var failure *explore.Failure
 	if found.Tally, failure, err = a.search(ctx, p, flags, fs, slice); err != nil {
-		return err
+		if !flags.keepGoing || failure == nil {
+			return err
+		}
+		a.warn("the search has ended early, with the failures found so far: " + err.Error())
 	}
 	if slice != nil {
 		slice.Tally, found.FailureRate = found.Tally, explore.RateOf(found.Failed, found.Runs)

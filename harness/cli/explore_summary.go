@@ -31,6 +31,9 @@ func (a *app) showExploration(e exploration, failure *explore.Failure, dines boo
 	case e.Findings != nil:
 		a.showFindings(e)
 		return nil
+	case failure == nil && len(e.CannotAct) > 0 && slices.Contains(e.Untried, e.CannotAct[0]):
+		a.printf("\nNo failure found, but that is no pass: the lock does not go through the servers of the plan. Have it take their addresses from the harness, as from CHAOS_SERVER_NAME.\n")
+		return nil
 	case failure == nil && len(e.Untried) > 0:
 		a.printf("\nNo failure found, but that is no pass: no run that passed had a fault of the kind %s. Give more --runs or --time, or a --duration with room for it.\n",
 			strings.Join(e.Untried, " or "))

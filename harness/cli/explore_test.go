@@ -53,6 +53,19 @@ for line in sys.stdin: m = json.loads(line); ok()`).want(exitFail, `runs +3, fro
 		"is no pass before it has tried each kind": func(t *testing.T) {
 			exploreLive(t, "--sim=false --nodes 3 --duration 2s --patience 1s --nemesis crash+pause+delay --runs 1").want(exitUnknown, `no run that passed had a fault of the kind`)
 		},
+		"is no pass if the lock avoids its server": func(t *testing.T) {
+			needs(t, "flock")
+			path := writePlan(t, `servers: [{name: db, command: ["`+strings.Join(listener.Words("127.0.0.1:{port}"), `", "`)+`"]}]`)
+			exploreLive(t, small+"--runs 4 --jobs 2 --wrap --plan "+path, "flock", "{dir}/lock").want(exitUnknown, `does not go through the servers of the plan`)
+		},
+		"reports its failures when a later run does not start": func(t *testing.T) {
+			exploreLive(t, "--nodes 3 --eat 50ms --nemesis none --runs 3 --jobs 1 --keep-going --shrink-time 1ms --repeats 0", "python3", "-c", `
+import os, sys
+assert not os.listdir(sys.argv[1])`+prelude+`
+os.mkdir(sys.argv[1] + "/" + m["dest"])
+ok()
+for line in sys.stdin: m = json.loads(line); ok()`, t.TempDir()).want(exitFail, `the search has ended early`, `did not start`, `exclusion`)
+		},
 		"keeps runs apart that may share their lock": func(t *testing.T) {
 			needs(t, "flock")
 			exploreLive(t, small+"--nemesis none --runs 2 --wrap", "flock", filepath.Join(t.TempDir(), "lock")).want(exitPass, `runs +2, from seed 1; one at a time`)

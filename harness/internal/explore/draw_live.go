@@ -50,7 +50,7 @@ func newLiveDraw(base plan.Plan) (*liveDraw, error) {
 	// The duration is long beside the time that a run takes to start and to end.
 	d := &liveDraw{base: base, trial: t, drawer: nemesis.Drawer{Cluster: t.Cluster, Duration: cmp.Or(base.Duration, 8*timeout), Search: search}}
 	d.drawer.Asked = d.askedFor()
-	d.usesLinks = !t.Cluster.External || len(t.Cluster.Names) > p.Nodes || d.namesKinds() && slices.ContainsFunc(d.drawer.Asked, nemesis.Fault.NeedsLinks)
+	d.usesLinks = !t.Cluster.External || d.hasServers() || d.namesKinds() && slices.ContainsFunc(d.drawer.Asked, nemesis.Fault.NeedsLinks)
 	return d, nil
 }
 
@@ -71,6 +71,8 @@ func (d *liveDraw) askedFor() []nemesis.Fault {
 		return err != nil
 	})
 }
+
+func (d *liveDraw) hasServers() bool { return len(d.trial.Cluster.Names) > d.trial.Cluster.Nodes }
 
 func (d *liveDraw) namesKinds() bool {
 	return d.base.Nemesis != "" && !nemesis.NamesAll(d.base.Nemesis)
@@ -220,7 +222,7 @@ func (d *liveDraw) drawFaults(p *plan.Plan) {
 	drawer, asked := d.drawer, d.canAct()
 	drawer.Cluster.NoNetwork = drawer.Cluster.NoNetwork || !d.usesLinks && !slices.ContainsFunc(asked, nemesis.Fault.NeedsLinks)
 	// Nodes that keep the lock among themselves may rightly count on a dead one to stay dead.
-	clients := len(drawer.Cluster.Names) > drawer.Cluster.Nodes || d.seen && !d.usesLinks
+	clients := d.hasServers() || d.seen && !d.usesLinks
 	drawer.Search.Replaces = drawer.Search.Recovers && (clients || slices.ContainsFunc(asked, nemesis.Fault.Restarts))
 	d.r.Shuffle(len(asked), func(i, j int) { asked[i], asked[j] = asked[j], asked[i] })
 	slices.SortStableFunc(asked, func(a, b nemesis.Fault) int { return cmp.Compare(drawer.Coverage(a), drawer.Coverage(b)) })

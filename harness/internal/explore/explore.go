@@ -60,7 +60,7 @@ func (f *Failure) livePool() *pool.Pool { return cmp.Or(f.pool, newPool(1)) }
 
 // Search runs base with the seeds from its own upwards, and draws from each
 // seed whatever base leaves open. It returns the first failure, which in the simulator
-// is the same on any number of cores. If ctx ends, it returns the tally so far.
+// is the same on any number of cores. If ctx ends, or a run has an error, it returns what it has found so far.
 func Search(ctx context.Context, base plan.Plan, opts Options) (Tally, *Failure, error) {
 	whole, err := harness.Resolve(base)
 	if err != nil {
@@ -89,7 +89,7 @@ func Search(ctx context.Context, base plan.Plan, opts Options) (Tally, *Failure,
 		if ctx.Err() != nil {
 			break
 		} else if r.err != nil {
-			return tally, nil, fmt.Errorf("run %d of the search: %w", tally.Runs+1, r.err)
+			return tally, failure, fmt.Errorf("run %d of the search: %w", tally.Runs+1, r.err)
 		}
 		isNew := tally.add(r.outcome.Results, drawnFlags(base, r.plan), opts.ByScenario)
 		if opts.Progress != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/dining-chaos/chaos/harness"
 	"github.com/dining-chaos/chaos/harness/internal/trial"
 	"github.com/dining-chaos/chaos/harness/plan"
+	"github.com/dining-chaos/chaos/nemesis"
 )
 
 // learned is what the runs of a live search have shown of its lock, so that later runs draw only what can act on it.
@@ -70,7 +71,7 @@ func (d *liveDraw) learnLease(results *analysis.Results) {
 	base := d.base
 	base.Seed, base.NeverExpires = new(d.trial.Plan.Seed), *results.Lease == 0
 	if !base.NeverExpires {
-		base.Lease = max(results.Lease.Round(step), step)
+		base.Lease = max(results.Lease.Round(step), nemesis.ShortestLease)
 	}
 	if sized, err := newLiveDraw(base); err == nil { // a duration that was given may have no room for the lease
 		sized.runs, sized.ends, sized.learned = d.runs, d.ends, d.learned

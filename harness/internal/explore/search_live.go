@@ -47,6 +47,9 @@ func searchLive(ctx context.Context, base plan.Plan, opts Options) (Tally, *Fail
 		s.tally.NotAsked = nemesis.KindsNotTried(draw.drawer.Asked, draw.trial.Cluster)
 	}
 	s.tally.Untried = slices.DeleteFunc(slices.Clone(s.tally.Untried), func(kind string) bool { return slices.Contains(s.tally.CannotAct, kind) })
+	if draw.hasServers() { // its nodes should use the links to them, so the search has missed what it was to test
+		s.tally.Untried = append(s.tally.Untried, s.tally.CannotAct...)
+	}
 	return s.tally, failure, err
 }
 
@@ -78,7 +81,7 @@ func (s *liveSearch) run(ctx context.Context) (*Failure, error) {
 		case err != nil || last == nil:
 			return s.found, err
 		case last.err != nil:
-			return nil, fmt.Errorf("run %d of the search: %w", s.tally.Runs+1, last.err)
+			return s.found, fmt.Errorf("run %d of the search: %w", s.tally.Runs+1, last.err)
 		}
 		if err := s.count(last); err != nil || s.opts.Found == nil {
 			return s.found, err
@@ -169,16 +172,12 @@ func (s *liveSearch) confirm(ctx context.Context, r *liveRun) (*liveRun, error) 
 	return nil, nil
 }
 
-// othersMayExplain reports whether a failure beside other runs must be seen again alone. One renewal that
-// times out can lose a lock, and a server may be slow for that long with no stall to be seen.
+// othersMayExplain reports whether a failure beside other runs must be seen again alone, since the machine
+// was short of time near it. It takes a standstill to make two holders.
 func othersMayExplain(f *Failure) bool {
-	return f.Check == string(analysis.CheckStability) || stallMayExplain(f)
-}
-
-// stallMayExplain reports whether the machine was short of time near a failure. It takes a standstill to make two holders.
-func stallMayExplain(f *Failure) bool {
-	if f.Check == string(analysis.CheckStability) { // that check allows for stalls itself
-		return false
+	// One renewal that times out can lose a lock, and a server may be slow for that long with no stall to be seen.
+	if f.Check == string(analysis.CheckStability) {
+		return true
 	}
 	results, p := f.Outcome.Results, f.Outcome.Plan
 	span := results.Checks[f.Check].Span

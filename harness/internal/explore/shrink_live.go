@@ -15,9 +15,25 @@ import (
 )
 
 // firstFailingLive runs the candidates side by side, each with no more time than its faults need, until one fails as f does.
-func firstFailingLive(ctx context.Context, candidates iter.Seq[plan.Plan], f *Failure) (found *Failure, err error) {
+func firstFailingLive(ctx context.Context, candidates iter.Seq[plan.Plan], f *Failure) (*Failure, error) {
 	pull, stop := iter.Pull(candidates)
 	defer stop()
+	for {
+		r, err := nextFailing(ctx, pull, f)
+		if err == nil && r != nil && r.hadCompany && othersMayExplain(r.failure(f.Check)) {
+			r, err = runAlone(ctx, r.plan)
+		}
+		if err != nil || r == nil {
+			return nil, err
+		}
+		if found := r.failure(f.Check); found != nil {
+			found.pool = f.pool
+			return found, nil
+		}
+	}
+}
+
+func nextFailing(ctx context.Context, pull func() (plan.Plan, bool), f *Failure) (failing *liveRun, err error) {
 	var broke error
 	err = job{early: true,
 		next: func(int) (plan.Plan, bool) {
@@ -28,16 +44,13 @@ func firstFailingLive(ctx context.Context, candidates iter.Seq[plan.Plan], f *Fa
 			if !errors.Is(r.err, harness.ErrInput) { // a fault names a node that is gone, say
 				broke = r.err
 			}
-			found = r.failure(f.Check)
-			if found != nil && r.hadCompany && stallMayExplain(found) {
-				found = nil
-			} else if found != nil {
-				found.pool = f.pool
+			if r.failure(f.Check) != nil {
+				failing = r
 			}
-			return found == nil && broke == nil
+			return failing == nil && broke == nil
 		},
 	}.runIn(ctx, f.livePool())
-	return found, errors.Join(err, broke)
+	return failing, errors.Join(err, broke)
 }
 
 // trimmed takes out the time before the first fault and after the last. It keeps the gaps between them, on which a failure may rest.
