@@ -12,38 +12,30 @@ row() {
 	local out began=$SECONDS code=0 verdicts=(pass fail unknown) nemesis=()
 	out=$(mktemp -d "$SCRATCH/search.XXXXXX")
 	if [[ $2 != any ]]; then nemesis=(--nemesis "$2"); fi
-	"$CHAOS" explore --seed 1 --nodes 3 --jobs 4 --shrink-time 1ms --repeats 0 --out "$out/run" --json "${nemesis[@]}" "${@:3}" >"$out/json" || code=$?
+	"$CHAOS" explore --seed 1 --nodes 3 --shrink-time 1ms --repeats 0 --out "$out/run" --json "${nemesis[@]}" "${@:3}" >"$out/json" || code=$?
 	((code <= 2)) || return 1
 	jq -r --arg row "$1 | $2 | ${verdicts[code]}" --argjson seconds $((SECONDS - began)) '([.tried[]?.faults] | add // 0) as $faults |
-		"| \($row) | \($seconds) s | \($faults) | \($faults * 60 / $seconds | round) | \(.unknown) of \(.runs) |"' "$out/json"
+		"| \($row) | \($seconds) s | \($faults) | \($faults * 60 / $seconds | round) | \(.jobs) | \(.unknown) of \(.runs) |"' "$out/json"
 }
 
 page() {
 	cat <<-'END'
 		# How long a live search takes
 
-		Each row is `chaos explore --seed 1 --nodes 3 --jobs 4` on a sound lock, with its default of 20 runs, so a fail would be a false alarm.
+		Each row is `chaos explore --seed 1 --nodes 3` on a sound lock, with its default of 20 runs, so a fail would be a false alarm.
 		The leases are 2 s. A fault counts if it had an effect. The time is that of the whole search, with its runs that have no fault.
 		The `flock` is not told that it never expires, and so waits 65 s to find that out.
 
-		| Lock | Faults | Verdict | Time to the verdict | Faults made | Faults a minute | Unknown runs |
-		|---|---|---|--:|--:|--:|--:|
+		| Lock | Faults | Verdict | Time to the verdict | Faults made | Faults a minute | Runs at once | Unknown runs |
+		|---|---|---|--:|--:|--:|--:|--:|
 	END
-	local running=() one
-	row "redis-py, renewing" crash "${on_redis[@]}" -- "$python" "$expiring" 2 renews >"$SCRATCH/row1" &
-	running+=($!)
-	row "redis-py, renewing" partition "${on_redis[@]}" -- "$python" "$expiring" 2 renews >"$SCRATCH/row2" &
-	running+=($!)
-	row "redis-py, renewing" any "${on_redis[@]}" -- "$python" "$expiring" 2 renews >"$SCRATCH/row3" &
-	running+=($!)
-	row etcd crash --system etcd >"$SCRATCH/row4" &
-	running+=($!)
-	row "\`flock\`" any --wrap -- flock '{dir}/lock' >"$SCRATCH/row5" &
-	running+=($!)
-	for one in "${running[@]}"; do wait "$one"; done
-	cat "$SCRATCH"/row?
+	row "redis-py, renewing" crash "${on_redis[@]}" -- "$python" "$expiring" 2 renews
+	row "redis-py, renewing" partition "${on_redis[@]}" -- "$python" "$expiring" 2 renews
+	row "redis-py, renewing" any "${on_redis[@]}" -- "$python" "$expiring" 2 renews
+	row etcd crash --system etcd
+	row "\`flock\`" any --wrap -- flock '{dir}/lock'
 	echo
-	echo "The five searches ran side by side. [results/bugs](../bugs/README.md) has the time to find a bug."
+	echo "[results/bugs](../bugs/README.md) has the time to find a bug."
 	echo
 	echo "Made by \`results/make.sh search\`. $(hardware)"
 }
