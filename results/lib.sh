@@ -81,3 +81,10 @@ publish() {
 		if [[ -e $file ]]; then mv "$file" "$(basename "$file" .chart).svg"; fi
 	done
 }
+
+# to_manual START copies the row of README.md that starts so over its old copy in the manual's page on performance.
+to_manual() {
+	local manual=../../docs/reference/performance.md
+	awk -v start="$1" 'index($0, start) == 1 { if (NR == FNR) row = $0; else $0 = row } NR != FNR' README.md $manual >"$SCRATCH/manual"
+	cp "$SCRATCH/manual" $manual
+}

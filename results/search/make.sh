@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# It needs redis-server, etcd, flock, and a python3 with redis-py; PYTHON names another.
+# It needs redis-server, etcd, flock, and a python3 with redis-py; PYTHON names another. It also copies a row to docs/reference/performance.md.
 . "$(dirname "$0")/../lib.sh"
 
 export PYTHONPATH=$PWD/../../docs/examples PYTHONDONTWRITEBYTECODE=1
@@ -41,3 +41,4 @@ page() {
 }
 
 publish page
+to_manual "| redis-py, renewing | any |"

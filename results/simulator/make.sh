@@ -31,7 +31,7 @@ page() {
 	row --nodes 100 --topology clique
 	row --nodes 300
 	row --nodes 3000
-	row --nodes 100000 --think 500ms --nemesis crash | tee "$SCRATCH/largest"
+	row --nodes 100000 --think 500ms --nemesis crash
 	cat <<-END
 
 		## Nodes that all talk to each other
@@ -48,7 +48,4 @@ page() {
 	echo "Made by \`results/make.sh simulator\`. $(hardware)"
 }
 publish page
-
-manual=../../docs/reference/performance.md
-awk -v row="$(cat "$SCRATCH/largest")" '/^\| `--nodes 100000/ { $0 = row } { print }' $manual >"$SCRATCH/manual"
-cp "$SCRATCH/manual" $manual
+to_manual "| \`--nodes 100000 "
