@@ -101,7 +101,7 @@ func TestHealth(t *testing.T) {
 	const pending = "1 a hungry; 2 a eat; 3 a exit pending; "
 	runCases(t, "health", []verdictCase{
 		{"", theEnd, Pass, ""},
-		{"", `5 b crash unplanned cause="out\nof\u001bmemory"; 6 a crash unplanned`, Fail, `b died at 5ms, though no nemesis touched it (and 1 more like it): out` + "\n" + `    | of\x1bmemory`},
+		{"", `5 b crash unplanned cause="out\nof\u001bmemory"; 6 a crash unplanned`, Fail, `b died at 5ms, though no fault killed it (and 1 more like it): out` + "\n" + `    | of\x1bmemory`},
 		{"", `0 b crash unplanned kind="start" cause="silent"`, Unknown, "b did not start: silent"},
 		{"", `1 b crash; 2 b restart; 5 b crash unplanned kind="start"`, Fail, "b did not come back from its restart"},
 		{"", pending + theEnd, Fail, "a left its release at 3ms unanswered for 297ms"},

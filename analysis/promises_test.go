@@ -52,6 +52,20 @@ func TestALeaseExcusesOnlyAPausedHolderThatStops(t *testing.T) {
 	})
 }
 
+func TestAPauseThatOnlyKeepsAHolderUnawareIsNoExcuse(t *testing.T) {
+	until := func(woke int) string {
+		return aHolds + `10 fault id=1 kind="pause" nodes=["a"] when="unaware"; ` + fmt.Sprintf("%d heal id=1; ", woke) + eats("b", 12, 14) + aLoses(woke+1) + theEnd
+	}
+	bothSay(t, []verdictCase{
+		{underLease, until(16), Fail, "the pause of a was too short for its lease to run out"},
+		{underLease, until(30), Pass, "only with a holder that was paused"}, // a busy machine woke it late
+	})
+	const strictWithLease = oneLock + `,"lease_ns":20000000`
+	runCases(t, "exclusion", []verdictCase{
+		{strictWithLease, until(30), Fail, "--exclusion lease --lease 20ms excuses"},
+	})
+}
+
 func TestALockThatIsLostWithNoCauseIsNoPass(t *testing.T) {
 	loses := func(node string, at int) string {
 		return fmt.Sprintf("%[2]d %[1]s hungry; %[2]d %[1]s eat; %[2]d %[1]s lost; %[2]d %[1]s exit; ", node, at)

@@ -115,6 +115,41 @@ func TestASearchDrawsEveryScenarioThatHasAnAim(t *testing.T) {
 	}
 }
 
+func TestOneRunOfASearchOpensWithARestartUnderAnUnawareHolder(t *testing.T) {
+	for _, c := range []struct {
+		spec    string
+		cluster Cluster
+		want    int
+	}{
+		{"pause+restart", expiring(star, time.Second), 1},
+		{"restart:server", expiring(star, time.Second), 1},
+		{"restart:eater", expiring(star, time.Second), 0},
+		{"restart:server@grant", expiring(star, time.Second), 0},
+		{"pause", expiring(star, time.Second), 0},
+		{"restart", star, 0},
+	} {
+		asked, err := Parse(c.spec, c.cluster)
+		if err != nil {
+			t.Fatal(err)
+		}
+		d := Drawer{Asked: asked, Cluster: c.cluster, Duration: 8 * time.Second, Search: &Search{
+			Timeouts: []time.Duration{time.Second}, Reactions: []time.Duration{50 * ms}, Bursts: []int{1, 2}, Longest: 4 * time.Second, Within: 500 * ms, Recovers: true,
+		}}
+		got := 0
+		for seed := range uint64(5) {
+			schedule := d.Draw(seed)
+			at := slices.IndexFunc(schedule, func(f Fault) bool { return f.When == Unaware })
+			if err := Check(schedule, c.cluster, d.Duration); err != nil || at > 0 {
+				t.Fatalf("%s: %v in %+v", c.spec, err, schedule)
+			}
+			got += at + 1
+		}
+		if got != c.want {
+			t.Errorf("%s: %d runs open so, want %d", c.spec, got, c.want)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("crash:a+partition:halves:b, all")
 	f.Fuzz(func(t *testing.T, spec string) {

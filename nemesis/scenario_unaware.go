@@ -13,7 +13,7 @@ import (
 
 // Unaware is the moment held, for a holder that learns late of a fault on a server, or that its own connections were cut.
 // One that stops at the first sign would otherwise race the next holder, and the verdict would be a matter of luck.
-const Unaware Moment = "unaware"
+const Unaware Moment = history.Unaware
 
 func init() {
 	addScenario(scenario{
@@ -39,6 +39,25 @@ func (l Lock) underAnUnawareHolder(f Fault) Staging {
 	return Staging{Faults: []Fault{f}, Settings: []Setting{{"exclusion", string(history.Strict)}}}
 }
 
+// unawareRestart draws, once in a search, the restart that shows whether a server forgets its holder. It must open a run,
+// since after another fault the holder's lease may be nearly over, and the scenario's short pause could then cost it the lock.
+func (b *burster) unawareRestart() (Fault, bool) {
+	for _, asked := range b.Asked {
+		c := combination{kind: asked.Kind, aim: aim{target: cmp.Or(asked.Target, AnyServer), when: Unaware}}
+		f := asked
+		f.Target, f.When = c.target, c.when
+		if asked.Kind != "restart" || asked.When != "" || b.Cluster.Lease == 0 || b.Search.drawn[c] > 0 ||
+			cmp.Or(b.Cluster.checkTarget(f.Target), f.checkScenario(b.Cluster)) != nil {
+			continue
+		}
+		b.Search.drawn[c]++
+		f = b.fill(asked, c, "")
+		f.For, f.Within, f.AfterRecovery = time.Millisecond, 0, true
+		return f, true
+	}
+	return Fault{}, false
+}
+
 // whileUnaware keeps the holder from noticing for a time that any lease must outlast, and no longer than the others need to ask.
 func whileUnaware(s *script) {
 	idle := s.takeLockBesideAnIdleNode()
@@ -61,7 +80,9 @@ func whileUnaware(s *script) {
 	case s.fault.Silences(): // the holder hears nothing anyway, until the server wakes
 	case s.hitsServer():
 		stall()
-		forAtMost(min(lease/3, time.Second), pause(ownFault("pause", history.Freezes), holder))
+		brief := ownFault("pause", history.Freezes)
+		brief.When = Unaware // so that it excuses no overlap
+		forAtMost(min(lease/3, time.Second), pause(brief, holder))
 	default: // a longer pause would make the client keep the lock for another lease
 		forAtMost(min(lease/5, time.Second), pause(ownFault("pause", history.Freezes), holder))
 	}

@@ -88,6 +88,10 @@ type burster struct {
 func (b *burster) backToBack() []Fault {
 	const step = 10 * time.Millisecond // so that no two faults are due at once
 	at, left := step, b.Duration
+	if f, ok := b.unawareRestart(); ok {
+		f.At, at = at, at+f.For+step
+		b.schedule = append(b.schedule, f)
+	}
 	for ; left > 0 && len(b.schedule) < MaxFaults/2; b.bursts++ {
 		b.first = len(b.schedule)
 		b.addBurst(at)

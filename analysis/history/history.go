@@ -50,6 +50,9 @@ const (
 	Lease    Exclusion = "lease"
 )
 
+// Unaware is the moment of a pause that only keeps a holder from hearing of a server's fault.
+const Unaware = "unaware"
+
 // Header is everything besides the events that a verdict depends on.
 type Header struct {
 	Nodes      []string

@@ -81,8 +81,11 @@ func InWords(items []string, most int) string {
 
 // AtMoment says which message a fault met.
 func AtMoment(when string) string {
-	if when == "renewal" { // the harness knows no protocol, so it cannot tell what a holder's message was
+	switch when {
+	case "renewal": // the harness knows no protocol, so it cannot tell what a holder's message was
 		return "with a holder's message on its way"
+	case history.Unaware:
+		return "to keep a server's fault from the holder"
 	}
 	return "in the middle of the " + when
 }

@@ -81,7 +81,7 @@ func unplannedCrash(t *check.Run) check.Check {
 	}
 	first := crashes[0]
 	name := check.Quote(t.ProcessOf(first.Node))
-	c := check.Fail("%s died at %s, though no nemesis touched it%s", name, check.Instant(first.From), check.Others(len(crashes)))
+	c := check.Fail("%s died at %s, though no fault killed it%s", name, check.Instant(first.From), check.Others(len(crashes)))
 	switch {
 	case first.Starting && first.From > 0:
 		c = check.Fail("%s did not come back from its restart%s", name, check.Others(len(crashes)))

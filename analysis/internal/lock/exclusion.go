@@ -133,8 +133,12 @@ func whyUnexplained(t *check.Run, o timeline.Overlap) string {
 	switch h := t.History; {
 	case h.Exclusion == history.Lease:
 		return whyNotExcused(t, o)
-	case h.Exclusion != history.Eventual && t.Has(history.Lost) && (t.Paused(o.Nodes[0], o.Meals[0]) || t.Paused(o.Nodes[1], o.Meals[1])):
-		return "which strict exclusion never allows, though no lease survives a pause; --exclusion lease excuses a holder that stops as it wakes"
+	case h.Exclusion != history.Eventual && t.Has(history.Lost) && (t.PausedForItsLease(o.Nodes[0], o.Meals[0]) || t.PausedForItsLease(o.Nodes[1], o.Meals[1])):
+		flags := "--exclusion lease"
+		if h.Lease > 0 {
+			flags += " --lease " + h.Lease.String()
+		}
+		return "which strict exclusion never allows, though no lease survives a pause; " + flags + " excuses a holder that stops as it wakes"
 	case h.Exclusion != history.Eventual:
 		return "which strict exclusion never allows"
 	case t.AnyMistakeExplains():

@@ -110,8 +110,11 @@ func alwaysLost(t *check.Run) check.Check {
 // whyNotExcused says which part of a lease's excuse an overlap lacks.
 func whyNotExcused(t *check.Run, o timeline.Overlap) string {
 	for i, n := range o.Nodes {
-		if t.Paused(n, timeline.Between(o.Meals[i].From, o.From)) {
+		switch held := timeline.Between(o.Meals[i].From, o.From); {
+		case t.PausedForItsLease(n, held):
 			return "and " + t.Name(n) + ", which had been paused, did not say `lost` within a lease of waking"
+		case t.Paused(n, held):
+			return "and the pause of " + t.Name(n) + " was too short for its lease to run out"
 		}
 	}
 	return "which a lease excuses only if one of them was paused and then said `lost`"

@@ -13,7 +13,7 @@ import (
 func (t *Timeline) findStaleMeals() {
 	pauses := map[string][]Span{}
 	for _, f := range t.Faults {
-		if f.Traits.Has(history.Freezes) {
+		if f.Traits.Has(history.Freezes) && !t.leaseOutlasts(f) {
 			for _, name := range f.Nodes {
 				pauses[name] = append(pauses[name], f.Span)
 			}
@@ -32,6 +32,12 @@ func (t *Timeline) findStaleMeals() {
 			}
 		}
 	}
+}
+
+// leaseOutlasts reports whether a pause only kept a holder from hearing of a server's fault. Any lease must
+// outlast such a pause, unless a busy machine made it too long.
+func (t *Timeline) leaseOutlasts(pause Fault) bool {
+	return pause.When == history.Unaware && pause.Length() <= t.History.Lease*2/3
 }
 
 // mealID is a meal by its node, and its place in that node's lane.
@@ -53,7 +59,14 @@ func (t *Timeline) staleAt(n history.Node, index int, at time.Duration) bool {
 
 // Paused reports whether a pause of node n touches the span.
 func (t *Timeline) Paused(n history.Node, span Span) bool {
-	return slices.ContainsFunc(t.Faults, func(f Fault) bool {
-		return f.To >= span.From && f.From <= span.To && f.Freezes(t.ProcessOf(n))
-	})
+	return slices.ContainsFunc(t.Faults, func(f Fault) bool { return t.pauses(f, n, span) })
+}
+
+// PausedForItsLease is Paused without the pauses that any lease must outlast.
+func (t *Timeline) PausedForItsLease(n history.Node, span Span) bool {
+	return slices.ContainsFunc(t.Faults, func(f Fault) bool { return t.pauses(f, n, span) && !t.leaseOutlasts(f) })
+}
+
+func (t *Timeline) pauses(f Fault, n history.Node, span Span) bool {
+	return f.To >= span.From && f.From <= span.To && f.Freezes(t.ProcessOf(n))
 }
