@@ -91,7 +91,12 @@ func (d *liveDraw) cannotAct() []string {
 	if d.usesLinks || d.namesKinds() {
 		return nil
 	}
-	return kindsOf(slices.DeleteFunc(slices.Clone(d.drawer.Asked), func(f nemesis.Fault) bool { return !f.NeedsLinks() }))
+	asked := d.drawer.Asked
+	if cluster := d.trial.Cluster; cluster.NoNetwork && d.base.Faults == nil { // `all` has left them out already
+		cluster.NoNetwork = false
+		asked, _ = nemesis.Parse(nemesis.All, cluster)
+	}
+	return kindsOf(slices.DeleteFunc(slices.Clone(asked), func(f nemesis.Fault) bool { return !f.NeedsLinks() }))
 }
 
 // canAct lists the faults that are drawn.

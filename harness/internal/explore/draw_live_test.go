@@ -137,6 +137,16 @@ func TestNetworkFaultsAreDrawnOnlyOnceTheNodesHaveUsedTheLinks(t *testing.T) {
 	}
 }
 
+func TestAWrapperWithNoServersIsToldThatItGotNoNetworkFaults(t *testing.T) {
+	d, err := newLiveDraw(plan.Plan{System: plan.Exec, Program: []string{"cat"}, Wrap: true, Seed: new(uint64(1))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := d.cannotAct(); !slices.Contains(got, "partition") || slices.Contains(got, "pause") {
+		t.Errorf("left out: %v", got)
+	}
+}
+
 func TestEveryLiveSystemGetsFaults(t *testing.T) {
 	for _, text := range []string{
 		"system: dining", "system: http; install: ring@1s", "system: election", "system: replicas", "system: expense", "network: packets",
