@@ -37,7 +37,7 @@ func runService(t *testing.T, system, settings string) liveRun {
 const (
 	pausedHolder  = "lease: 1s; duration: 4s; patience: 4s; faults: [{kind: pause, at: 300ms, for: 3s}]"
 	twoHolders    = `exclusion: n\d and n\d held the lock together`
-	redisRestarts = "lease: 3s; duration: 2s; patience: 1s; skip-check: starvation+convergence; faults: [{kind: restart, target: redis, when: held, at: 1s, for: 10ms, wipe: %v}]"
+	redisRestarts = "lease: %s; duration: 2s; patience: 1s; skip-check: starvation+convergence; faults: [{kind: restart, target: redis, when: held, at: 1s, for: 10ms, wipe: %v}]"
 )
 
 func TestRealServices(t *testing.T) {
@@ -63,13 +63,14 @@ func TestRealServices(t *testing.T) {
 			}
 		},
 		"redis keeps a lock through a restart": func(t *testing.T) {
-			r := runService(t, "redis", fmt.Sprintf(redisRestarts, false))
+			r := runService(t, "redis", fmt.Sprintf(redisRestarts, "3s", false))
 			if r.Results == nil || r.Meals < 2 || r.Overlaps.Total != 0 {
 				t.Error(r.text)
 			}
 		},
 		"redis forgets a lock in a wipe": func(t *testing.T) {
-			runService(t, "redis", fmt.Sprintf(redisRestarts, true)).want(exitFail, twoHolders)
+			// The lease is so long that no renewal can warn the holder, however slowly the server starts.
+			runService(t, "redis", fmt.Sprintf(redisRestarts, "2m", true)).want(exitFail, twoHolders)
 		},
 		"redlock renews for meals and waits past its lease, without one server": func(t *testing.T) {
 			runService(t, "redlock", "topology: ring; eat: 2500ms; duration: 1s; patience: 5s; skip-check: starvation; counter: true; "+
