@@ -66,6 +66,20 @@ func TestAPauseThatOnlyKeepsAHolderUnawareIsNoExcuse(t *testing.T) {
 	})
 }
 
+func TestAPauseDoesNotExcuseAServerThatForgetsAFreshHold(t *testing.T) {
+	const (
+		restart = `11 fault id=2 kind="restart" nodes=["redis"]; 12 heal id=2; `
+		cutOff  = `1 fault id=3 kind="partition" nodes=["a"]; 7 heal id=3; `
+		granted = "8 a hungry; 8 a eat; "
+	)
+	then := func(nextGrant int) string { return eats("b", nextGrant, 35) + aLoses(51) + theEnd }
+	bothSay(t, []verdictCase{
+		{underLease, granted + aPause + restart + then(13), Fail, "the lease of a cannot have run out so soon"},
+		{underLease, granted + aPause + restart + then(28), Pass, ""},
+		{underLease, cutOff + granted + aPause + restart + then(13), Pass, ""}, // its session may have missed renewals
+	})
+}
+
 func TestALockThatIsLostWithNoCauseIsNoPass(t *testing.T) {
 	loses := func(node string, at int) string {
 		return fmt.Sprintf("%[2]d %[1]s hungry; %[2]d %[1]s eat; %[2]d %[1]s lost; %[2]d %[1]s exit; ", node, at)

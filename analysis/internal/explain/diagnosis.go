@@ -66,7 +66,7 @@ func (d *draft) diagnoseHolder(h hold, o timeline.Overlap) Diagnosis {
 	for _, f := range slices.Backward(faults) {
 		onServer := len(f.Nodes) > 0 && d.IsServer(f.Nodes[0])
 		switch {
-		case f.Freezes(name) && f.Length() < lease/2: // too short to have cost it the lock
+		case f.Freezes(name) && (f.Length() < lease/2 || o.From < d.MustRememberUntil(h.Span)): // it cannot have cost it the lock yet
 		case f.Freezes(name) && h.Lost && d.History.Exclusion != history.Lease:
 			return Diagnosis{"the lock passed on while its holder was paused", "No lease can prevent that. Use a fence, and judge the lock by --exclusion lease."}
 		case f.Freezes(name):

@@ -111,6 +111,8 @@ func alwaysLost(t *check.Run) check.Check {
 func whyNotExcused(t *check.Run, o timeline.Overlap) string {
 	for i, n := range o.Nodes {
 		switch held := timeline.Between(o.Meals[i].From, o.From); {
+		case t.Paused(n, held) && o.From < t.MustRememberUntil(held):
+			return "and a server had been killed, and the lease of " + t.Name(n) + " cannot have run out so soon"
 		case t.PausedForItsLease(n, held):
 			return "and " + t.Name(n) + ", which had been paused, did not say `lost` within a lease of waking"
 		case t.Paused(n, held):

@@ -28,7 +28,7 @@ func (t *Timeline) findStaleMeals() {
 			}
 			during := lists.Filter(pauses[name], func(p Span) bool { return p.To >= m.Hungry && p.From <= m.To })
 			if asleep := Cover(during, t.History.Lease); len(asleep) > 0 && asleep[len(asleep)-1].To >= m.To {
-				t.stale[mealID{history.Node(n), i}] = asleep[len(asleep)-1].From
+				t.stale[mealID{history.Node(n), i}] = max(asleep[len(asleep)-1].From, t.MustRememberUntil(m.Span))
 			}
 		}
 	}
@@ -38,6 +38,22 @@ func (t *Timeline) findStaleMeals() {
 // outlast such a pause, unless a busy machine made it too long.
 func (t *Timeline) leaseOutlasts(pause Fault) bool {
 	return pause.When == history.Unaware && pause.Length() <= t.History.Lease*2/3
+}
+
+// MustRememberUntil is the time before which a server that was killed during a hold can have freed the lock only by forgetting
+// its holder. A lease that no earlier fault has touched has at least half to run at the grant. It is 0 if there is no such time.
+func (t *Timeline) MustRememberUntil(hold Span) time.Duration {
+	lease, killed := t.History.Lease, false
+	for _, f := range t.Faults {
+		if f.From < hold.From && f.To > hold.From-lease {
+			return 0
+		}
+		killed = killed || f.Traits.Has(history.Kills) && slices.ContainsFunc(f.Nodes, t.IsServer) && f.From >= hold.From && f.From < hold.From+lease/2
+	}
+	if !killed {
+		return 0
+	}
+	return hold.From + lease/2
 }
 
 // mealID is a meal by its node, and its place in that node's lane.
