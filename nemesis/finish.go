@@ -69,10 +69,13 @@ func (in *Injector) awaitTurns(done func()) {
 	if in.abandonedBy != nil {
 		return
 	}
-	s := in.withNoFault()
+	s, calm := in.withNoFault(), in.runtime.Now()
 	in.turns = s
 	in.play(s, func() {
-		untilUnwound(gaveUp, func() { seeWhole(s, holdAsWriter, hold) }) // the first grants may answer calls that were made during a fault
+		untilUnwound(gaveUp, func() {
+			seeWhole(s, holdAsWriter, hold) // the first grants may answer calls that were made during a fault
+			s.outwaitExits(calm)
+		})
 		if s.failure != "" {
 			in.abandon(s)
 			return

@@ -83,7 +83,7 @@ type Injector struct {
 	abandonedBy *script
 	end         time.Duration // of the calm tail
 
-	exits       int // of daemons that were started again
+	lastExit    time.Duration // of a daemon that was started again
 	loadStopped bool
 
 	lastFault, lastScenario int64

@@ -32,13 +32,23 @@ func (s *script) noteUpset() {
 	}
 }
 
-// awaitNoExit waits until every daemon has run for a whole period. One that keeps exiting thus outlasts the patience, and fails.
+// awaitNoExit waits until every daemon has run for a whole period.
 func (s *script) awaitNoExit(period time.Duration) {
-	for exits := -1; exits != s.in.exits; s.sleep(period) {
+	for seen := time.Duration(-1); seen != s.in.lastExit; s.sleep(period) {
 		s.expectATurn(func() bool {
 			return !slices.ContainsFunc(s.in.scripts, func(other *script) bool { return other.supervises })
 		})
-		exits = s.in.exits
+		seen = s.in.lastExit
+	}
+}
+
+// outwaitExits gives the run a calm tail after all, if a daemon has exited. One that keeps exiting, however slowly,
+// fails only once no fault explains that any more.
+func (s *script) outwaitExits(calm time.Duration) {
+	left := func() time.Duration { return max(calm, s.in.lastExit) + 2*s.in.schedule.Patience - s.now() }
+	for s.in.lastExit > 0 && left() > 0 {
+		s.sleep(left())
+		seeWhole(s)
 	}
 }
 
@@ -46,7 +56,7 @@ func (s *script) awaitNoExit(period time.Duration) {
 func (in *Injector) Supervise(n history.Node) {
 	s, was := in.withNoFault(), in.members[n].steering
 	s.supervises = true
-	in.exits++
+	in.lastExit = in.runtime.Now()
 	in.play(s, func() {
 		s.sleep(restartDelay)
 		if in.loadStopped {

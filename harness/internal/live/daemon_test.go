@@ -52,11 +52,11 @@ func TestDaemons(t *testing.T) {
 			`program: [sh, -c, 'echo {name} leads && exec sleep 600']; leads: ^n1 leads; stops: never; skip-check: [stops]`, "pass", "in 1 term",
 		},
 		"its last line is another, and that check is skipped": {sound + "leads: became leader; stops: resigned; skip-check: [stops]", "pass", "in 1 term"},
-		"it keeps exiting after a fault": {
-			`program: [sh, -c, 'echo {name} leads && test -e {dir}/ran && sleep 0.3 && exit 1 || touch {dir}/ran && exec sleep 600']; ` +
+		"it keeps exiting after a fault, ever more slowly": {
+			`program: [sh, -c, 'echo {name} leads && echo >>{dir}/ran && case $(wc -l <{dir}/ran) in 1) exec sleep 600;;2) exit 1;;*) sleep 3 && exit 1;;esac']; ` +
 				`leads: ^n1 leads; stops: never; skip-check: [stops]; faults: [{kind: restart, target: n0, at: 100ms, for: 100ms}]; patience: 4s`, "fail", "health fail",
 		},
-		"it exits after a fault": {quits + "faults: [{kind: pause, target: n1, at: 100ms, for: 200ms}]", "pass", ""},
+		"it exits after a fault": {quits + "faults: [{kind: pause, target: n1, at: 100ms, for: 200ms}]; patience: 4s", "pass", ""},
 		"a peer that hangs up at once": {
 			`program: [python3, testdata/peer.py, "{name}", "{port}", "{peer:n1}"]; latency: 1ms; skip-check: [stops]; ` + lines, "pass", "in 1 term",
 		},
