@@ -13,6 +13,8 @@ type Row struct {
 	names.Entry
 	// Advice says what to do about a failure whose history suggests nothing better.
 	Advice string
+	// StuckAdvice takes its place for a lock that was left stuck, if that needs another.
+	StuckAdvice string
 	// Unsized says that its runs do not depend on the lease, so they can be made while that is measured.
 	Unsized bool
 	// Stage returns its runs for that lock, or says why it cannot be tried. A run that its plan

@@ -116,7 +116,10 @@ func addRowsOfTheNetwork() {
 }
 
 func addRowsOfServers() {
-	const forgets = "Have the server write each grant to its disk, or to a majority, before it answers."
+	const (
+		forgets = "Have the server write each grant to its disk, or to a majority, before it answers."
+		leaks   = "A call that failed with its server may have left a grant or a place in the queue. Have the client remove that, and ask again at a server that answers."
+	)
 	addRow(Row{
 		Entry: names.Entry{Name: "server-paused", About: "server paused"}, place: ofAServer,
 		Stage: func(l Lock) ([]Staging, error) {
@@ -125,7 +128,7 @@ func addRowsOfServers() {
 		},
 	})
 	addRow(Row{
-		Entry: names.Entry{Name: "server-restarted", About: "server restarted"}, place: ofAServer + 10, Advice: forgets,
+		Entry: names.Entry{Name: "server-restarted", About: "server restarted"}, place: ofAServer + 10, Advice: forgets, StuckAdvice: leaks,
 		Stage: func(l Lock) ([]Staging, error) {
 			runs := []Staging{l.underAnUnawareHolder(Fault{Kind: "restart", Target: AnyServer, For: time.Millisecond})}
 			if l.Renews { // a client that has given its session up may find it alive again
@@ -135,7 +138,7 @@ func addRowsOfServers() {
 		},
 	})
 	addRow(Row{
-		Entry: names.Entry{Name: "server-failover", About: "server failover"}, place: ofAServer + 20, Advice: forgets,
+		Entry: names.Entry{Name: "server-failover", About: "server failover"}, place: ofAServer + 20, Advice: forgets, StuckAdvice: leaks,
 		Stage: func(l Lock) ([]Staging, error) {
 			// The server comes back, since a plan does not say that the others could stand in for it.
 			by := func(kind string) Fault {

@@ -40,9 +40,14 @@ func NewRun(h *history.History, results *analysis.Results) Run {
 	return Run{&check.Run{Timeline: t, Graph: t.Graph()}, results}
 }
 
-// Judge returns the row with the run's verdict, cost and reason. The row's own Advice stays for a failure that suggests none.
-func (r Run) Judge(row Row) Row {
-	ownAdvice := row.Advice
+// Advice is a row's own, for a failure whose history suggests none.
+type Advice struct {
+	Usual string
+	Stuck string // for a lock that the row's fault left stuck, if the usual advice does not fit that
+}
+
+// Judge returns the row with the run's verdict, cost, reason and advice.
+func (r Run) Judge(row Row, ownAdvice Advice) Row {
 	row.Verdict, row.Advice = r.results.Verdict, ""
 	row.Outage, row.Margin, row.Overlap = r.outage(), r.margin(), r.overlap()
 	name, c := r.deciding()
@@ -106,7 +111,7 @@ func (r Run) deciding() (analysis.CheckName, analysis.Check) {
 }
 
 // failure gives the cause of a failed check, and what to do. A row's own advice is about an overlap, or a lock that its fault left stuck.
-func (r Run) failure(name analysis.CheckName, c analysis.Check, rowsAdvice string) (cause, advice string) {
+func (r Run) failure(name analysis.CheckName, c analysis.Check, own Advice) (cause, advice string) {
 	cause, advice = cmp.Or(r.summary(name), c.Reason), adviceByCheck[name]
 	lock := r.On(r.OfKey(c.Key))
 	overlap := slices.IndexFunc(lock.Overlaps, func(o timeline.Overlap) bool { return !o.Explained })
@@ -117,14 +122,18 @@ func (r Run) failure(name analysis.CheckName, c analysis.Check, rowsAdvice strin
 			found.Cause = fmt.Sprintf("on the key %q, %s", check.Clip(*c.Key, check.LongestName), found.Cause)
 		}
 		cause, advice = cmp.Or(found.Cause, cause), found.Advice
-	case name == analysis.CheckStarvation && len(r.results.Starved) > 0 && r.MealsBegunFrom(r.Calm) >= len(r.Lanes):
+	case name == analysis.CheckStarvation && len(r.results.Starved) > 0 && r.servedACallMadeInTheCalm():
 		cause = fmt.Sprintf("%s was left waiting for %s, though the lock had been working: %s", check.Quote(r.results.Starved[0]), rounded(c.Span.Length()), cause)
 	case name == analysis.CheckStarvation && len(r.results.Starved) > 0:
-		cause, advice = fmt.Sprintf("the lock was stuck for %s, until the run ended: %s", rounded(c.Span.Length()), cause), cmp.Or(rowsAdvice, advice)
+		cause, advice = fmt.Sprintf("the lock was stuck for %s, until the run ended: %s", rounded(c.Span.Length()), cause), cmp.Or(own.Stuck, own.Usual, advice)
 	case name == analysis.CheckStarvation:
-		advice = cmp.Or(rowsAdvice, advice)
+		advice = cmp.Or(own.Stuck, own.Usual, advice)
 	}
-	return cause, cmp.Or(advice, rowsAdvice, "The run's report shows how it came about.")
+	return cause, cmp.Or(advice, own.Usual, "The run's report shows how it came about.")
+}
+
+func (r Run) servedACallMadeInTheCalm() bool {
+	return slices.ContainsFunc(r.Lanes, func(l timeline.Lane) bool { return len(l.Meals) > 0 && l.Meals[len(l.Meals)-1].Hungry >= r.Calm })
 }
 
 func (r Run) summary(name analysis.CheckName) string {

@@ -26,7 +26,7 @@ func TestARowIsNotTriedIfItsTargetNeverReadTheClock(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if row := NewRun(h, analysis.Judge(h, analysis.Options{})).Judge(Row{}); row.Verdict != c.want {
+		if row := NewRun(h, analysis.Judge(h, analysis.Options{})).Judge(Row{}, Advice{}); row.Verdict != c.want {
 			t.Errorf("%+v: %+v", c, row)
 		}
 	}
@@ -73,7 +73,7 @@ FAULT{"t":8,"node":"b","ev":"hungry"}
 		if err != nil {
 			t.Fatal(err)
 		}
-		if row := NewRun(h, analysis.Judge(h, analysis.Options{})).Judge(Row{}); !strings.Contains(row.Reason, want) {
+		if row := NewRun(h, analysis.Judge(h, analysis.Options{})).Judge(Row{}, Advice{}); !strings.Contains(row.Reason, want) {
 			t.Errorf("want %q in %q", want, row.Reason)
 		}
 	}
@@ -103,9 +103,22 @@ func TestOnlyAHoldThatOutlastedItsLeaseExcusesARow(t *testing.T) {
 	}
 }
 
+func TestAStuckLockAndAPassedOverWaiterGetTheirOwnAdvice(t *testing.T) {
+	const waitsOverARestart = `{"t":1,"node":"a","ev":"hungry"} {"t":2,"ev":"fault","id":1,"kind":"restart","nodes":["s"]} {"t":3,"ev":"heal","id":1} `
+	for _, c := range []struct{ events, reason, advice string }{
+		{waitsOverARestart, "the lock was stuck", "clean up"},
+		{waitsOverARestart + holds(nodeB, 5, 6, ""), "a was left waiting", "every waiter is woken"},
+	} {
+		row := runOf(t, `"checks":["starvation"]`, c.events).Judge(Row{}, Advice{Usual: "store grants", Stuck: "clean up"})
+		if !strings.Contains(row.Reason, c.reason) || !strings.Contains(row.Advice, c.advice) {
+			t.Errorf("%+v: %+v", c, row)
+		}
+	}
+}
+
 func TestAnOverlapOnAKeyNamesIt(t *testing.T) {
 	events := holds(nodeA+`,"key":"x"`, 1, 2, "") + holds(nodeA+`,"key":"y"`, 3, 6, "") + holds(nodeB+`,"key":"y"`, 4, 5, "")
-	row := runOf(t, `"checks":["exclusion"]`, events).Judge(Row{})
+	row := runOf(t, `"checks":["exclusion"]`, events).Judge(Row{}, Advice{})
 	if !strings.HasPrefix(row.Reason, `on the key "y", `) || !strings.Contains(row.Advice, "what its keys share") {
 		t.Errorf("%+v", row)
 	}
@@ -114,7 +127,7 @@ func TestAnOverlapOnAKeyNamesIt(t *testing.T) {
 func TestALeaderThatWasPausedUnderAProbeNeedsAFence(t *testing.T) {
 	events := holds(nodeA, 1, 2, "") + `{"t":3,"ev":"fault","id":1,"kind":"pause","nodes":["a"]} {"t":20,"ev":"heal","id":1} ` +
 		holds(nodeB, 15, 90, "") + `{"t":22,"node":"a","ev":"unobserved","ns":20} `
-	row := runOf(t, `"promise":"leader","checks":["observation"]`, events).Judge(Row{})
+	row := runOf(t, `"promise":"leader","checks":["observation"]`, events).Judge(Row{}, Advice{})
 	if row.Word() != "needs a fence" || !strings.Contains(row.Reason, "a probe cannot see; it next answered 2ns after it woke") {
 		t.Errorf("%+v", row)
 	}

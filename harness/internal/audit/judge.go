@@ -22,9 +22,8 @@ func (a *Auditor) judge(r *row, made *run) (_ *audit.Row, doubtful bool) {
 		return r.blank(analysis.Unknown, made.err.Error()), true
 	}
 	o, faults, found := made.outcome, made.plan.Faults, r.blank("", "")
-	found.Advice = r.Advice
 	judged := audit.NewRun(o.History, o.Results)
-	*found = judged.Judge(*found)
+	*found = judged.Judge(*found, audit.Advice{Usual: r.Advice, Stuck: r.StuckAdvice})
 	dir := filepath.Join(a.dir, made.folder)
 	found.Run, found.Repeat = made.folder, a.opts.Repeat(filepath.Join(dir, harness.PlanFile))
 	switch {
