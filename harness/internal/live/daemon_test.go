@@ -60,6 +60,10 @@ func TestDaemons(t *testing.T) {
 		"a peer that hangs up at once": {
 			`program: [python3, testdata/peer.py, "{name}", "{port}", "{peer:n1}"]; latency: 1ms; skip-check: [stops]; ` + lines, "pass", "in 1 term",
 		},
+		"a peer that hangs up at once, under a fault": {
+			`program: [python3, testdata/peer.py, "{name}", "{port}", "{peer:n1}"]; skip-check: [stops]; duration: 3s; ` + lines +
+				"faults: [{kind: delay, target: n1, at: 100ms, for: 2s, delay: 1ms}]", "unknown", "give --network packets",
+		},
 		"a job that outlives its wrapper's lock":   {terminated + `grace: 3s; program: [flock, -o, "{dir}/lock"]`, "fail", "held the lock together"},
 		"a job that keeps its dead wrapper's lock": {terminated + `grace: 200ms; program: [flock, "{dir}/lock"]`, "pass", ""},
 		"two servers lead":                         {servers + "duration: 2s", "fail", "both said that they led"},

@@ -44,6 +44,15 @@ func (r *run) daemonSetup(n history.Node) (*daemonSetup, error) {
 	return setup, err
 }
 
+// recordDroppedMessages keeps the run from passing, since daemons that cannot hear each other elect no second leader.
+func (r *run) recordDroppedMessages() {
+	const cause = "a daemon hung up on its peer before the harness could see who had called, " +
+		"so a fault may have dropped messages that it was not aimed at; give --network packets"
+	if r.servers.droppedMessage.Load() {
+		r.Record(history.Event{Kind: history.Remark, Flags: history.Failed}, history.Note{Kind: "dropped", Cause: cause})
+	}
+}
+
 // checkStops records that --stops has matched a line. If no leader had cause to print one, it gives the last one some,
 // once the history is complete. It refuses the run if a leader with cause printed other lines, since the pattern is then likely wrong.
 func (r *run) checkStops() error {

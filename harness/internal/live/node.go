@@ -165,7 +165,7 @@ func (p *process) describe(t *trial.Trial, s *setup) (_ *system.Process, links n
 	if t.System.Sockets == 0 {
 		links, self.Listeners = self.Listeners[0], nil
 	} else {
-		links, err = net.Listen("tcp", loopback(0)) // the system has the real ones, and nobody dials this
+		links, err = net.Listen("tcp", proc.Loopback(0)) // the system has the real ones, and nobody dials this
 	}
 	return self, links, err
 }

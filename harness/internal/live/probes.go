@@ -94,7 +94,7 @@ func (r *run) awaitListening(ctx context.Context, s *server, unreachable func(ca
 	for look := clock.Now() + grace; !listening(); {
 		if r.network.packets != nil && clock.Now() > look {
 			look += grace
-			if r.accepts(ctx, s, loopback(s.port)) && clock.Sleep(ctx, grace) && !listening() {
+			if r.accepts(ctx, s, proc.Loopback(s.port)) && clock.Sleep(ctx, grace) && !listening() {
 				unreachable("it listens only on 127.0.0.1, which under --network packets no other node or server can reach; write {host} in its place")
 			}
 		}

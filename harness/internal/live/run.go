@@ -133,6 +133,7 @@ func (r *run) play(ctx context.Context, progress func(trial.Progress)) {
 	defer r.coordinator.Close()
 	r.serve(ctx, func() bool { return false })
 	r.fail(r.checkStops())
+	r.recordDroppedMessages()
 }
 
 func (r *run) setOrigin(origin time.Duration) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -28,8 +29,10 @@ type servers struct {
 	list    []*server
 	daemons []*server // by node, if the nodes run daemons
 	shared  string    // the folder that those share
-	ports   ports
+	ports   proc.Ports
 	denied  bool // some server has said that it does not lead
+	// droppedMessage is set once a message to a daemon was dropped since its sender is not known.
+	droppedMessage atomic.Bool
 	// The folders that hold the data folders, made when first needed.
 	scratch, nobodysScratch string
 }
@@ -58,7 +61,7 @@ func (all *servers) withDaemons() []*server { return slices.Concat(all.daemons, 
 func (all *servers) isDaemon(s *server) bool { return int(s.id) < len(all.daemons) }
 
 func (all *servers) route(s *server, n *network) (err error) {
-	if s.port, err = all.ports.claim(); err != nil {
+	if s.port, err = all.ports.Claim(); err != nil {
 		return err
 	}
 	for node := range history.Node(all.trial.Plan.Nodes) {
@@ -71,7 +74,7 @@ func (all *servers) route(s *server, n *network) (err error) {
 		s.addrs = append(s.addrs, addr)
 	}
 	if trial.Uses(s.Server.Server, trial.PlacePeerPort, "") {
-		if s.peerPort, err = all.ports.claim(); err != nil {
+		if s.peerPort, err = all.ports.Claim(); err != nil {
 			return err
 		}
 	}
@@ -96,10 +99,16 @@ func (all *servers) dialler(conn net.Conn, s *server, n *network) (history.Node,
 		families[i] = s.process.Load()
 	}
 	i, err := proc.Dialler(conn, families)
-	if errors.Is(err, proc.ErrHungUp) && !n.hasFaultyLink(s.id) {
+	switch {
+	case !errors.Is(err, proc.ErrHungUp):
+		return hosts[i].id, err
+	case !n.hasFaultyLink(s.id):
 		return s.id, nil
 	}
-	return hosts[i].id, err
+	if size, _ := conn.Read(make([]byte, 1)); size > 0 && all.isDaemon(s) {
+		all.droppedMessage.Store(true)
+	}
+	return s.id, err
 }
 
 // job also settles the server's data folder.
@@ -190,7 +199,7 @@ func (all *servers) close() {
 		killing.Go(s.kill)
 	}
 	killing.Wait()
-	all.ports.close()
+	all.ports.Close()
 }
 
 // keepData moves the latest data folder of each server into dir, under the server's name.

@@ -1,4 +1,4 @@
-package live
+package proc
 
 import (
 	"fmt"
@@ -12,27 +12,31 @@ import (
 // other runs by holding the UDP port that lies portCount above it.
 const firstPort, portCount = 12000, 10000
 
-type ports struct{ claims []net.PacketConn }
+// Ports is the ports that one run has claimed.
+type Ports struct{ claims []net.PacketConn }
 
-func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+// Loopback is the address of that port on 127.0.0.1.
+func Loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 
-func (p *ports) claim() (port int, err error) {
+// Claim finds a free port on loopback, which no other run claims before Close.
+func (p *Ports) Claim() (port int, err error) {
 	for range 100 {
 		port = firstPort + rand.IntN(portCount)
 		var claim net.PacketConn
-		if claim, err = net.ListenPacket("udp4", loopback(port+portCount)); err != nil {
+		if claim, err = net.ListenPacket("udp4", Loopback(port+portCount)); err != nil {
 			continue
 		}
 		p.claims = append(p.claims, claim)
 		var probe net.Listener
-		if probe, err = net.Listen("tcp4", loopback(port)); err == nil {
+		if probe, err = net.Listen("tcp4", Loopback(port)); err == nil {
 			return port, probe.Close()
 		}
 	}
 	return 0, fmt.Errorf("find a free port: %w", err)
 }
 
-func (p *ports) close() {
+// Close gives up all the claims.
+func (p *Ports) Close() {
 	for _, claim := range p.claims {
 		_ = claim.Close()
 	}
