@@ -3,15 +3,15 @@ package cli
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/dining-chaos/chaos/harness/internal/locks/locktest"
 )
 
 // followPage runs the console blocks of a page in one shell. What each command prints must have the lines shown after it, in order,
@@ -64,28 +64,11 @@ func withoutFigures(text string) string {
 	return regexp.MustCompile(`[ ─]+`).ReplaceAllString(text, " ")
 }
 
-// portsTried counts the ports that the tests of this process have taken or passed over.
-var portsTried atomic.Int64
-
-// freePort lies below the range from which the system hands out ports, so no other test is given it before its server starts.
-func freePort(t *testing.T) string {
-	const first, count = 20000, 12000
-	for range count {
-		port := fmt.Sprint(first + (100*int64(os.Getpid())+portsTried.Add(1))%count)
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			_ = listener.Close()
-			return port
-		}
-	}
-	t.Fatal("no port is free")
-	return ""
-}
-
 func withFreePorts(t *testing.T, text string) string {
 	ports := map[string]string{}
 	return regexp.MustCompile(`\b[78]\d{3}\b`).ReplaceAllStringFunc(text, func(port string) string {
 		if ports[port] == "" {
-			ports[port] = freePort(t)
+			ports[port] = locktest.FreePort(t)
 		}
 		return ports[port]
 	})

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/dining-chaos/chaos/harness/internal/locks/locktest"
 )
 
 // manualFile saves in a new folder the block of the manual that begins with a comment with that name.
@@ -97,9 +99,9 @@ func TestGuardKubernetesManifest(t *testing.T) {
 	saveIn(t, dir, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})))
 	token := rand.Text()
 	saveIn(t, dir, "tokens.csv", token+",test,1,system:masters\n")
-	store, port := "http://127.0.0.1:"+freePort(t), freePort(t)
+	store, port := "http://127.0.0.1:"+locktest.FreePort(t), locktest.FreePort(t)
 	for _, line := range []string{
-		"etcd --data-dir data --listen-client-urls " + store + " --advertise-client-urls " + store + " --listen-peer-urls http://127.0.0.1:" + freePort(t),
+		"etcd --data-dir data --listen-client-urls " + store + " --advertise-client-urls " + store + " --listen-peer-urls http://127.0.0.1:" + locktest.FreePort(t),
 		"kube-apiserver --etcd-servers " + store + " --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --secure-port " + port +
 			" --endpoint-reconciler-type none --cert-dir . --token-auth-file tokens.csv --service-cluster-ip-range 10.0.0.0/24" +
 			" --service-account-issuer test --service-account-key-file key.pem --service-account-signing-key-file key.pem",

@@ -14,7 +14,7 @@ import (
 
 // startEtcd gives three links to one server, which a client takes for three members.
 func startEtcd(t *testing.T) (l locktest.Links, keys func() int64) {
-	addr, peer := locktest.FreeAddr(), locktest.FreeAddr()
+	addr, peer := "127.0.0.1:"+locktest.FreePort(t), "127.0.0.1:"+locktest.FreePort(t)
 	locktest.StartServer(t, fmt.Sprintf("etcd --listen-client-urls http://%s --advertise-client-urls http://%[1]s --listen-peer-urls http://%s "+
 		"--initial-advertise-peer-urls http://%[2]s --initial-cluster default=http://%[2]s --heartbeat-interval 10 --election-timeout 100", addr, peer))
 	direct := locktest.Must(dialEtcd([]string{addr}))

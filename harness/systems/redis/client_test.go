@@ -15,7 +15,7 @@ import (
 func startRedis(t *testing.T) (l locktest.Links, direct []*redis.Client) {
 	var addrs []string
 	for range 5 {
-		addr := locktest.FreeAddr()
+		addr := "127.0.0.1:" + locktest.FreePort(t)
 		locktest.StartServer(t, "redis-server --user default on nopass allkeys +@all -@admin --bind 127.0.0.1 --port "+strings.TrimPrefix(addr, "127.0.0.1:"))
 		client := redis.NewClient(&redis.Options{Addr: addr})
 		t.Cleanup(func() { _ = client.Close() })

@@ -3,9 +3,9 @@ package locktest
 
 import (
 	"context"
-	"net"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/dining-chaos/chaos/analysis/history"
 	"github.com/dining-chaos/chaos/harness/internal/locks"
+	"github.com/dining-chaos/chaos/harness/internal/proc"
 	"github.com/dining-chaos/chaos/impl/guarded"
 	"github.com/dining-chaos/chaos/nemesis/proxy"
 )
@@ -31,11 +32,11 @@ func Must[T any](value T, err error) T {
 	return value
 }
 
-// FreeAddr returns a loopback address that nothing listens on.
-func FreeAddr() string {
-	listener := Must(net.Listen("tcp4", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().String()
+// FreePort returns a port on loopback that no other test or run is given before this test ends.
+func FreePort(t *testing.T) string {
+	var ports proc.Ports
+	t.Cleanup(ports.Close)
+	return strconv.Itoa(Must(ports.Claim()))
 }
 
 // StartServer skips the test if the server is not installed, except under CI.
