@@ -156,6 +156,8 @@ page() {
 	echo "A fixed version can fail for another reason. etcd's client 3.5.13 may grant a waiter that was cut off for nearly a lease just before"
 	echo "its session expires, and [does not tell it in time](../audits/README.md#etcd). The times of the two rows about"
 	echo "etcd's waiters may include such a failure. A client that renewed after each grant would avoid it, but would hide their bug too."
+	echo "rueidislock 1.0.70 can lose all the waiters for a key when many keys are asked for at once: no call of \`WithContext\` returns, on any node."
+	echo "pglock 1.9.0 repeats a release that conflicts with its waiters' transactions, which can take seconds. If that does not come back in a run alone, the search is unknown."
 	echo
 	several
 	echo "[The audits](../audits/README.md) say what recent releases survive."
