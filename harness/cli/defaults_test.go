@@ -59,7 +59,8 @@ func TestABrokenLockFailsWithNoHints(t *testing.T) {
 			onPlan(t, "{lease: 10s, duration: 1s, patience: 1s, nemesis: restart:server, wipe: true, servers: "+server+"}", "expiring.py 10 works-on").want(exitFail, twoHolders)
 		},
 		"a holder gives up for no reason": func(t *testing.T) {
-			r := onServer(t, "redis", short+"eat: 30ms", "expiring.py 2 fickle")
+			// The holder gives up once, at its first look at the lock. In a short hold, that look may come after the hold's end.
+			r := onServer(t, "redis", short+"eat: 300ms", "expiring.py 2 fickle")
 			if !strings.Contains(r.text, "this machine held up the harness") {
 				r.want(exitFail, `stability: n0 lost the lock`)
 			}
