@@ -77,7 +77,7 @@ func NewClient(c *guarded.Component, ports []*guarded.Port, load Load, sent func
 		keys: make([]history.Key, 1, load.keysPerHold), grantedAt: make([]time.Duration, load.keysPerHold),
 	}
 	for _, port := range ports {
-		port.Client, port.OnLost = cl, cl.lose
+		port.Client, port.OnLost = cl, func(stopped time.Duration) { cl.lose(port, stopped) }
 	}
 	if load.Cancels {
 		cl.cancel = c.Timer()
@@ -347,19 +347,24 @@ func (cl *Client) leave() {
 }
 
 // lose ends the meal at once, even one that a fault is keeping open.
-func (cl *Client) lose(stopped time.Duration) {
-	if cl.lost {
+func (cl *Client) lose(port *guarded.Port, stopped time.Duration) {
+	if cl.lost || !cl.heldAt(port, stopped) {
 		return
 	}
 	cl.lost = true
 	for i := range cl.keys {
-		if cl.ports[i].Held() {
-			cl.record(history.Event{Kind: history.Lost, T: max(stopped, cl.grantedAt[i])}, i)
+		if at := max(stopped, cl.grantedAt[i]); cl.heldAt(cl.ports[i], at) {
+			cl.record(history.Event{Kind: history.Lost, T: at}, i)
 		}
 	}
 	if cl.phase == eating {
 		cl.timer.Set(cl.c.Now())
 	}
+}
+
+// heldAt reports whether the client had yet to give back the port's grant at that time.
+func (cl *Client) heldAt(port *guarded.Port, at time.Duration) bool {
+	return port.Held() || port.Releasing() && at < cl.leftAt
 }
 
 // Failed leaves the client hungry, and makes it ask again shortly, unless it has a reason to give up.

@@ -21,6 +21,7 @@ type solo struct {
 	node     *host.Node
 	events   []history.Event
 	refusals int
+	stuck    bool // the lock answers no release
 }
 
 func newSolo(t *testing.T, spec string, self history.Node) *solo {
@@ -40,7 +41,7 @@ func newSolo(t *testing.T, spec string, self history.Node) *solo {
 			port.Grant(guarded.Grant{})
 		}
 	})
-	c.Async("release", port.Releasing, port.Done)
+	c.Async("release", func() bool { return port.Releasing() && !s.stuck }, port.Done)
 	return s
 }
 
@@ -104,6 +105,18 @@ func TestAHeldMealBeginsAtOnceAndLastsUntilUnhold(t *testing.T) {
 	s.until(time.Second).node.Step(time.Second, s.Unhold)
 	if eat, exit := s.all(history.Eat), s.all(history.Exit); told != 1 || eat[0].T != ms || exit[0].T != time.Second {
 		t.Errorf("told %d times; events: %+v", told, s.events)
+	}
+}
+
+func TestALossThatCrossesTheReleaseCountsIfItDatesFromTheMeal(t *testing.T) {
+	for stopped, counts := range map[time.Duration]bool{3 * ms: true, 5 * ms: false, 6 * ms: false, guarded.Never: false} {
+		s := newSolo(t, "saturated", 0)
+		s.stuck = true
+		s.until(7*ms).node.Step(7*ms, func() { s.port.LoseAt(stopped) })
+		lost := s.all(history.Lost)
+		if s.all(history.Exit)[0].T != 5*ms || (len(lost) == 1) != counts || counts && lost[0].T != stopped {
+			t.Errorf("stopped at %v; events: %+v", stopped, s.events)
+		}
 	}
 }
 

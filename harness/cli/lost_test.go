@@ -44,6 +44,24 @@ time.sleep(600)`
 	sideBySide(t, 4, tests)
 }
 
+func TestLostCountsThoughItCrossesTheRelease(t *testing.T) {
+	t.Parallel()
+	needs(t, "python3")
+	// Each holder frees the lock at once, and says so only when it has been asked to release.
+	const program = prelude + `
+import fcntl
+folder = os.open(sys.argv[1], os.O_RDONLY)
+fcntl.flock(folder, fcntl.LOCK_EX)
+ok()
+stopped = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+fcntl.flock(folder, fcntl.LOCK_UN)
+sys.stdin.readline()
+send(m["src"], type="lost", at_ns=stopped)
+time.sleep(600)`
+	flags := strings.Fields("--nodes 2 --eat 2s --duration 500ms --patience 700ms -- python3 -c")
+	runLive(t, append(flags, program, t.TempDir())...).want(exitFail, `exclusion +pass`, `lost +2 times`) // it leaves its release unanswered
+}
+
 // resigning is a leader that a thread of its own deposes, while the main thread is stuck in held.
 const resigning = `
 import fcntl, os, sys, threading, time

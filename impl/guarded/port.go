@@ -97,8 +97,9 @@ func (p *Port) Fail() {
 func (p *Port) Lose() { p.LoseAt(Never) }
 
 // LoseAt is Lose for a holder that stopped at that time of [Env.Now], before the news of it came.
+// The client hears of it during a release too, since the holder may have stopped before that began.
 func (p *Port) LoseAt(stopped time.Duration) {
-	if p.phase == held && p.OnLost != nil {
+	if (p.phase == held || p.phase == releasing && stopped != Never) && p.OnLost != nil {
 		p.OnLost(stopped)
 	}
 }

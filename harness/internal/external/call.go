@@ -152,7 +152,8 @@ func (l *lock) holdsNamedBy(r reply) (holds []*call, _ error) {
 		return nil, fmt.Errorf("sent lost for the key %s, which is not a string", excerpt(r.Key))
 	}
 	for _, c := range l.calls {
-		if asked := c.port.Request; c.port.Held() && (!byThread || int64(asked.Thread) == thread) && (!byKey || asked.Key == key) {
+		asked, granted := c.port.Request, c.port.Held() || c.port.Releasing()
+		if granted && (!byThread || int64(asked.Thread) == thread) && (!byKey || asked.Key == key) {
 			holds = append(holds, c)
 		}
 	}

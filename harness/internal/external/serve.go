@@ -133,7 +133,7 @@ func (l *lock) hear(e envelope) error {
 	if r.isSuspicion() {
 		return l.suspect(r)
 	}
-	if r.Type == "lost" && l.hasHeld { // one that crosses a release is harmless
+	if r.Type == "lost" && l.hasHeld { // one that comes after a release is harmless
 		return l.lose(r)
 	}
 	if l.answersIgnoredTopology(r) {

@@ -81,10 +81,11 @@ func (a *adapter) acquire() {
 	done := make(chan struct{})
 	a.busy, a.done = true, done
 	call := Call{Request: a.port.Request, Done: done, Cancellable: a.cancellation.begin}
+	ended := false // belongs to the loop
 	call.Lost = func() {
 		stopped := a.loop.TimeOf(clock.Now())
 		_ = a.loop.Do(func() {
-			if a.done == done { // a late call must not end the next meal
+			if !ended { // a late call must not end the next meal
 				a.port.LoseAt(stopped)
 			}
 		})
@@ -106,7 +107,7 @@ func (a *adapter) acquire() {
 			Config{Threads: a.threads}.Rest()
 		}
 		_ = a.loop.Do(func() {
-			a.busy = false
+			a.busy, ended = false, true
 			a.cancellation.forget()
 			answer()
 		})

@@ -103,7 +103,7 @@ func (m *Member) reportingLosses(record func(history.Event)) func(history.Event)
 		switch hold := [2]int32{int32(e.Thread), int32(e.Key())}; e.Kind {
 		case history.Eat:
 			granted[hold] = e.T
-		case history.Exit:
+		case history.Released: // a loss may still be recorded after the exit
 			delete(granted, hold)
 		case history.Lost:
 			r := Report{Kind: Lost, Value: int(e.T - granted[hold])}
