@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -129,7 +130,10 @@ func TestASidecarThatIsCutOffFromEtcdStopsFirst(t *testing.T) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	equal(t, len(next), 0)
-	contains(t, a.get("/readyz"), "503 group lock is blocked by a: it cannot renew its lease in etcd")
+	contains(t, a.get("/readyz"), "503 group lock is blocked by a: ")
+	eventually(t, "it names the cause", func() bool { // the lease may run out before the renewal times out
+		return strings.Contains(string(a.get("/readyz")), "503 group lock is blocked by a: it cannot renew its lease in etcd")
+	})
 	token(<-next)
 	a.cut.Store(false)
 	contains(t, <-write, "409")
