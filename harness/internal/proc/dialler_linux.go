@@ -8,8 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/vishvananda/netlink"
 )
 
 // FindsDiallers says whether [Dialler] works on this system.
@@ -58,14 +56,13 @@ func (c *Child) knownDiallers() []int {
 
 // inodeOf finds the socket with those two ends. One that no process has open any more has the inode 0.
 func inodeOf(local, remote *net.TCPAddr) (string, error) {
-	socket, err := netlink.SocketGet(local, remote)
-	switch {
-	case err == nil && socket.INode == 0:
+	switch inode, found := askForInode(local, remote); {
+	case found && inode == 0:
 		return "", ErrHungUp
-	case err == nil:
-		return fmt.Sprint(socket.INode), nil
+	case found:
+		return fmt.Sprint(inode), nil
 	}
-	// The tables are slower. But Java dials IPv4 from an IPv6 socket, and not every kernel has sock_diag.
+	// The tables are slower, but not every kernel has sock_diag.
 	for _, table := range []string{"/proc/net/tcp6", "/proc/net/tcp"} {
 		inode, err := findSocket(table, local.Port, remote.Port)
 		if inode != "" || err != nil && !errors.Is(err, os.ErrNotExist) {
