@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dining-chaos/chaos/analysis/history"
@@ -28,17 +29,17 @@ func reset(f *injection, victim history.Node) (undo func()) {
 		return nil
 	}
 	return func() {
-		cut := 0
-		for _, d := range links {
-			if d.from != victim {
-				continue
-			}
+		own, cut := slices.DeleteFunc(slices.Clone(links), func(d direction) bool { return d.from != victim }), 0
+		for _, d := range own {
 			if in.live(d) {
 				cut += in.runtime.Traffic(d.from, d.to).Connections
 			}
+		}
+		// The cut is recorded first, or the history could show the node's reaction before it.
+		in.record(history.Event{Kind: history.Cut}.WithValue(f.id).WithAux(int64(cut)), history.Note{})
+		for _, d := range own {
 			in.runtime.Reset(victim, d.to)
 		}
-		in.record(history.Event{Kind: history.Cut}.WithValue(f.id).WithAux(int64(cut)), history.Note{})
 		free()
 	}
 }

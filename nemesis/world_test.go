@@ -136,7 +136,7 @@ func (w *world) Record(e history.Event, note history.Note) {
 	case history.Fault:
 		n, _ := w.cluster.find(note.Nodes[0])
 		w.say("%s of %s %s", note.Kind, note.Nodes[0], w.flying[n])
-	case history.Heal, history.Skipped:
+	case history.Heal, history.Skipped, history.Cut:
 		w.say("%s", e.Kind)
 	}
 }
