@@ -18,6 +18,7 @@ func TestWhatWasOnlyWatched(t *testing.T) {
 			`{"t":4,"node":"b","ev":"hungry"} {"t":4,"node":"b","ev":"eat"} {"t":6,"ev":"heal","id":1} {"t":7,"node":"a","ev":"unobserved","ns":5,"failed":true} `
 		answers = `{"t":9,"node":"a","ev":"unobserved","ns":7} `
 		led     = `{"t":6,"ev":"server_led","ns":5,"nodes":["s1"]} `
+		seldom  = `{"t":6,"ev":"server_led","ns":1,"gap_ns":8,"nodes":["s1"]}`
 		cut     = `{"t":2,"ev":"fault","id":1,"kind":"partition:isolate","nodes":["s1"]} {"t":8,"ev":"packets","id":1,"count":7,"failed":true} {"t":8,"ev":"heal","id":1} `
 	)
 	for _, c := range []struct {
@@ -26,6 +27,7 @@ func TestWhatWasOnlyWatched(t *testing.T) {
 		says          string
 	}{
 		{"observation", `{"t":9,"node":"a","ev":"unobserved","ns":4}`, analysis.Pass, "under 8ns"},
+		{"observation", `{"t":9,"node":"a","ev":"unobserved","ns":5}`, analysis.Unknown, "up to 5ns apart in a run of 10ns"},
 		{"observation", silent, analysis.Unknown, "it may have gone on leading"},
 		{"observation", silent + paused, analysis.Pass, ""},
 		{"observation", silent + strings.Replace(paused, `"kind":"pause"`, `"traits":["terminates"]`, 1), analysis.Pass, "under 16ns"},
@@ -36,6 +38,9 @@ func TestWhatWasOnlyWatched(t *testing.T) {
 		{"stops", `{"t":0,"ev":"remark","kind":"stops","cause":"matched"}`, analysis.Pass, ""},
 		{"servers", led + `{"t":9,"ev":"server_led","ns":3,"nodes":["s2"]}`, analysis.Pass, ""},
 		{"servers", led + `{"t":9,"ev":"server_led","ns":5,"nodes":["s2"]}`, analysis.Fail, "s1 and s2 both said that they led, for 2ns"},
+		{"servers", seldom, analysis.Unknown, "missed altogether"},
+		{"servers", seldom + " " + strings.Replace(paused, `"a"`, `"s2"`, 1), analysis.Pass, ""},
+		{"servers", strings.Replace(seldom, `"nodes"`, `"shared":true,"nodes"`, 1), analysis.Pass, ""},
 		{"health", cut + led, analysis.Pass, ""},
 		{"health", cut, analysis.Unknown, "only what the servers sent each other"},
 	} {

@@ -40,6 +40,7 @@ func Observation(t *check.Run) check.Check {
 			rows = append(rows, check.NewRow("paused", "%s", p.Describe(t)))
 		}
 	}
+	doubt = check.First(doubt, tooFewSamples(t, longest))
 	c := check.First(doubt, check.Pass("nothing was left in doubt"))
 	if doubt.Status == "" && longest > 0 {
 		c.Reason = couldHaveMissed(longest)
@@ -67,6 +68,20 @@ func StopsMatched(h *history.History) bool {
 // couldHaveMissed allows for a gap between samples at each end of an overlap.
 func couldHaveMissed(longestGap time.Duration) string {
 	return "an overlap of under " + names.Short(2*longestGap) + " could have been missed"
+}
+
+// tooFewSamples is unknown if an overlap as long as the run could have been missed, and otherwise the zero Check.
+// The length of a fault does not count, since a fault may keep a process from answering.
+func tooFewSamples(t *check.Run, longestGap time.Duration) check.Check {
+	unexplained := longestGap
+	for _, f := range t.Faults {
+		unexplained = min(unexplained, longestGap-f.Length())
+	}
+	if unexplained <= 0 || 2*unexplained < t.End {
+		return check.Check{}
+	}
+	return check.Unknown("the samples of who led were up to %s apart in a run of %s, so two leaders could have been missed altogether; "+
+		"give a longer --duration, or run it on a less busy machine", names.Short(longestGap), names.Short(t.End))
 }
 
 // shuttingDown reports whether a node had been sent SIGTERM by then. Many stop answering first, and their term ends there.

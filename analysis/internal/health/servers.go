@@ -58,7 +58,11 @@ func judgeClaims(t *check.Run) (check.Check, []check.Row) {
 		}
 	}
 	if longest.Length() == 0 {
-		return check.Check{}, []check.Row{check.NewRow("stale leader", "none; %s", couldHaveMissed(longestGap))}
+		rows := []check.Row{check.NewRow("stale leader", "none; %s", couldHaveMissed(longestGap))}
+		if latest.mayBeStale { // no overlap would fail the run
+			return check.Check{}, rows
+		}
+		return tooFewSamples(t, longestGap), rows
 	}
 	text := fmt.Sprintf("%s and %s both said that they led, for %s from %s", pair[0].server, pair[1].server, names.Short(longest.Length()), check.Instant(longest.From))
 	if pair[0].mayBeStale {
