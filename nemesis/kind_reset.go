@@ -29,15 +29,16 @@ func reset(f *injection, victim history.Node) (undo func()) {
 		return nil
 	}
 	return func() {
-		own, cut := slices.DeleteFunc(slices.Clone(links), func(d direction) bool { return d.from != victim }), 0
-		for _, d := range own {
+		outgoing := slices.DeleteFunc(slices.Clone(links), func(d direction) bool { return d.from != victim })
+		cut := 0
+		for _, d := range outgoing {
 			if in.live(d) {
 				cut += in.runtime.Traffic(d.from, d.to).Connections
 			}
 		}
 		// The cut is recorded first, or the history could show the node's reaction before it.
 		in.record(history.Event{Kind: history.Cut}.WithValue(f.id).WithAux(int64(cut)), history.Note{})
-		for _, d := range own {
+		for _, d := range outgoing {
 			in.runtime.Reset(victim, d.to)
 		}
 		free()

@@ -59,7 +59,7 @@ func judgeClaims(t *check.Run) (check.Check, []check.Row) {
 	}
 	if longest.Length() == 0 {
 		rows := []check.Row{check.NewRow("stale leader", "none; %s", couldHaveMissed(longestGap))}
-		if latest.mayBeStale { // no overlap would fail the run
+		if latest.mayBeStale { // the plan allows an overlap, so missing one cannot change the verdict
 			return check.Check{}, rows
 		}
 		return tooFewSamples(t, longestGap), rows
