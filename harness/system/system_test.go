@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -69,21 +70,32 @@ func TestMain(m *testing.M) {
 			lock.Lost = func() <-chan struct{} { return lost }
 			return lock, err
 		}),
-		system.OfLock("times-out", fixed(system.Lock{Acquire: grantsOnce(), Release: nothing}, nil)),
+		system.OfLock("times-out", grantsOnce),
 		system.OfLock("unopened", fixed(system.Lock{}, errors.New("no such bucket"))),
 	)
 }
 
-// grantsOnce returns an acquire that succeeds the first time, and from then on waits for its deadline.
-func grantsOnce() func(context.Context) error {
-	granted := false
-	return func(ctx context.Context) error {
-		if granted {
-			<-ctx.Done()
-		}
-		granted = true
-		return ctx.Err()
+// grantsOnce is a lock whose acquire succeeds the first time, and from then on waits for its deadline.
+// It gives up only after every node's first hold, since a later grant would show that giving up leaked nothing.
+func grantsOnce(p *system.Process) (system.Lock, error) {
+	released, granted := filepath.Join(p.Dir, "released"), false
+	allReleased := func() bool {
+		marks, _ := os.ReadDir(released)
+		return len(marks) == p.Plan.Nodes
 	}
+	return system.Lock{
+		Acquire: func(ctx context.Context) error {
+			if granted {
+				<-ctx.Done()
+			}
+			granted = true
+			for errors.Is(ctx.Err(), context.DeadlineExceeded) && !allReleased() {
+				time.Sleep(time.Millisecond)
+			}
+			return ctx.Err()
+		},
+		Release: func(context.Context) error { return os.Mkdir(filepath.Join(released, fmt.Sprint(p.Self)), 0o700) },
+	}, os.MkdirAll(released, 0o700)
 }
 
 func TestALockWrittenInGoGetsItsVerdict(t *testing.T) {
