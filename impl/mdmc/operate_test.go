@@ -29,10 +29,16 @@ func (n *node) exposes(lines ...string) {
 // watchedPair is two sidecars of the target db, of which the first serves metrics.
 func watchedPair(t *testing.T, s *service, logs ...io.Writer) (a, b *node) {
 	a = newNode(t, "a", []Proxy{named("db", s)})
-	a.config.Metrics, a.config.Log = "0", slog.New(slog.NewTextHandler(io.MultiWriter(logs...), nil))
-	b = newNode(t, "b", []Proxy{named("db", s)}, a.start()).start()
+	a.config.Log = slog.New(slog.NewTextHandler(io.MultiWriter(logs...), nil))
+	return a, a.startWatchedWithPeer(s)
+}
+
+// startWatchedWithPeer starts n with metrics, and returns a second sidecar, b, once that is ready.
+func (n *node) startWatchedWithPeer(s *service) *node {
+	n.config.Metrics = "0"
+	b := newNode(n.t, "b", []Proxy{named("db", s)}, n.start()).start()
 	b.until("it is ready", func(s Status) bool { return s.Ready })
-	return a, b
+	return b
 }
 
 func TestAnOutageIsSeen(t *testing.T) {
@@ -188,7 +194,9 @@ func (l *logged) has(text string) bool {
 func TestANewcomerThatCannotReachAMemberIsNamedAsTheCause(t *testing.T) {
 	t.Parallel()
 	s := newService(t)
-	a, b := watchedPair(t, s)
+	a := newNode(t, "a", []Proxy{named("db", s)})
+	a.config.Detector = "fixed:1m" // if a suspected c on a busy machine, it would tell b of c, and b would acknowledge it
+	b := a.startWatchedWithPeer(s)
 	a.install(Spec{Component: "ring", Deadline: moment})
 	c := newNode(t, "c", []Proxy{named("db", s)}, a)
 	dial := c.config.Dial
@@ -198,7 +206,7 @@ func TestANewcomerThatCannotReachAMemberIsNamedAsTheCause(t *testing.T) {
 		}
 		return dial(ctx, address)
 	}
-	c.start()
+	c.start().until("it is ready", func(s Status) bool { return s.Ready })
 	a.exposes(`lock_blockages{cause="not_ready",group="ring",sidecar="c"} 1`)
 	contains(t, a.call("/"), "group ring waits for c: it has not been acknowledged by")
 	equal(t, a.get("/readyz"), "200 ok")
